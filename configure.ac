@@ -1,0 +1,46 @@
+AC_INIT([weft], [0.1.0])
+AC_CONFIG_SRCDIR([include/weft/weft.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([contrib/m4])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects no-define])
+AM_SILENT_RULES([yes])
+
+: "${CFLAGS=-O2 -g}" "${CXXFLAGS=-O2 -g}"
+AC_PROG_CC
+AC_PROG_CXX
+AC_PROG_RANLIB
+AM_PROG_AR
+AC_CHECK_TOOL([OBJCOPY], [objcopy])
+AS_IF([test -z "$OBJCOPY"], [AC_MSG_ERROR([objcopy is missing; install binutils])])
+PKG_PROG_PKG_CONFIG
+AC_LANG([C++])
+
+WEFT_TRY_CXXFLAGS([for C++20], [-std=c++20], [#include <span>
+    std::span<int> view;], [], [AC_MSG_ERROR([$CXX lacks C++20; use GCC 12 or later])])
+PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.5], [],
+    [AC_MSG_ERROR([hwloc 2.5 or later is missing; on Debian, install libhwloc-dev])])
+AC_CHECK_LIB([numa], [mbind], [:], [AC_MSG_ERROR([libnuma is missing; on Debian, install libnuma-dev])])
+AC_SUBST([WEFT_LIBS], ["$HWLOC_LIBS -lnuma -lstdc++ -lm -pthread"])
+PKG_CHECK_MODULES([GTEST], [gtest_main], [have_gtest=yes], [have_gtest=no])
+AM_CONDITIONAL([HAVE_GTEST], [test $have_gtest = yes])
+
+WEFT_BUILD_OPTIONS
+WEFT_FIND_OPEN_MPI
+
+dnl The site file's path goes into the library, so it is expanded here.
+WEFT_SITE_FILE=$(test "$prefix" = NONE && prefix=$ac_default_prefix; eval echo "\"$sysconfdir/weft.conf\"")
+AC_SUBST([WEFT_SITE_FILE])
+
+AC_CONFIG_FILES([Makefile weft.pc lib/base/build.h])
+AC_OUTPUT
+
+cat <<SUMMARY
+
+weft $PACKAGE_VERSION
+  prefix       $prefix
+  site file    $WEFT_SITE_FILE
+  compiler     $CXX $CXXFLAGS $WEFT_LTO_FLAGS $WEFT_SANITIZE_FLAGS $WEFT_CHECK_FLAGS
+  transports   self shm
+  Open MPI     $ompi_summary
+  GoogleTest   $have_gtest
+SUMMARY

@@ -1,0 +1,247 @@
+/* weft: the protocol level. weft(7) gives the rules that all calls share, and each function has a page
+ * of its own.
+ *
+ * A struct whose first member is `size` grows at its end in later releases. Set `size` to the struct's
+ * sizeof and leave what you do not need at zero, which is every member's default. NULL in place of such
+ * a struct of parameters means all defaults. */
+#ifndef WEFT_WEFT_H
+#define WEFT_WEFT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define WEFT_VERSION_MAJOR 0
+#define WEFT_VERSION_MINOR 1
+#define WEFT_VERSION_PATCH 0
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#ifdef __GNUC__
+#pragma GCC visibility push(default)
+#endif
+
+typedef struct weft_context weft_context_t;
+typedef struct weft_worker weft_worker_t;
+typedef struct weft_endpoint weft_endpoint_t;
+typedef struct weft_request weft_request_t;
+typedef struct weft_message weft_message_t;
+
+/* ---- Outcomes ---- */
+
+/* Errors are negative. Later releases may add some. */
+typedef enum weft_status {
+    WEFT_OK = 0,          /* done; no callback runs */
+    WEFT_IN_PROGRESS = 1, /* started; exactly one completion follows */
+    WEFT_NONE = 2,        /* a query found nothing */
+
+    WEFT_ERR_INVALID_ARGUMENT = -1,
+    WEFT_ERR_UNSUPPORTED = -2, /* the program asks for something that this release lacks */
+    WEFT_ERR_SETTING = -3,
+    WEFT_ERR_NO_MEMORY = -4,
+    WEFT_ERR_LIMIT = -5, /* a limit on the process, such as its number of descriptors */
+    WEFT_ERR_SYSTEM = -6,
+    WEFT_ERR_UNREACHABLE = -7,
+    WEFT_ERR_PEER_CLOSED = -8, /* the peer destroyed its worker */
+    WEFT_ERR_PEER_FAILED = -9,
+    WEFT_ERR_PROTOCOL = -10, /* the peer sent something invalid */
+    WEFT_ERR_TRUNCATED = -11,
+    WEFT_ERR_CANCELED = -12,
+    WEFT_ERR_DATATYPE = -13,   /* a pack or unpack callback failed */
+    WEFT_ERR_WOULD_BLOCK = -14 /* only with WEFT_OP_IMMEDIATE */
+} weft_status_t;
+
+const char* weft_status_string(weft_status_t status);
+
+/* The cause of the calling thread's latest error, and its remedy. */
+const char* weft_last_error(void);
+
+const char* weft_version(void);
+const char* weft_build_info(void);
+
+/* ---- Contexts ---- */
+
+typedef struct weft_context_params {
+    size_t size;
+    /* "NAME=value" strings that end with NULL. They override the site file and the environment. */
+    const char* const* settings;
+} weft_context_params_t;
+
+weft_status_t weft_context_create(const weft_context_params_t* params, weft_context_t** context);
+void weft_context_destroy(weft_context_t* context);
+
+/* The strings in the next three structs last as long as the context. */
+typedef struct weft_setting_info {
+    size_t size;
+    const char* name;
+    const char* value;
+    const char* default_value;
+    const char* syntax;
+    const char* help;
+} weft_setting_info_t;
+
+#define WEFT_DEVICE_MESSAGES 0x1U    /* active messages, short and buffered */
+#define WEFT_DEVICE_DIRECT_COPY 0x2U /* a CPU copies between the two sides' buffers in one step */
+#define WEFT_DEVICE_SHARED_COPY 0x4U /* the two sides can split such a copy between them */
+
+typedef struct weft_device_info {
+    size_t size;
+    const char* transport;
+    const char* name;
+    uint64_t capabilities;       /* WEFT_DEVICE_* */
+    size_t max_short;            /* bytes */
+    size_t max_buffered;         /* bytes */
+    size_t rendezvous_threshold; /* messages of this many bytes or more wait for their receive */
+    double latency;              /* estimated, in seconds */
+    double overhead;             /* estimated, in seconds per message */
+    double bandwidth;            /* estimated, in bytes per second */
+} weft_device_info_t;
+
+typedef struct weft_host_info {
+    size_t size;
+    const char* cpu_model;
+    uint32_t packages;
+    uint32_t cores;
+    uint32_t numa_nodes;
+    int32_t home_node; /* the NUMA node that the calling thread is bound to, or -1 */
+} weft_host_info_t;
+
+/* Past the last index, these two return WEFT_NONE. */
+weft_status_t weft_context_query_setting(weft_context_t* context, size_t index, weft_setting_info_t* info);
+weft_status_t weft_context_query_device(weft_context_t* context, size_t index, weft_device_info_t* info);
+weft_status_t weft_context_query_host(weft_context_t* context, weft_host_info_t* info);
+
+/* ---- Workers ---- */
+
+typedef enum weft_thread_mode {
+    WEFT_THREAD_SINGLE = 0,     /* one thread uses the worker */
+    WEFT_THREAD_SERIALIZED = 1, /* any thread, one at a time */
+    WEFT_THREAD_MULTI = 2       /* any thread at any time */
+} weft_thread_mode_t;
+
+typedef struct weft_worker_params {
+    size_t size;
+    uint64_t thread_mode; /* a weft_thread_mode_t */
+} weft_worker_params_t;
+
+weft_status_t weft_worker_create(weft_context_t* context, const weft_worker_params_t* params,
+                                 weft_worker_t** worker);
+
+/* Cancels what is in progress, and frees the worker's endpoints, requests and messages. */
+void weft_worker_destroy(weft_worker_t* worker);
+
+/* The bytes that a peer needs to reach this worker. They last as long as the worker. */
+weft_status_t weft_worker_address(weft_worker_t* worker, const void** address, size_t* length);
+
+/* Both move communication on, run completion callbacks, and return 0 if nothing happened. The second
+ * is for wait loops: it gives the CPU away when the worker stays idle. */
+unsigned weft_worker_progress(weft_worker_t* worker);
+unsigned weft_worker_progress_or_yield(weft_worker_t* worker);
+
+/* ---- Datatypes ---- */
+
+typedef struct weft_iov {
+    void* base;
+    size_t length;
+} weft_iov_t;
+
+/* Packs up to `*length` bytes, and stores how many in `*length`. */
+typedef weft_status_t (*weft_pack_t)(void* state, size_t offset, void* destination, size_t* length);
+typedef weft_status_t (*weft_unpack_t)(void* state, size_t offset, const void* source, size_t length);
+
+/* What an operation's `buffer` and `count` are. */
+typedef enum weft_datatype_kind {
+    WEFT_DATATYPE_CONTIGUOUS = 0, /* bytes, and their number */
+    WEFT_DATATYPE_IOV = 1,        /* an array of weft_iov_t, and its number of entries */
+    WEFT_DATATYPE_GENERIC = 2     /* the callbacks' state, and the number of packed bytes */
+} weft_datatype_kind_t;
+
+typedef struct weft_datatype {
+    size_t size;
+    uint64_t kind; /* a weft_datatype_kind_t */
+    weft_pack_t pack;
+    weft_unpack_t unpack;
+} weft_datatype_t;
+
+/* ---- Operations and requests ---- */
+
+typedef void (*weft_callback_t)(void* user_data, weft_status_t status);
+
+#define WEFT_OP_SYNC 0x1U      /* a send completes only once a receive has matched it */
+#define WEFT_OP_IMMEDIATE 0x2U /* finish now, or do nothing and return WEFT_ERR_WOULD_BLOCK */
+
+typedef struct weft_op_params {
+    size_t size;
+    uint64_t flags;                  /* WEFT_OP_* */
+    const weft_datatype_t* datatype; /* NULL: contiguous */
+    weft_callback_t callback;
+    void* user_data;
+    void* request_memory; /* weft_request_size() bytes, aligned to 8; NULL: weft provides them */
+} weft_op_params_t;
+
+/* An operation's last argument receives its request on WEFT_IN_PROGRESS, and NULL otherwise. Pass NULL
+ * there to have weft free the request at its completion. */
+
+size_t weft_request_size(void);
+weft_status_t weft_request_test(weft_request_t* request);
+weft_status_t weft_request_wait(weft_request_t* request);
+void weft_request_cancel(weft_request_t* request);
+void weft_request_free(weft_request_t* request);
+
+/* ---- Endpoints ---- */
+
+typedef struct weft_endpoint_params {
+    size_t size;
+    const char* name; /* what error messages call the peer */
+} weft_endpoint_params_t;
+
+weft_status_t weft_endpoint_create(weft_worker_t* worker, const void* address, size_t length,
+                                   const weft_endpoint_params_t* params, weft_endpoint_t** endpoint);
+
+/* Completes, and frees the endpoint, once its sends have completed. */
+weft_status_t weft_endpoint_close(weft_endpoint_t* endpoint, const weft_op_params_t* params,
+                                  weft_request_t** request);
+
+/* ---- Tagged messages ---- */
+
+/* A message matches if its tag and its source equal these in every bit that the masks set. */
+typedef struct weft_tag_filter {
+    uint64_t tag;
+    uint64_t tag_mask;
+    uint32_t source;
+    uint32_t source_mask;
+} weft_tag_filter_t;
+
+typedef struct weft_tag_info {
+    uint64_t tag;
+    uint32_t source;
+    uint32_t reserved;
+    size_t length;         /* the bytes that the buffer takes; a probe gives message_length */
+    size_t message_length; /* the bytes that were sent */
+} weft_tag_info_t;
+
+weft_status_t weft_tag_send(weft_endpoint_t* endpoint, const void* buffer, size_t count, uint64_t tag,
+                            uint32_t source, const weft_op_params_t* params, weft_request_t** request);
+
+/* `info` may be NULL; otherwise it must last until the receive completes. */
+weft_status_t weft_tag_recv(weft_worker_t* worker, void* buffer, size_t count,
+                            const weft_tag_filter_t* filter, weft_tag_info_t* info,
+                            const weft_op_params_t* params, weft_request_t** request);
+
+/* Looks for a message that has arrived, without making progress; WEFT_NONE if there is none. With
+ * `message` given, takes it out of matching, for weft_tag_recv_message. */
+weft_status_t weft_tag_probe(weft_worker_t* worker, const weft_tag_filter_t* filter, weft_tag_info_t* info,
+                             weft_message_t** message);
+
+weft_status_t weft_tag_recv_message(weft_worker_t* worker, void* buffer, size_t count,
+                                    weft_message_t* message, weft_tag_info_t* info,
+                                    const weft_op_params_t* params, weft_request_t** request);
+
+#ifdef __GNUC__
+#pragma GCC visibility pop
+#endif
+#ifdef __cplusplus
+}
+#endif
+
+#endif

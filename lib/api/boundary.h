@@ -1,0 +1,87 @@
+// What every extern "C" function needs: handles, sized structs, and a stop for exceptions.
+#pragma once
+
+#include <cstring>
+
+#include "protocol/worker.h"
+
+namespace weft::api {
+
+// The C types are never defined: a handle is a pointer to the C++ object.
+inline protocol::Context* from(weft_context_t* handle) { return reinterpret_cast<protocol::Context*>(handle); }
+inline protocol::Worker* from(weft_worker_t* handle) { return reinterpret_cast<protocol::Worker*>(handle); }
+inline protocol::Endpoint* from(weft_endpoint_t* handle) { return reinterpret_cast<protocol::Endpoint*>(handle); }
+inline protocol::Request* from(weft_request_t* handle) { return reinterpret_cast<protocol::Request*>(handle); }
+inline protocol::Unexpected* from(weft_message_t* handle) { return reinterpret_cast<protocol::Unexpected*>(handle); }
+
+template <class Call>
+[[gnu::always_inline]] inline Status guarded(Call call) noexcept {
+    try {
+        return call();
+    } catch (...) {
+        return report_current_exception();
+    }
+}
+
+[[noreturn, gnu::cold]] void reject(const char* sentence);
+
+inline void require(bool holds, const char* sentence) {
+    if (!holds) [[unlikely]] reject(sentence);
+}
+
+// Copies a struct of parameters whose size is not this release's.
+[[gnu::cold]] void read_other_size(const void* given, void* known, std::size_t known_size);
+
+template <class Params>
+[[gnu::always_inline]] inline Params read(const Params* given) {
+    if (given == nullptr) return {};
+    if (given->size == sizeof(Params)) [[likely]] return *given;
+    Params known{};
+    read_other_size(given, &known, sizeof known);
+    return known;
+}
+
+// Members that this release does not know become zero.
+template <class Info>
+Status write(Info* to, Info info) {
+    require(to != nullptr && to->size >= sizeof(Info), "info must point at a struct whose size member is its sizeof");
+    info.size = to->size;
+    std::memset(to, 0, info.size);
+    *to = info;
+    return WEFT_OK;
+}
+
+enum class Direction { send, receive };
+
+// An operation's parameters, checked.
+[[gnu::always_inline]] inline weft_op_params_t read_operation(const weft_op_params_t* given, std::uint64_t flags) {
+    const weft_op_params_t params = read(given);
+    if ((params.flags & ~flags) != 0) [[unlikely]] {
+        throw Error(WEFT_ERR_UNSUPPORTED, "params->flags has a flag that this call does not take; see its man page");
+    }
+    require(reinterpret_cast<std::uintptr_t>(params.request_memory) % 8 == 0,
+            "params->request_memory must be aligned to 8 bytes");
+    return params;
+}
+
+protocol::Payload read_datatype(const void* buffer, std::size_t count, const weft_datatype_t* given,
+                                Direction direction);
+
+inline protocol::Payload read_bytes(const void* buffer, std::size_t count) {
+    require(buffer != nullptr || count == 0, "buffer is NULL, but count is not 0");
+    return {buffer, count};
+}
+
+[[gnu::always_inline]] inline protocol::Payload read_payload(const void* buffer, std::size_t count,
+                                                             const weft_op_params_t& params, Direction direction) {
+    if (params.datatype == nullptr) [[likely]] return read_bytes(buffer, count);
+    return read_datatype(buffer, count, params.datatype, direction);
+}
+
+// Clears the caller's handle, and passes it on as the place for the request.
+inline protocol::Request** request_slot(weft_request_t** handle) {
+    if (handle != nullptr) *handle = nullptr;
+    return reinterpret_cast<protocol::Request**>(handle);
+}
+
+}  // namespace weft::api

@@ -1,0 +1,70 @@
+// The C functions of the library itself and of contexts.
+#include <unistd.h>
+
+#include "api/boundary.h"
+#include "base/build.h"
+
+using namespace weft;
+using namespace weft::api;
+
+const char* weft_status_string(weft_status_t status) { return name_of(status); }
+
+const char* weft_last_error() { return last_error(); }
+
+const char* weft_version() { return WEFT_VERSION_TEXT; }
+
+const char* weft_build_info() { return "compiler: " __VERSION__ "\nflags: " WEFT_BUILD_FLAGS; }
+
+weft_status_t weft_context_create(const weft_context_params_t* params, weft_context_t** context) {
+    return guarded([&] {
+        require(context != nullptr, "weft_context_create needs a place for the context");
+        *context = nullptr;
+        auto* created = new protocol::Context(load_settings(environ, read(params).settings), transport::table());
+        *context = reinterpret_cast<weft_context_t*>(created);
+        return WEFT_OK;
+    });
+}
+
+void weft_context_destroy(weft_context_t* context) { delete from(context); }
+
+weft_status_t weft_context_query_setting(weft_context_t* context, size_t index, weft_setting_info_t* info) {
+    return guarded([&] {
+        require(context != nullptr, "weft_context_query_setting needs a context");
+        if (index >= setting_table().size()) return WEFT_NONE;
+        const SettingDefinition& setting = setting_table()[index];
+        return write(info, {.size = 0,
+                            .name = setting.name,
+                            .value = from(context)->settings.texts[index].c_str(),
+                            .default_value = setting.default_value,
+                            .syntax = setting.syntax,
+                            .help = setting.help});
+    });
+}
+
+weft_status_t weft_context_query_device(weft_context_t* context, size_t index, weft_device_info_t* info) {
+    return guarded([&] {
+        require(context != nullptr, "weft_context_query_device needs a context");
+        if (index >= from(context)->devices.size()) return WEFT_NONE;
+        const transport::Device& device = from(context)->devices[index];
+        return write(info, {.size = 0,
+                            .transport = device.transport->name,
+                            .name = device.name.c_str(),
+                            .capabilities = device.capabilities,
+                            .max_short = device.max_short,
+                            .max_buffered = device.max_buffered,
+                            .rendezvous_threshold = wireup::size_limits(device, from(context)->settings).fragmented_eager,
+                            .latency = device.costs.latency.count(),
+                            .overhead = device.costs.overhead.count(),
+                            .bandwidth = device.costs.bandwidth});
+    });
+}
+
+weft_status_t weft_context_query_host(weft_context_t* context, weft_host_info_t* info) {
+    return guarded([&] {
+        require(context != nullptr, "weft_context_query_host needs a context");
+        Topology& topology = from(context)->topology;
+        const Topology::Summary summary = topology.summary();
+        return write(info, {0, summary.cpu_model, summary.packages, summary.cores, summary.numa_nodes,
+                            topology.home_node()});
+    });
+}

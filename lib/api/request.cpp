@@ -1,0 +1,36 @@
+// The C functions of requests.
+#include "api/boundary.h"
+
+using namespace weft;
+using namespace weft::api;
+
+size_t weft_request_size() { return sizeof(protocol::Request); }
+
+weft_status_t weft_request_test(weft_request_t* request) {
+    if (request == nullptr) return report(WEFT_ERR_INVALID_ARGUMENT, "only WEFT_IN_PROGRESS gives a request");
+    // Pairs with Requests::publish.
+    const Status outcome = from(request)->outcome.load(std::memory_order_acquire);
+    return outcome < 0 ? report_failure(*from(request), outcome) : outcome;
+}
+
+weft_status_t weft_request_wait(weft_request_t* request) {
+    for (;;) {
+        if (const Status outcome = weft_request_test(request); outcome != WEFT_IN_PROGRESS) return outcome;
+        from(request)->worker->progress_or_yield();
+    }
+}
+
+void weft_request_cancel(weft_request_t* request) {
+    if (request == nullptr) return;
+    protocol::Worker& worker = *from(request)->worker;
+    const Gate::Pass pass(worker.gate);
+    worker.cancel(*from(request));
+}
+
+void weft_request_free(weft_request_t* request) {
+    if (request == nullptr) return;
+    protocol::Request& freed = *from(request);
+    const Gate::Pass pass(freed.worker->gate);
+    freed.detached = true;
+    if (freed.outcome.load(std::memory_order_relaxed) != WEFT_IN_PROGRESS) freed.worker->requests.release(freed);
+}

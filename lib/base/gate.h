@@ -1,0 +1,55 @@
+// The entrance to a worker. It is biased: the owner passes with two plain stores and a load, and the rare
+// helper pays for both with a membarrier. Where that cannot work, the gate is a lock.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+namespace weft {
+
+class Gate {
+public:
+    // `shared`: several owners may come at once.
+    explicit Gate(bool shared);
+
+    // An owner's stay.
+    class Pass {
+    public:
+        explicit Pass(Gate& gate) : gate_(gate), locked_(gate.enter()) {}
+        Pass(const Pass&) = delete;
+        Pass& operator=(const Pass&) = delete;
+        ~Pass() { gate_.leave(locked_); }
+
+    private:
+        Gate& gate_;
+        bool locked_;
+    };
+
+    // The helper never waits: an owner that is inside does the work itself.
+    bool try_enter_as_helper();
+    void leave_as_helper();
+
+private:
+    bool enter() {
+        owner_inside_.store(true, std::memory_order_relaxed);
+        // The helper's membarrier turns this into a full fence.
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        // Pairs with leave_as_helper's store.
+        if (!wanted_.load(std::memory_order_acquire)) [[likely]] return false;
+        mutex_.lock();
+        return true;
+    }
+
+    void leave(bool locked) {
+        // Pairs with try_enter_as_helper's load.
+        owner_inside_.store(false, std::memory_order_release);
+        if (locked) [[unlikely]] mutex_.unlock();
+    }
+
+    std::atomic<bool> owner_inside_ = false;
+    const bool biased_;
+    std::atomic<bool> wanted_;  // always set in a gate that is a lock
+    std::mutex mutex_;
+};
+
+}  // namespace weft

@@ -1,0 +1,55 @@
+// An intrusive, circular, doubly linked list: queueing an object allocates nothing.
+#pragma once
+
+namespace weft {
+
+// No default values: a request is built on the hot path, and its links mean nothing until it is queued.
+struct ListNode {
+    ListNode* next;
+    ListNode* previous;
+
+    void unlink() const {
+        previous->next = next;
+        next->previous = previous;
+    }
+};
+
+template <class Item>
+class List {
+public:
+    List() = default;
+    List(const List&) = delete;
+    List& operator=(const List&) = delete;
+
+    bool empty() const { return head_.next == &head_; }
+    Item& front() const { return static_cast<Item&>(*head_.next); }
+    Item* first() const { return item_at(head_.next); }
+    Item* after(const Item& item) const { return item_at(item.next); }
+
+    void push_back(Item& item) {
+        ListNode& node = item;
+        node.next = &head_;
+        node.previous = head_.previous;
+        head_.previous->next = &node;
+        head_.previous = &node;
+    }
+
+    Item& pop_front() {
+        Item& item = front();
+        item.unlink();
+        return item;
+    }
+
+    Item& pop_back() {
+        ListNode& node = *head_.previous;
+        node.unlink();
+        return static_cast<Item&>(node);
+    }
+
+private:
+    Item* item_at(ListNode* node) const { return node == &head_ ? nullptr : static_cast<Item*>(node); }
+
+    ListNode head_{&head_, &head_};
+};
+
+}  // namespace weft

@@ -1,0 +1,31 @@
+// A context's log, on standard error or in a file. Any thread may write to it.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <set>
+#include <string>
+
+#include "base/descriptor.h"
+#include "base/settings.h"
+
+namespace weft {
+
+class Log {
+public:
+    explicit Log(const Settings& settings);
+
+    // A line takes one write and no memory, so ranks that share a file do not mix their lines.
+    [[gnu::format(printf, 3, 4)]] void write(LogLevel level, const char* pattern, ...) const noexcept;
+
+    void warn_once(const char* sentence) noexcept;
+
+private:
+    std::atomic<LogLevel> level_;
+    std::string host_;
+    Descriptor file_;
+    std::mutex mutex_;
+    std::set<std::string, std::less<>> warned_;
+};
+
+}  // namespace weft

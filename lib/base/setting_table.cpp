@@ -1,0 +1,120 @@
+// Every setting, and the syntax of its values.
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstdint>
+#include <initializer_list>
+
+#include "base/build.h"
+#include "base/settings.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace weft {
+namespace {
+
+bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) {
+    return std::ranges::find(words, lower_case(text)) != words.end();
+}
+
+// `words` stand in the order of the enumeration's values.
+template <class Enumeration, class Target>
+bool parse_choice(std::string_view text, std::initializer_list<std::string_view> words, Target& target) {
+    const auto* found = std::ranges::find(words, lower_case(text));
+    if (found != words.end()) target = static_cast<Enumeration>(found - words.begin());
+    return found != words.end();
+}
+
+bool parse_switch(std::string_view text, bool& on) {
+    on = is_one_of(text, {"y", "yes", "on", "true", "1"});
+    return on || is_one_of(text, {"n", "no", "off", "false", "0"});
+}
+
+bool parse_size(std::string_view text, std::size_t& size) {
+    size = SIZE_MAX;
+    if (is_one_of(text, {"inf"})) return true;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), size);
+    if (error != std::errc()) return false;
+    const std::string_view unit = trimmed(text.substr(end - text.data()));
+    if (is_one_of(unit, {"", "b"})) return true;
+    const std::size_t power = std::string_view("kmgt").find(lower_case(unit).front());
+    return power != std::string_view::npos && is_one_of(unit.substr(1), {"", "b", "ib"}) &&
+           !__builtin_mul_overflow(size, KiB << (10 * power), &size);
+}
+
+bool parse_filter(std::string_view text, NameFilter& filter) {
+    filter = {.names = {}, .excludes = text.starts_with('^')};
+    for (const std::string_view name : split(text.substr(filter.excludes ? 1 : 0), ',')) {
+        if (name.empty()) return false;
+        filter.names.push_back(lower_case(name));
+    }
+    return true;
+}
+
+template <std::string Settings::*member>
+bool parse_text(std::string_view text, Settings& settings) {
+    settings.*member = text;
+    return true;
+}
+
+constexpr std::array table = std::to_array<SettingDefinition>({
+    {"WEFT_CONFIG_FILE", WEFT_SITE_FILE, "a path, or nothing for no file",
+     "The site file. The default one may be missing; one that you name must exist.",
+     parse_text<&Settings::config_file>},
+
+    {"WEFT_TLS", "all", "all, a list such as self,shm, or ^ and a list to leave out",
+     "The transports that weft may use. self reaches the worker itself; shm, also called sm, reaches the "
+     "workers of this host.",
+     [](std::string_view text, Settings& settings) { return parse_filter(text, settings.transports); }},
+
+    {"WEFT_RNDV_THRESH", "auto", "auto, inf, or a size such as 64k",
+     "A message of this size or more waits at its sender until a receive matches it. auto takes the size "
+     "from the transport's costs.",
+     [](std::string_view text, Settings& settings) {
+         settings.rendezvous_threshold.reset();
+         return is_one_of(text, {"auto"}) || parse_size(text, settings.rendezvous_threshold.emplace());
+     }},
+
+    {"WEFT_RNDV_COPY", "auto", "auto, receiver, both or staged",
+     "How large messages reach this process from its own host: the receiver copies them, both sides copy "
+     "a share each, or they are staged through shared memory. auto times its own transfers and takes the "
+     "fastest. Data that is not contiguous, or that the kernel refuses to copy, is always staged.",
+     [](std::string_view text, Settings& settings) {
+         settings.copy_method.reset();
+         return is_one_of(text, {"auto"}) ||
+                parse_choice<CopyMethod>(text, {"both", "staged", "receiver"}, settings.copy_method);
+     }},
+
+    {"WEFT_UNEXPECTED_BUDGET", "256m", "inf, or a size such as 1g",
+     "The memory that a worker spends on messages that no receive has matched yet. Past it, senders keep "
+     "their data until it is received, so a program that relies on buffering may block.",
+     [](std::string_view text, Settings& settings) { return parse_size(text, settings.unexpected_budget); }},
+
+    {"WEFT_SHM_POOL_SIZE", "4m", "a size from 0 to 1g",
+     "The shared memory through which a worker sends all but its smallest messages, whatever its number "
+     "of peers. Only the part in use takes memory.",
+     [](std::string_view text, Settings& settings) {
+         return parse_size(text, settings.shm_pool_size) && settings.shm_pool_size <= 1024 * MiB;
+     }},
+
+    {"WEFT_SHM_PTRACER", "y", "y or n",
+     "Whether this process lets its parent and the parent's descendants trace it. Where the Yama security "
+     "module is active, sibling processes need this to copy large messages in one step.",
+     [](std::string_view text, Settings& settings) { return parse_switch(text, settings.shm_ptracer); }},
+
+    {"WEFT_LOG_LEVEL", "warn", "error, warn, info or debug",
+     "How much weft logs. info adds each connection and its end; debug adds each change of the copy method.",
+     [](std::string_view text, Settings& settings) {
+         return parse_choice<LogLevel>(text, {"error", "warn", "info", "debug"}, settings.log_level);
+     }},
+
+    {"WEFT_LOG_FILE", "", "a path, or nothing for standard error",
+     "The file that the log is appended to. %h stands for the host name and %p for the process id.",
+     parse_text<&Settings::log_file>},
+});
+
+}  // namespace
+
+std::span<const SettingDefinition> setting_table() { return table; }
+
+}  // namespace weft

@@ -1,0 +1,52 @@
+// A context's settings. Later sources win: the defaults, the site file, the environment, the caller.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace weft {
+
+enum class LogLevel { error, warn, info, debug };
+
+// How the payload of a rendezvous moves.
+enum class CopyMethod : unsigned char { both, staged, receiver };
+
+// A list such as "self,shm", "^shm" or "all".
+struct NameFilter {
+    std::vector<std::string> names;
+    bool excludes = false;
+};
+
+struct Settings {
+    std::string config_file;
+    NameFilter transports;
+    std::optional<std::size_t> rendezvous_threshold;
+    std::optional<CopyMethod> copy_method;
+    std::size_t unexpected_budget = 0;
+    std::size_t shm_pool_size = 0;
+    bool shm_ptracer = false;
+    LogLevel log_level = LogLevel::warn;
+    std::string log_file;
+
+    std::vector<std::string> texts;     // each value as it was written, in the table's order
+    std::vector<std::string> warnings;  // kept until there is a log
+};
+
+struct SettingDefinition {
+    const char* name;
+    const char* default_value;
+    const char* syntax;
+    const char* help;
+    bool (*parse)(std::string_view text, Settings& settings);
+};
+
+// The parser, weft_info and weft-settings(5) all come from this table.
+std::span<const SettingDefinition> setting_table();
+
+// Both arguments are lists of "NAME=value" that end with nullptr, or are nullptr.
+Settings load_settings(const char* const* environment, const char* const* overrides);
+
+}  // namespace weft

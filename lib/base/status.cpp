@@ -1,0 +1,90 @@
+// The words for each status, and each thread's last error.
+#include "base/status.h"
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+
+#include "base/text.h"
+
+namespace weft {
+namespace {
+
+struct Wording {
+    const char* name;
+    const char* sentence = name;
+};
+
+Wording wording_of(Status status) {
+    switch (status) {
+    case WEFT_OK: return {"success"};
+    case WEFT_IN_PROGRESS: return {"in progress"};
+    case WEFT_NONE: return {"nothing found"};
+    case WEFT_ERR_INVALID_ARGUMENT: return {"invalid argument"};
+    case WEFT_ERR_UNSUPPORTED: return {"not supported by this release"};
+    case WEFT_ERR_SETTING: return {"invalid setting"};
+    case WEFT_ERR_NO_MEMORY:
+        return {"out of memory", "out of memory; free some, raise ulimit -v, or lower WEFT_UNEXPECTED_BUDGET"};
+    case WEFT_ERR_LIMIT: return {"process limit reached"};
+    case WEFT_ERR_SYSTEM: return {"system call failed"};
+    case WEFT_ERR_UNREACHABLE: return {"peer unreachable"};
+    case WEFT_ERR_PEER_CLOSED: return {"peer closed"};
+    case WEFT_ERR_PEER_FAILED: return {"peer failed"};
+    case WEFT_ERR_PROTOCOL: return {"invalid data from peer"};
+    case WEFT_ERR_TRUNCATED:
+        return {"message truncated",
+                "the message is longer than the receive buffer; post a larger one, or probe for the length"};
+    case WEFT_ERR_CANCELED:
+        return {"canceled", "the operation was canceled by weft_request_cancel or weft_worker_destroy"};
+    case WEFT_ERR_DATATYPE:
+        return {"datatype callback failed",
+                "the sender's pack callback or the receiver's unpack callback failed; each must return "
+                "WEFT_OK, and pack must produce at least one byte"};
+    case WEFT_ERR_WOULD_BLOCK:
+        return {"would block", "the operation cannot finish now; repeat it without WEFT_OP_IMMEDIATE"};
+    }
+    return {"unknown status"};
+}
+
+// Fixed in size, so that reporting works without memory and a thread has nothing to destroy.
+thread_local std::array<char, 1024> last_sentence;
+
+}  // namespace
+
+Error system_error(const char* action) {
+    const int number = errno;
+    const std::string cause = format("cannot %s: %s", action, std::generic_category().message(number).c_str());
+    switch (number) {
+    case EMFILE: return {WEFT_ERR_LIMIT, cause + "; raise ulimit -n"};
+    case ENFILE: return {WEFT_ERR_LIMIT, cause + "; raise the sysctl fs.file-max"};
+    case EFBIG: return {WEFT_ERR_LIMIT, cause + "; raise ulimit -f"};
+    case EAGAIN: return {WEFT_ERR_LIMIT, cause + "; raise ulimit -u or ulimit -v"};
+    case ENOMEM: return {WEFT_ERR_NO_MEMORY, cause + "; free some, or raise ulimit -v or vm.max_map_count"};
+    default: return {WEFT_ERR_SYSTEM, cause + "; check that no seccomp or security policy forbids it"};
+    }
+}
+
+const char* name_of(Status status) { return wording_of(status).name; }
+
+Status report(Status status) noexcept { return report(status, wording_of(status).sentence); }
+
+Status report(Status status, std::string_view sentence) noexcept {
+    last_sentence[sentence.copy(last_sentence.data(), last_sentence.size() - 1)] = '\0';
+    return status;
+}
+
+Status report_current_exception() noexcept {
+    try {
+        throw;
+    } catch (const Error& error) {
+        return report(error.status(), error.what());
+    } catch (const std::bad_alloc&) {
+        return report(WEFT_ERR_NO_MEMORY);
+    } catch (const std::exception& error) {
+        return report(WEFT_ERR_SYSTEM, error.what());
+    }
+}
+
+const char* last_error() { return last_sentence.data(); }
+
+}  // namespace weft

@@ -1,0 +1,46 @@
+// The host's CPUs and NUMA nodes, through hwloc, and the placement of memory on them, through libnuma.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+
+struct hwloc_topology;
+
+namespace weft {
+
+constexpr int no_numa_node = -1;
+
+// Loads on first use: discovery takes milliseconds, and a host with one node never needs it.
+class Topology {
+public:
+    struct Summary {
+        const char* cpu_model;
+        unsigned packages;
+        unsigned cores;
+        unsigned numa_nodes;
+    };
+
+    Summary summary();
+
+    // The one node near all CPUs that the calling thread may run on, if there is one.
+    int home_node();
+
+    // The same, but no node on a host where placement makes no difference.
+    int node_for_placement();
+
+private:
+    struct Unload {
+        void operator()(hwloc_topology* topology) const;
+    };
+
+    hwloc_topology* loaded();
+
+    std::mutex mutex_;
+    std::unique_ptr<hwloc_topology, Unload> topology_;
+};
+
+// Asks that untouched pages come from `node`. A container may refuse, which costs only speed.
+void prefer_node(void* pages, std::size_t size, int node);
+
+}  // namespace weft

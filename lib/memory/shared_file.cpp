@@ -1,0 +1,59 @@
+// Memory that processes share through a memfd.
+#include "memory/shared_file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+
+namespace weft::memory {
+
+void Unmap::operator()(std::byte* pages) const { munmap(pages, size); }
+
+SharedFile::SharedFile(const std::string& name, std::size_t size)
+    : descriptor_(memfd_create(name.c_str(), MFD_CLOEXEC | MFD_ALLOW_SEALING), "create shared memory") {
+    // A memfd starts open to every user who can reach it through /proc.
+    if (fchmod(descriptor(), S_IRUSR | S_IWUSR) != 0 || fcntl(descriptor(), F_ADD_SEALS, F_SEAL_SHRINK) != 0) {
+        throw system_error("protect shared memory");
+    }
+    grow(size);
+}
+
+SharedFile::SharedFile(Descriptor descriptor) : descriptor_(std::move(descriptor)) {
+    const int seals = fcntl(descriptor_.get(), F_GET_SEALS);
+    if (seals < 0 || (seals & F_SEAL_SHRINK) == 0) {
+        throw Error(WEFT_ERR_PROTOCOL, "it offered a file that is not weft's shared memory");
+    }
+}
+
+void SharedFile::grow(std::size_t size) const {
+    // Past this limit ftruncate would not just fail: it would raise SIGXFSZ.
+    rlimit limit{};
+    getrlimit(RLIMIT_FSIZE, &limit);
+    errno = EFBIG;
+    if (size > limit.rlim_cur || ftruncate(descriptor(), static_cast<off_t>(size)) != 0) {
+        throw system_error("grow shared memory");
+    }
+}
+
+Mapping SharedFile::map(std::size_t offset, std::size_t size) const {
+    struct stat status {};
+    if (fstat(descriptor(), &status) != 0) throw system_error("map shared memory");
+    const auto end = static_cast<std::size_t>(status.st_size);
+    if (offset > end || size > end - offset) {
+        throw Error(WEFT_ERR_PROTOCOL, "it named a range outside its shared memory");
+    }
+    if (size == 0) return {nullptr, {0}};
+    void* pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor(), static_cast<off_t>(offset));
+    if (pages == MAP_FAILED) throw system_error("map shared memory");
+    return {static_cast<std::byte*>(pages), {size}};
+}
+
+void SharedFile::discard(std::size_t offset, std::size_t size) const {
+    fallocate(descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset),
+              static_cast<off_t>(size));
+}
+
+}  // namespace weft::memory

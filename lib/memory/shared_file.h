@@ -1,0 +1,40 @@
+// Memory that processes share through a memfd. It has no name in any file system, so it vanishes with its
+// last user, and the size of /dev/shm does not matter.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "base/descriptor.h"
+
+namespace weft::memory {
+
+struct Unmap {
+    std::size_t size;
+    void operator()(std::byte* pages) const;
+};
+using Mapping = std::unique_ptr<std::byte, Unmap>;
+
+class SharedFile {
+public:
+    // `name` shows in /proc/PID/fd.
+    SharedFile(const std::string& name, std::size_t size);
+
+    // Another process's file. Refuses one that could shrink, since that would raise SIGBUS here.
+    explicit SharedFile(Descriptor descriptor);
+
+    int descriptor() const { return descriptor_.get(); }
+    void grow(std::size_t size) const;
+
+    // Refuses a range that lies outside the file.
+    Mapping map(std::size_t offset, std::size_t size) const;
+
+    // Frees the pages of a range, in every process.
+    void discard(std::size_t offset, std::size_t size) const;
+
+private:
+    Descriptor descriptor_;
+};
+
+}  // namespace weft::memory

@@ -1,0 +1,44 @@
+// Sending a payload piece by piece.
+#include "protocol/fragments.h"
+
+namespace weft::protocol {
+namespace {
+
+// The receiver copies one fragment out while the sender copies the next in. More fragments overlap more,
+// but each costs a message.
+constexpr std::size_t fragments_wanted = 8;
+constexpr std::size_t least_fragment = 4 * KiB;
+
+// Then the worker reads its own messages again.
+constexpr std::size_t bytes_per_turn = 128 * KiB;
+
+}  // namespace
+
+unsigned send_fragments(Peer& peer, Request& send, wire::Id message, RequestId receive) {
+    Transfer& transfer = send.transfer;
+    const std::size_t fragment =
+        std::min(round_up(send.payload.length() / fragments_wanted + 1, least_fragment), peer.device.max_buffered);
+    // A pack callback may be unable to stop where a truncating receiver does, so that one drops the excess.
+    const std::size_t end = send.payload.is_generic() ? send.payload.length() : transfer.end;
+    const std::size_t end_of_turn = transfer.offset + bytes_per_turn;
+    unsigned count = 0;
+    for (; !has_sent_all(send) && transfer.offset < end_of_turn; count++) {
+        if (send.result != WEFT_OK) {
+            if (!peer.lane->send_short(message, {receive, wire::pack_failed}, nullptr, 0)) break;
+            transfer.offset = transfer.end;
+            continue;
+        }
+        const std::span<std::byte> room = peer.lane->reserve(std::min(fragment, end - transfer.offset));
+        if (room.empty()) break;
+        const std::size_t packed = send.payload.pack(transfer.offset, room);
+        if (packed == 0) {
+            send.result = WEFT_ERR_DATATYPE;
+            continue;
+        }
+        peer.lane->commit(message, {receive, wire::good}, packed);
+        transfer.offset += packed;
+    }
+    return count;
+}
+
+}  // namespace weft::protocol

@@ -1,0 +1,56 @@
+// Packing and unpacking vectors and generic datatypes.
+#include "protocol/payload.h"
+
+namespace weft::protocol {
+
+Payload::Payload(std::span<const weft_iov_t> entries, std::size_t length)
+    : base_(const_cast<weft_iov_t*>(entries.data())), length_(length), kind_(WEFT_DATATYPE_IOV), entry_offset_(0) {}
+
+Payload::Payload(const void* state, std::size_t length, weft_pack_t callback)
+    : base_(const_cast<void*>(state)), length_(length), kind_(WEFT_DATATYPE_GENERIC), pack_(callback) {}
+
+Payload::Payload(const void* state, std::size_t length, weft_unpack_t callback)
+    : base_(const_cast<void*>(state)), length_(length), kind_(WEFT_DATATYPE_GENERIC), unpack_(callback) {}
+
+template <class Visit>
+void Payload::for_each_piece(std::size_t offset, std::size_t size, Visit visit) {
+    auto* entry = static_cast<weft_iov_t*>(base_);
+    for (std::size_t done = 0; done < size;) {
+        for (; offset + done - entry_offset_ >= entry->length; entry++) entry_offset_ += entry->length;
+        const std::size_t skipped = offset + done - entry_offset_;
+        const std::size_t piece = std::min(entry->length - skipped, size - done);
+        visit(static_cast<std::byte*>(entry->base) + skipped, done, piece);
+        done += piece;
+    }
+    base_ = entry;
+}
+
+std::size_t Payload::pack_scattered(std::size_t offset, std::span<std::byte> room) {
+    if (is_generic()) {
+        std::size_t packed = room.size();
+        return pack_(base_, offset, room.data(), &packed) == WEFT_OK && packed <= room.size() ? packed : 0;
+    }
+    for_each_piece(offset, room.size(), [&](const std::byte* piece, std::size_t done, std::size_t size) {
+        copy_bytes(room.data() + done, piece, size);
+    });
+    return room.size();
+}
+
+bool Payload::pack_whole(std::span<std::byte> room) {
+    for (std::size_t done = 0; done < room.size();) {
+        const std::size_t packed = pack(done, room.subspan(done));
+        if (packed == 0) return false;
+        done += packed;
+    }
+    return true;
+}
+
+bool Payload::unpack_scattered(std::size_t offset, const std::byte* from, std::size_t size) {
+    if (is_generic()) return size == 0 || unpack_(base_, offset, from, size) == WEFT_OK;
+    for_each_piece(offset, size, [&](std::byte* piece, std::size_t done, std::size_t length) {
+        copy_bytes(piece, from + done, length);
+    });
+    return true;
+}
+
+}  // namespace weft::protocol

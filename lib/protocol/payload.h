@@ -1,0 +1,62 @@
+// The caller's data for one operation, in any datatype, seen as a sequence of packed bytes.
+#pragma once
+
+#include <span>
+
+#include "base/copy.h"
+#include "base/status.h"
+
+namespace weft::protocol {
+
+// Offsets must not decrease from one call to the next.
+class Payload {
+public:
+    Payload() = default;
+    Payload(const void* bytes, std::size_t length)
+        : base_(const_cast<void*>(bytes)), length_(length), kind_(WEFT_DATATYPE_CONTIGUOUS) {}
+    Payload(std::span<const weft_iov_t> entries, std::size_t length);
+    Payload(const void* state, std::size_t length, weft_pack_t callback);
+    Payload(const void* state, std::size_t length, weft_unpack_t callback);
+
+    std::size_t length() const { return length_; }
+    bool is_contiguous() const { return kind_ == WEFT_DATATYPE_CONTIGUOUS; }
+    bool is_generic() const { return kind_ == WEFT_DATATYPE_GENERIC; }
+    std::byte* bytes() const { return static_cast<std::byte*>(base_); }
+
+    // Returns how many bytes it packed: all of `room`, unless a callback stops short, and 0 if one fails.
+    std::size_t pack(std::size_t offset, std::span<std::byte> room) {
+        if (!is_contiguous()) return pack_scattered(offset, room);
+        copy_bytes(room.data(), bytes() + offset, room.size());
+        return room.size();
+    }
+
+    // Fails unless it fills `room`, which has the payload's length.
+    bool pack_whole(std::span<std::byte> room);
+
+    // Drops what lies beyond the payload's length. Returns false if a callback fails.
+    [[gnu::always_inline]] bool unpack(std::size_t offset, const std::byte* from, std::size_t size) {
+        if (offset >= length_) return true;
+        size = std::min(size, length_ - offset);
+        if (!is_contiguous()) [[unlikely]] return unpack_scattered(offset, from, size);
+        copy_bytes(bytes() + offset, from, size);
+        return true;
+    }
+
+private:
+    std::size_t pack_scattered(std::size_t offset, std::span<std::byte> room);
+    bool unpack_scattered(std::size_t offset, const std::byte* from, std::size_t size);
+
+    template <class Visit>
+    void for_each_piece(std::size_t offset, std::size_t size, Visit visit);
+
+    void* base_;  // of a vector: the entry that was used last
+    std::size_t length_;
+    weft_datatype_kind_t kind_;
+    union {
+        std::size_t entry_offset_;
+        weft_pack_t pack_;
+        weft_unpack_t unpack_;
+    };
+};
+
+}  // namespace weft::protocol

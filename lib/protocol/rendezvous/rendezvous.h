@@ -1,0 +1,33 @@
+// Messages that stay at their sender until they are wanted. The receiver picks how the payload moves; see
+// the diagram in wire.h. The engine knows nothing of matching.
+#pragma once
+
+#include "protocol/peer.h"
+
+namespace weft::protocol::rendezvous {
+
+// The sender. The first two return false if the lane is full or the send has got an error as its result.
+bool announce(Peer& peer, Request& send);  // needs a reserved id
+bool revoke(Peer& peer, Request& send);
+void ask_to_revoke(Request& send);
+void finish_send(Request& send, Status result);
+
+// The receiver, once a receive has matched. Needs a reserved id. `attached` is the message, if it came along.
+void accept(Peer& peer, Request& receive, const wire::Announce& announce, const std::byte* attached);
+void finish_receive(Request& receive);
+
+// One turn of Peer::pushes, Peer::staged and Peer::pulls. They return 0 if nothing moved.
+unsigned push(Peer& peer);
+unsigned stage(Peer& peer);
+unsigned pull(Peer& peer);
+
+// After the peer's end.
+void end_transfers(Peer& peer);
+
+transport::Then on_share(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
+transport::Then on_answer(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
+transport::Then on_revoked(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
+transport::Then on_pushed(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
+transport::Then on_data(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
+
+}  // namespace weft::protocol::rendezvous

@@ -1,0 +1,142 @@
+// The sender's side of a rendezvous: announced, perhaps pushing, then staging whatever the answer asks for.
+#include "protocol/fragments.h"
+#include "protocol/rendezvous/claims.h"
+#include "protocol/rendezvous/rendezvous.h"
+#include "protocol/worker.h"
+
+namespace weft::protocol::rendezvous {
+namespace {
+
+using transport::Header;
+using transport::Then;
+
+// Returns false while a report is owed.
+bool report_pushes(Peer& peer, Transfer& transfer) {
+    if (transfer.unsettled != 0 && peer.send(wire::pushed, {transfer.remote_id, 0}, wire::Pushed{transfer.unsettled})) {
+        transfer.unsettled = 0;
+    }
+    return transfer.unsettled == 0;
+}
+
+// The send that a receiver's message is about, taken out of its queue; nullptr if it has finished.
+Request* take_send(Peer& peer, RequestId id, bool may_be_pushing) {
+    Request* send = peer.worker.requests.find(id, peer);
+    if (send == nullptr) return nullptr;
+    wire::require(send->stage == Stage::announced || send->stage == Stage::revoking ||
+                  (may_be_pushing && send->stage == Stage::pushing));
+    if (send->is_queued()) send->unlink();
+    send->stage = Stage::announced;
+    return send;
+}
+
+}  // namespace
+
+bool announce(Peer& peer, Request& send) {
+    Requests& requests = peer.worker.requests;
+    const std::size_t length = send.payload.length();
+    // A short synchronous send takes its payload along, which saves it two messages.
+    const bool attach = !peer.throttled && sizeof(wire::Announce) + length < peer.limits.short_eager;
+    const std::size_t size = sizeof(wire::Announce) + (attach ? length : 0);
+    const std::span<std::byte> room = peer.lane->reserve(size);
+    if (room.size() < size) return false;
+    if (!send.payload.pack_whole(room.subspan(sizeof(wire::Announce)))) {
+        send.result = WEFT_ERR_DATATYPE;
+        return false;
+    }
+    requests.assign_id(send);
+    const wire::Announce body{send.transfer.id, length,
+                              send.payload.is_contiguous() ? reinterpret_cast<std::uint64_t>(send.payload.bytes()) : 0};
+    std::memcpy(room.data(), &body, sizeof body);
+    peer.lane->commit(wire::announce, send.envelope(), size);
+    send.stage = Stage::announced;
+    send.transfer.remote_id = 0;
+    send.transfer.end = attach ? 0 : length;
+    send.transfer.unsettled = 0;
+    return true;
+}
+
+void ask_to_revoke(Request& send) {
+    if (send.transfer.remote_id == 0) send.peer->enqueue(send.peer->envelopes, send, Stage::revoking);
+}
+
+bool revoke(Peer& peer, Request& send) {
+    if (!peer.send(wire::revoke, send.envelope(), wire::Revoke{send.transfer.id})) return false;
+    send.stage = Stage::announced;
+    return true;
+}
+
+void finish_send(Request& send, Status result) {
+    if (send.is_queued()) send.unlink();
+    send.worker->requests.release_id(send);
+    send.endpoint->complete_send(send, result);
+}
+
+Then on_revoked(Peer& peer, Header header, const std::byte* /*payload*/, std::size_t /*size*/) {
+    if (Request* send = take_send(peer, header.word, false)) finish_send(*send, WEFT_ERR_CANCELED);
+    return Then::go_on;
+}
+
+Then on_share(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
+    const auto share = wire::read<wire::Share>(payload, size);
+    Request* send = take_send(peer, header.word, false);
+    if (send == nullptr) return Then::go_on;
+    Transfer& transfer = send->transfer;
+    wire::require(send->payload.is_contiguous() && share.length != 0 && share.length <= transfer.end &&
+                  (peer.device.capabilities & WEFT_DEVICE_SHARED_COPY) != 0);
+    transfer.remote_id = share.receive;
+    transfer.remote_address = share.address;
+    transfer.length = transfer.end = share.length;
+    transfer.round = share.round;
+    if (peer.lane->can_copy_directly()) peer.enqueue(peer.pushes, *send, Stage::pushing);
+    return Then::go_on;
+}
+
+unsigned push(Peer& peer) {
+    if (peer.pushes.empty()) return 0;
+    Request& send = peer.pushes.front();
+    Transfer& transfer = send.transfer;
+    if (!report_pushes(peer, transfer)) return 0;
+    const Range chunk =
+        Claims(*peer.lane->shared_word(transport::Side::peer), transfer.length).from_back(transfer.round);
+    // A chunk that was claimed but refused lies below `end`, so it is staged after the answer.
+    if (chunk.size() != 0 && chunk.end == transfer.end &&
+        peer.lane->write_peer(transfer.remote_address + chunk.begin, send.payload.bytes() + chunk.begin, chunk.size())) {
+        transfer.end = chunk.begin;
+        transfer.unsettled = chunk.size();
+        report_pushes(peer, transfer);
+    } else {
+        send.unlink();
+        send.stage = Stage::announced;
+    }
+    return 1;
+}
+
+Then on_answer(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
+    const auto answer = wire::read<wire::Answer>(payload, size);
+    Request* send = take_send(peer, header.word, true);
+    if (send == nullptr) return Then::go_on;
+    Transfer& transfer = send->transfer;
+    // Only a contiguous payload can start anywhere but at its beginning.
+    wire::require(answer.begin == 0 || answer.begin >= answer.end || send->payload.is_contiguous());
+    transfer.remote_id = answer.receive;
+    transfer.offset = answer.begin;
+    transfer.end = std::min(transfer.end, answer.end);
+    if (has_sent_all(*send) && transfer.unsettled == 0) {
+        finish_send(*send, WEFT_OK);
+    } else {
+        peer.enqueue(peer.staged, *send, Stage::staging);
+    }
+    return Then::go_on;
+}
+
+unsigned stage(Peer& peer) {
+    if (peer.staged.empty()) return 0;
+    Request& send = peer.staged.front();
+    if (!report_pushes(peer, send.transfer)) return 0;
+    const unsigned fragments = send_fragments(peer, send, wire::data, send.transfer.remote_id);
+    if (!has_sent_all(send)) return fragments;
+    finish_send(send, send.result);
+    return 1;
+}
+
+}  // namespace weft::protocol::rendezvous

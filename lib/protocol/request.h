@@ -1,0 +1,85 @@
+// An operation in progress. It stands in at most one queue at a time, and may live in the caller's memory.
+#pragma once
+
+#include "base/list.h"
+#include "protocol/payload.h"
+#include "protocol/wire.h"
+
+namespace weft::protocol {
+
+class Endpoint;
+class Peer;
+class Worker;
+
+// The comments name the queue that holds a request in that stage.
+enum class Stage : std::uint8_t {
+    // A send
+    queued,       // Peer::envelopes; the receiver knows nothing of it
+    fragmenting,  // Peer::envelopes, at the front
+    announced,
+    revoking,  // Peer::envelopes
+    pushing,   // Peer::pushes
+    staging,   // Peer::staged
+
+    // A receive
+    posted,      // the worker's posted receives
+    assembling,  // none; Peer::assembly points at it
+    matched,     // Peer::pulls
+    pulling,     // Peer::pulls, at the front
+    answering,   // Peer::pulls, at the front
+    awaiting,
+
+    // Others
+    confirming,  // Peer::envelopes; tells a sender that its message was revoked
+    closing,
+    finished,  // the worker's callbacks, if it has one that has not run
+};
+
+// Where PostedReceives keeps a receive.
+enum class Place : std::uint8_t { recent, table, other_masks };
+
+// A message of several steps. Each field is set by the stage that first needs it.
+struct Transfer {
+    RequestId id;
+    RequestId remote_id;
+    std::uint64_t remote_address;
+    std::size_t length;      // the bytes that have to move
+    std::size_t offset;      // the next one to pull, to stage or to unpack
+    std::size_t end;         // where the sender's pushes begin
+    std::size_t unsettled;   // a send: pushed but not reported; a receive: not yet in its buffer
+    std::uint64_t round;     // of the shared word
+    Clock::time_point start;  // 0 unless the transfer is timed
+    CopyMethod method;
+};
+
+// The first two cache lines hold all that a short receive touches.
+struct Request : ListNode {
+    Worker* worker;
+    std::atomic<Status> outcome;  // WEFT_IN_PROGRESS until the caller may reuse its buffer
+    Stage stage;
+    bool pooled;    // the memory is weft's
+    bool detached;  // nobody will free it
+    Place place;
+    weft_callback_t callback;
+    void* user_data;
+    Payload payload;
+    weft_tag_filter_t filter;  // a send uses only the tag and the source
+    weft_tag_info_t* info;
+    std::uint64_t sequence;
+    Status result;
+    bool synchronous;
+
+    Peer* peer;
+    Endpoint* endpoint;
+    Transfer transfer;
+
+    transport::Header envelope() const { return {filter.tag, filter.source}; }
+
+    bool is_queued() const {
+        return stage != Stage::announced && stage != Stage::assembling && stage != Stage::awaiting &&
+               stage != Stage::closing;
+    }
+};
+static_assert(alignof(Request) <= 8, "weft_op_params_t asks no more of the caller's memory");
+
+}  // namespace weft::protocol

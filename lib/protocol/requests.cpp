@@ -1,0 +1,49 @@
+// Request ids, and the causes of failed requests.
+#include "protocol/requests.h"
+
+#include "protocol/peer.h"
+
+namespace weft::protocol {
+namespace {
+
+std::uint32_t index_of(RequestId id) { return static_cast<std::uint32_t>(id); }
+std::uint32_t generation_of(RequestId id) { return id >> 32; }
+
+}  // namespace
+
+void Requests::add_id() {
+    slots_.push_back({.request = nullptr, .generation = 1, .next_free = no_slot});
+    free_id_ = slots_.size() - 1;
+}
+
+void Requests::assign_id(Request& request) {
+    Slot& slot = slots_[free_id_];
+    slot.request = &request;
+    request.transfer.id = RequestId{slot.generation} << 32 | free_id_;
+    free_id_ = slot.next_free;
+}
+
+void Requests::release_id(const Request& request) {
+    Slot& slot = slots_[index_of(request.transfer.id)];
+    slot = {.request = nullptr, .generation = std::max(slot.generation + 1, 1U), .next_free = free_id_};
+    free_id_ = index_of(request.transfer.id);
+}
+
+Request* Requests::find(RequestId id, const Peer& peer) const {
+    wire::require(index_of(id) < slots_.size());
+    const Slot& slot = slots_[index_of(id)];
+    if (slot.generation != generation_of(id)) return nullptr;
+    wire::require(slot.request != nullptr && slot.request->peer == &peer);
+    return slot.request;
+}
+
+Status report_failure(const Request& request, Status result) {
+    switch (result) {
+    case WEFT_ERR_TRUNCATED:
+    case WEFT_ERR_CANCELED:
+    case WEFT_ERR_DATATYPE: return report(result);
+    default: return request.peer->report_end();
+    }
+}
+
+}  // namespace weft::protocol

@@ -1,0 +1,100 @@
+// The life of a worker's requests: their memory, their ids on the wire, and their completion.
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "protocol/request.h"
+
+namespace weft::protocol {
+
+class Requests {
+public:
+    explicit Requests(Worker& worker) : worker_(worker) {}
+
+    // A detached request is freed at its completion.
+    [[gnu::always_inline]] Request& start(const weft_op_params_t& params, Stage stage, bool detached) {
+        const bool pooled = params.request_memory == nullptr;
+        auto* request = pooled ? take_from_pool() : static_cast<Request*>(params.request_memory);
+        request->worker = &worker_;
+        request->outcome.store(WEFT_IN_PROGRESS, std::memory_order_relaxed);
+        request->stage = stage;
+        request->pooled = pooled;
+        request->detached = detached;
+        request->place = Place::recent;
+        request->callback = params.callback;
+        request->user_data = params.user_data;
+        request->result = WEFT_OK;
+        return *request;
+    }
+
+    // For a request that the caller has finished with, or has never seen.
+    void release(Request& request) {
+        if (request.pooled) spare_.push_back(request);
+    }
+
+    // A callback waits until the worker is between steps, so no protocol is ever re-entered.
+    void complete(Request& request) {
+        request.stage = Stage::finished;
+        if (request.callback != nullptr) return callbacks_.push_back(request);
+        publish(request);
+    }
+
+    void complete(Request& request, Status result) {
+        request.result = result;
+        complete(request);
+    }
+
+    Request* next_callback() { return callbacks_.empty() ? nullptr : &callbacks_.pop_front(); }
+    bool has_callbacks() const { return !callbacks_.empty(); }
+
+    // The last touch: the caller may reuse the request's memory at once.
+    void publish(Request& request) {
+        const bool recycle = request.detached && request.pooled;
+        // Pairs with weft_request_test.
+        request.outcome.store(request.result, std::memory_order_release);
+        if (recycle) spare_.push_back(request);
+    }
+
+    // After this, one assign_id cannot fail.
+    void reserve_id() {
+        if (free_id_ == no_slot) [[unlikely]] add_id();
+    }
+    void assign_id(Request& request);
+    void release_id(const Request& request);
+
+    // nullptr if the request has finished. Rejects an id that was never that peer's to use.
+    Request* find(RequestId id, const Peer& peer) const;
+
+    // `visit` may release ids.
+    template <class Visit>
+    void for_each_with_id(Visit visit) {
+        for (const Slot& slot : slots_) {
+            if (slot.request != nullptr) visit(*slot.request);
+        }
+    }
+
+private:
+    static constexpr std::uint32_t no_slot = UINT32_MAX;
+
+    struct Slot {
+        Request* request;
+        std::uint32_t generation;
+        std::uint32_t next_free;
+    };
+
+    Request* take_from_pool() { return spare_.empty() ? &pool_.emplace_back() : &spare_.pop_back(); }
+    void add_id();
+
+    Worker& worker_;
+    List<Request> callbacks_;
+    List<Request> spare_;
+    std::uint32_t free_id_ = no_slot;
+    std::vector<Slot> slots_;
+    std::deque<Request> pool_;
+};
+
+// Makes a failed request's cause the calling thread's last error, and returns `result`.
+[[gnu::cold]] Status report_failure(const Request& request, Status result);
+
+}  // namespace weft::protocol

@@ -1,0 +1,119 @@
+// Tagged messages as they arrive: each goes to its posted receive, or is stored until there is one.
+#include "protocol/rendezvous/rendezvous.h"
+#include "protocol/tag/receive.h"
+
+namespace weft::protocol::tag {
+namespace {
+
+using transport::Header;
+using transport::Then;
+using Kind = Unexpected::Kind;
+
+Key key_of(Header envelope) { return {envelope.word, envelope.extra}; }
+
+// With no receive left, the next message would only be copied aside, and the caller is waiting for this one.
+Then after_completion(const Worker& worker) { return worker.posted.empty() ? Then::pause : Then::go_on; }
+
+[[gnu::noinline]] Then store_eager(Peer& peer, Key key, const std::byte* payload, std::size_t size) {
+    copy_bytes(peer.worker.unexpected.add(key, Kind::eager, size, &peer).data, payload, size);
+    peer.worker.flow_control.note_stored(peer);
+    return Then::go_on;
+}
+
+}  // namespace
+
+Then on_eager(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
+    Worker& worker = peer.worker;
+    Request* receive = worker.posted.take(key_of(header));
+    if (receive == nullptr) return store_eager(peer, key_of(header), payload, size);
+    const Status fit = describe(receive->info, key_of(header), size, receive->payload.length());
+    worker.requests.complete(*receive, receive->payload.unpack(0, payload, size) ? fit : WEFT_ERR_DATATYPE);
+    return after_completion(worker);
+}
+
+Then on_eager_start(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
+    Worker& worker = peer.worker;
+    const std::size_t length = wire::read<wire::EagerStart>(payload, size).length;
+    wire::require(!peer.assembly.is_open() && length != 0 && length <= PTRDIFF_MAX);
+    if (Request* receive = worker.posted.take(key_of(header))) {
+        receive->stage = Stage::assembling;
+        receive->peer = &peer;
+        receive->result = describe(receive->info, key_of(header), length, receive->payload.length());
+        peer.assembly = {.receive = receive, .length = length};
+    } else {
+        peer.assembly = {.unexpected = &worker.unexpected.add(key_of(header), Kind::eager, length, &peer),
+                         .length = length};
+        worker.flow_control.note_stored(peer);
+    }
+    return Then::go_on;
+}
+
+Then on_eager_more(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
+    Assembly& assembly = peer.assembly;
+    wire::require(assembly.is_open() && size <= assembly.length - assembly.offset);
+    if (header.extra != wire::good) {
+        end_assembly(peer, WEFT_ERR_DATATYPE);
+        return Then::go_on;
+    }
+    Request* receive = assembly.receive;
+    if (receive == nullptr) {
+        copy_bytes(assembly.unexpected->data + assembly.offset, payload, size);
+    } else if (receive->result != WEFT_ERR_DATATYPE && !receive->payload.unpack(assembly.offset, payload, size)) {
+        receive->result = WEFT_ERR_DATATYPE;
+    }
+    assembly.offset += size;
+    if (assembly.is_open()) return Then::go_on;
+    assembly = {};
+    if (receive == nullptr) return Then::go_on;
+    peer.worker.requests.complete(*receive);
+    return after_completion(peer.worker);
+}
+
+void end_assembly(Peer& peer, Status why) {
+    const Assembly assembly = std::exchange(peer.assembly, {});
+    if (assembly.receive != nullptr) peer.worker.requests.complete(*assembly.receive, why);
+    if (assembly.unexpected != nullptr) {
+        assembly.unexpected->kind = Kind::broken;
+        assembly.unexpected->failure = why;
+    }
+}
+
+Then on_announce(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
+    Worker& worker = peer.worker;
+    const auto announce = wire::read<wire::Announce>(payload, size);
+    const std::byte* attached = size > sizeof announce ? payload + sizeof announce : nullptr;
+    wire::require(attached == nullptr || announce.length == size - sizeof announce);
+    worker.requests.reserve_id();
+    if (Request* receive = worker.posted.take(key_of(header))) {
+        receive->result = describe(receive->info, key_of(header), announce.length, receive->payload.length());
+        rendezvous::accept(peer, *receive, announce, attached);
+        return after_completion(worker);
+    }
+    Unexpected& message = worker.unexpected.add(key_of(header), attached != nullptr ? Kind::attached : Kind::announced,
+                                                announce.length, &peer);
+    message.send = announce.send;
+    if (attached != nullptr) {
+        copy_bytes(message.data, attached, announce.length);
+        worker.flow_control.note_stored(peer);
+    } else {
+        message.address = announce.address;
+    }
+    return Then::go_on;
+}
+
+// If a receive or a probe has taken the message, its answer will settle the send instead.
+Then on_revoke(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
+    Worker& worker = peer.worker;
+    const RequestId send = wire::read<wire::Revoke>(payload, size).send;
+    if (Unexpected* message = worker.unexpected.find_announcement(key_of(header), peer, send)) {
+        Request& confirmation = worker.requests.start({}, Stage::confirming, true);
+        confirmation.transfer.remote_id = send;
+        peer.enqueue(peer.envelopes, confirmation, Stage::confirming);
+        worker.unexpected.unlist(*message);
+        worker.unexpected.free(*message);
+        worker.flow_control.note_freed();
+    }
+    return Then::go_on;
+}
+
+}  // namespace weft::protocol::tag

@@ -1,0 +1,59 @@
+// Searching and indexing the posted receives.
+#include "protocol/tag/posted.h"
+
+namespace weft::protocol {
+
+Request* PostedReceives::search(Key key) {
+    if (Request* receive = oldest_indexed(key)) {
+        remove(*receive);
+        return receive;
+    }
+    while (!recent_.empty()) {
+        if (matches(recent_.front().filter, key)) return &recent_.pop_front();
+        index_oldest_recent();
+    }
+    return nullptr;
+}
+
+Request* PostedReceives::oldest_indexed(Key key) const {
+    Request* oldest = other_masks_.first();
+    while (oldest != nullptr && !matches(oldest->filter, key)) oldest = other_masks_.after(*oldest);
+    for (const auto& table : tables_) {
+        Request* receive = table.oldest(key);
+        if (receive != nullptr && (oldest == nullptr || receive->sequence < oldest->sequence)) oldest = receive;
+    }
+    return oldest;
+}
+
+void PostedReceives::index_oldest_recent() {
+    Request& receive = recent_.front();
+    auto* table = table_for(tables_, mask_of(receive.filter));
+    if (table != nullptr) table->reserve();
+    receive.unlink();
+    receive.sequence = sequence_++;
+    indexed_++;
+    if (table == nullptr) {
+        receive.place = Place::other_masks;
+        return other_masks_.push_back(receive);
+    }
+    receive.place = Place::table;
+    table->mask = mask_of(receive.filter);
+    table->push(&receive);
+}
+
+void PostedReceives::remove(Request& receive) {
+    if (receive.place != Place::recent) indexed_--;
+    if (receive.place != Place::table) return receive.unlink();
+    table_for(tables_, mask_of(receive.filter))->remove(&receive);
+}
+
+Request* PostedReceives::take_any() {
+    Request* receive = recent_.empty() ? other_masks_.first() : recent_.first();
+    for (auto& table : tables_) {
+        if (receive == nullptr) receive = table.any();
+    }
+    if (receive != nullptr) remove(*receive);
+    return receive;
+}
+
+}  // namespace weft::protocol

@@ -1,0 +1,46 @@
+// Receiving tagged messages. A receive meets a stored message here, and a message meets a posted receive in
+// the handlers.
+#pragma once
+
+#include "protocol/worker.h"
+
+namespace weft::protocol::tag {
+
+Status receive_message(Worker& worker, Unexpected& message, bool listed, Payload payload, weft_tag_info_t* info,
+                       const weft_op_params_t& params, Request** request);
+
+[[gnu::always_inline]] inline Status receive(Worker& worker, const Payload& payload, const weft_tag_filter_t& filter,
+                                             weft_tag_info_t* info, const weft_op_params_t& params,
+                                             Request** request) {
+    if (Unexpected* message = worker.unexpected.empty() ? nullptr : worker.unexpected.find(filter)) {
+        return receive_message(worker, *message, true, payload, info, params, request);
+    }
+    if ((params.flags & WEFT_OP_IMMEDIATE) != 0) [[unlikely]] return report(WEFT_ERR_WOULD_BLOCK);
+    Request& posted = worker.requests.start(params, Stage::posted, request == nullptr);
+    posted.payload = payload;
+    posted.filter = filter;
+    posted.info = info;
+    worker.posted.add(posted);
+    if (request != nullptr) *request = &posted;
+    return WEFT_IN_PROGRESS;
+}
+
+// With `take`, the message leaves matching.
+Unexpected* probe(Worker& worker, const weft_tag_filter_t& filter, weft_tag_info_t* info, bool take);
+
+// Fills in `info`, and returns whether the message fits.
+inline Status describe(weft_tag_info_t* info, Key key, std::size_t length, std::size_t capacity) {
+    if (info != nullptr) *info = {key.tag, key.source, 0, std::min(length, capacity), length};
+    return length <= capacity ? WEFT_OK : WEFT_ERR_TRUNCATED;
+}
+
+transport::Then on_eager(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
+transport::Then on_eager_start(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
+transport::Then on_eager_more(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
+transport::Then on_announce(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
+transport::Then on_revoke(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
+
+// The rest of the peer's half-arrived message will not come.
+void end_assembly(Peer& peer, Status why);
+
+}  // namespace weft::protocol::tag

@@ -1,0 +1,134 @@
+// Chooses a tagged message's protocol, and keeps messages in order while the lane is full.
+#include "protocol/tag/send.h"
+
+#include "protocol/fragments.h"
+#include "protocol/rendezvous/rendezvous.h"
+#include "protocol/worker.h"
+
+namespace weft::protocol::tag {
+namespace {
+
+enum class Whole { sent, blocked, too_long, pack_failed };
+
+// Tries to send the payload as one eager message.
+Whole send_whole(Peer& peer, Payload& payload, transport::Header envelope) {
+    const std::size_t length = payload.length();
+    if (length >= peer.limits.buffered_eager) return Whole::too_long;
+    if (length == 0 || (length < peer.limits.short_eager && payload.is_contiguous())) {
+        return peer.lane->send_short(wire::eager, envelope, payload.bytes(), length) ? Whole::sent : Whole::blocked;
+    }
+    const std::span<std::byte> room = peer.lane->reserve(length);
+    if (room.size() < length) return room.empty() ? Whole::blocked : Whole::too_long;
+    if (!payload.pack_whole(room)) return Whole::pack_failed;
+    peer.lane->commit(wire::eager, envelope, length);
+    return Whole::sent;
+}
+
+enum class Step { blocked, advanced, announced, finished };
+
+// The protocol is chosen only now, since a throttle may have come while the send was queued.
+Step begin(Peer& peer, Request& send) {
+    const std::size_t length = send.payload.length();
+    if (send.synchronous || peer.throttled || length >= peer.limits.fragmented_eager) {
+        if (rendezvous::announce(peer, send)) return Step::announced;
+        return send.result == WEFT_OK ? Step::blocked : Step::finished;
+    }
+    switch (send_whole(peer, send.payload, send.envelope())) {
+    case Whole::sent: return Step::finished;
+    case Whole::blocked: return Step::blocked;
+    case Whole::pack_failed: send.result = WEFT_ERR_DATATYPE; return Step::finished;
+    case Whole::too_long: break;
+    }
+    if (!peer.send(wire::eager_start, send.envelope(), wire::EagerStart{length})) return Step::blocked;
+    send.stage = Stage::fragmenting;
+    send.transfer.offset = 0;
+    send.transfer.end = length;
+    return Step::advanced;
+}
+
+Step step(Peer& peer, Request& send) {
+    switch (send.stage) {
+    case Stage::revoking: return rendezvous::revoke(peer, send) ? Step::announced : Step::blocked;
+    case Stage::confirming:
+        return peer.lane->send_short(wire::revoked, {send.transfer.remote_id, 0}, nullptr, 0) ? Step::finished
+                                                                                               : Step::blocked;
+    case Stage::queued:
+        if (const Step result = begin(peer, send); result != Step::advanced) return result;
+        [[fallthrough]];
+    default:
+        const unsigned fragments = send_fragments(peer, send, wire::eager_more, 0);
+        if (has_sent_all(send)) return Step::finished;
+        return fragments != 0 ? Step::advanced : Step::blocked;
+    }
+}
+
+void finish(Peer& peer, Request& send, Status result) {
+    if (send.stage == Stage::confirming) return peer.worker.requests.complete(send);
+    send.endpoint->complete_send(send, result);
+}
+
+Status send_with_request(Endpoint& endpoint, const Payload& payload, transport::Header envelope,
+                         const weft_op_params_t& params, Request** request) {
+    Peer& peer = *endpoint.peer();
+    Requests& requests = endpoint.worker.requests;
+    requests.reserve_id();
+    Request& send = requests.start(params, Stage::queued, request == nullptr);
+    send.payload = payload;
+    send.filter.tag = envelope.word;
+    send.filter.source = envelope.extra;
+    send.synchronous = (params.flags & WEFT_OP_SYNC) != 0;
+    send.peer = &peer;
+    send.endpoint = &endpoint;
+    const Step first = peer.envelopes.empty() ? step(peer, send) : Step::blocked;
+    if (first == Step::finished) {
+        const Status result = send.result;
+        requests.release(send);
+        return result == WEFT_OK ? result : report(result);
+    }
+    if (first != Step::announced) peer.enqueue(peer.envelopes, send, send.stage);
+    endpoint.send_started();
+    if (request != nullptr) *request = &send;
+    return WEFT_IN_PROGRESS;
+}
+
+}  // namespace
+
+Status send(Endpoint& endpoint, Payload payload, transport::Header envelope, const weft_op_params_t& params,
+            Request** request) {
+    Peer& peer = endpoint.connect();
+    if (!FlowControl::has_allowance(peer)) {
+        FlowControl::renew_allowance(peer);
+        endpoint.worker.poll();
+    }
+    if (peer.has_ended()) return peer.report_end();
+    if (payload.length() < peer.limits.fragmented_eager) FlowControl::spend(peer, payload.length());
+    if ((params.flags & WEFT_OP_SYNC) == 0 && payload.length() < peer.buffered_limit) {
+        const Whole whole = send_whole(peer, payload, envelope);
+        if (whole == Whole::sent) return WEFT_OK;
+        if (whole == Whole::pack_failed) return report(WEFT_ERR_DATATYPE);
+    }
+    if ((params.flags & WEFT_OP_IMMEDIATE) != 0) return report(WEFT_ERR_WOULD_BLOCK);
+    return send_with_request(endpoint, payload, envelope, params, request);
+}
+
+unsigned send_envelopes(Peer& peer) {
+    // A long queue must not keep the worker from hearing a throttle.
+    constexpr unsigned most_per_turn = 64;
+    unsigned count = 0;
+    for (; !peer.envelopes.empty() && count < most_per_turn; count++) {
+        Request& send = peer.envelopes.front();
+        peer.worker.requests.reserve_id();
+        const Step result = step(peer, send);
+        if (result == Step::blocked) break;
+        if (result == Step::advanced) return count + 1;
+        send.unlink();
+        if (result == Step::finished) finish(peer, send, send.result);
+    }
+    return count;
+}
+
+void end_sends(Peer& peer) {
+    while (!peer.envelopes.empty()) finish(peer, peer.envelopes.pop_front(), peer.end_status());
+}
+
+}  // namespace weft::protocol::tag

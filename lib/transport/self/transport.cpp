@@ -1,0 +1,97 @@
+// The transport from a worker to itself. Messages wait in a private ring, so no handler runs inside a send.
+#include "transport/self/transport.h"
+
+#include "transport/ring.h"
+
+namespace weft::transport::self {
+namespace {
+
+using namespace std::chrono_literals;
+
+class Loop final : public Interface, private Lane {
+public:
+    Loop(const Device& device, Sink& sink) : device_(device), sink_(sink) {}
+
+    Bytes address() const override { return {}; }
+
+    void connect(const Identity& peer, Bytes /*address*/) override {
+        owner_ = sink_.lane_opened(*this, device_, peer.worker);
+    }
+
+    unsigned progress() override { return reader_.position() == writer_.position() ? 0 : deliver(); }
+
+private:
+    // Only what was there at the start: handlers may send.
+    unsigned deliver() {
+        unsigned count = 0;
+        Then then = Then::go_on;
+        for (const auto end = writer_.position(); reader_.position() != end && then == Then::go_on; count++) {
+            const Mark mark = reader_.peek();
+            Record& record = reader_.record();
+            then = sink_.handlers[mark.id](owner_, {record.word, record.extra}, record.payload(), mark.size);
+            reader_.pass(mark.size);
+            reader_.return_space();
+        }
+        return count;
+    }
+
+    bool has_room(std::size_t size) {
+        writer_.refresh();
+        return writer_.fits(size);
+    }
+
+    bool send_short(MessageId id, Header header, const void* payload, std::size_t size) override {
+        if (!has_room(size)) return false;
+        writer_.write(id, header, payload, size);
+        return true;
+    }
+
+    std::span<std::byte> reserve(std::size_t size) override {
+        return {writer_.payload(), has_room(size) ? size : 0};
+    }
+
+    void commit(MessageId id, Header header, std::size_t size) override {
+        writer_.publish(id, header, size, false, size);
+    }
+
+    bool can_copy_directly() override { return true; }
+
+    bool read_peer(void* to, std::uint64_t from, std::size_t size) override {
+        std::memmove(to, reinterpret_cast<const void*>(from), size);
+        return true;
+    }
+
+    const Device& device_;
+    Sink& sink_;
+    void* owner_ = nullptr;
+    Ring ring_{};
+    RingWriter writer_{ring_};
+    RingReader reader_{ring_};
+};
+
+std::vector<Device> find_devices() {
+    return {{.transport = &transport,
+             .name = "memory",
+             .capabilities = WEFT_DEVICE_MESSAGES | WEFT_DEVICE_DIRECT_COPY,
+             .max_short = Ring::max_payload,
+             .max_buffered = Ring::max_payload,
+             .costs = {.latency = 10ns,
+                       .overhead = 10ns,
+                       .bandwidth = 15e9,
+                       .direct_overhead = 100ns,
+                       .direct_bandwidth = 30e9}}};
+}
+
+const char* obstacle(const Identity& local, const Identity& peer) {
+    return local.worker == peer.worker ? nullptr : "the peer is another worker";
+}
+
+std::unique_ptr<Interface> open(const Device& device, const Surroundings& surroundings) {
+    return std::make_unique<Loop>(device, surroundings.sink);
+}
+
+}  // namespace
+
+constinit const Transport transport{"self", nullptr, 0, find_devices, obstacle, open};
+
+}  // namespace weft::transport::self

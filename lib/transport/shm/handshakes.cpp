@@ -1,0 +1,80 @@
+// Keeps the handshakes that are under way, and decides what their failures mean.
+#include "transport/shm/handshakes.h"
+
+#include "transport/shm/interface.h"
+#include "transport/shm/mailbox.h"
+#include "transport/shm/socket.h"
+
+namespace weft::transport::shm {
+
+Handshakes::Handshakes(Interface& interface)
+    : interface_(interface),
+      listener_(interface.surroundings().events, listen_as(interface.surroundings().identity.worker),
+                interface.alert()) {}
+
+void Handshakes::start(Lane& lane, std::uint64_t worker, const Address& address) {
+    try {
+        auto handshake = call_socket(interface_, lane, worker);
+        if (!handshake) handshake = call_mailbox(interface_, lane, worker, address);
+        open_.push_back(std::move(handshake));
+        if (advance(*open_.back())) open_.pop_back();
+    } catch (...) {
+        const Status status = report_current_exception();
+        lane.end(status, last_error());
+        interface_.alert() = true;
+    }
+}
+
+unsigned Handshakes::advance() {
+    blocked_ = false;
+    take_callers();
+    return open_.remove_if([this](const auto& handshake) { return advance(*handshake); });
+}
+
+void Handshakes::forget(const Lane& lane) {
+    open_.remove_if([&](const auto& handshake) { return handshake->lane == &lane; });
+}
+
+// Each caller is served before the next is taken, so that a crowd needs few descriptors.
+void Handshakes::take_callers() {
+    try {
+        while (auto handshake = answer_socket(interface_, listener_.descriptor())) {
+            open_.push_back(std::move(handshake));
+            if (advance(*open_.back())) open_.pop_back();
+        }
+        answer_mailbox(interface_);
+    } catch (...) {
+        report_current_exception();
+        postpone();
+    }
+}
+
+// Returns whether the handshake is over.
+bool Handshakes::advance(Handshake& handshake) {
+    try {
+        const Handshake::State state = handshake.advance();
+        blocked_ = blocked_ || state == Handshake::State::blocked;
+        return state == Handshake::State::done;
+    } catch (...) {
+        const Status status = report_current_exception();
+        if (status == WEFT_ERR_LIMIT || status == WEFT_ERR_NO_MEMORY) {
+            postpone();
+            return false;
+        }
+        if (handshake.lane != nullptr) {
+            handshake.lane->end(status, last_error());
+            interface_.alert() = true;
+        } else {
+            interface_.surroundings().log.write(LogLevel::info, "dropped a caller: %s", last_error());
+        }
+        return true;
+    }
+}
+
+// The peer may have messages in its channel already, so giving up would lose them.
+void Handshakes::postpone() {
+    blocked_ = true;
+    interface_.surroundings().log.warn_once(last_error());
+}
+
+}  // namespace weft::transport::shm

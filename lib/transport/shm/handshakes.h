@@ -1,0 +1,57 @@
+// How two workers get each other's segments. They pass them over an abstract socket, which stops at a
+// network namespace, or else open them through /proc, which stops at a PID or user namespace.
+#pragma once
+
+#include <list>
+
+#include "transport/shm/lane.h"
+
+namespace weft::transport::shm {
+
+class Interface;
+
+class Handshake {
+public:
+    enum class State {
+        done,
+        waiting,  // an event will follow
+        blocked,  // nothing will tell when it can go on
+    };
+
+    explicit Handshake(Lane* to) : lane(to) {}
+    Handshake(const Handshake&) = delete;
+    Handshake& operator=(const Handshake&) = delete;
+    virtual ~Handshake() = default;
+
+    // Never waits. After throwing for lack of a resource it can be called again.
+    virtual State advance() = 0;
+
+    Lane* lane;  // nullptr while the caller is unknown
+};
+
+class Handshakes {
+public:
+    explicit Handshakes(Interface& interface);
+
+    // A failure ends the lane.
+    void start(Lane& lane, std::uint64_t worker, const Address& address);
+
+    // Takes new callers, and moves all handshakes on. Returns how many ended.
+    unsigned advance();
+
+    bool retry_is_due() { return blocked_ && tick_.passed(); }
+    void forget(const Lane& lane);
+
+private:
+    void take_callers();
+    bool advance(Handshake& handshake);
+    void postpone();
+
+    Interface& interface_;
+    Watch listener_;
+    std::list<std::unique_ptr<Handshake>> open_;
+    bool blocked_ = false;
+    Tick tick_;
+};
+
+}  // namespace weft::transport::shm

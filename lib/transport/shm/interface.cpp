@@ -1,0 +1,164 @@
+// Polling a worker's shared-memory lanes, and their beginning and end.
+#include "transport/shm/interface.h"
+
+#include <bit>
+
+namespace weft::transport::shm {
+
+Interface::Interface(const Device& device, const Surroundings& surroundings)
+    : device_(device),
+      surroundings_(surroundings),
+      segment_(surroundings.identity, surroundings.settings.shm_pool_size,
+               surroundings.topology.node_for_placement()),
+      pool_(segment_.pool()),
+      handshakes_(*this) {
+    if (surroundings.settings.shm_ptracer) allow_siblings_to_copy();
+}
+
+Interface::~Interface() {
+    segment_.header().closed.store(true, std::memory_order_relaxed);
+    for (auto& [worker, lane] : lanes_) lane.close();
+}
+
+Bytes Interface::address() const { return std::as_bytes(std::span(&segment_.owner().address, 1)); }
+
+void Interface::connect(const Identity& peer, Bytes address) {
+    if (lanes_.contains(peer.worker)) return;
+    Address where{};
+    if (address.size() != sizeof where) throw Error(WEFT_ERR_INVALID_ARGUMENT, "its address is damaged");
+    std::memcpy(&where, address.data(), sizeof where);
+    handshakes_.start(lane_to(peer, where.numa_node), peer.worker, where);
+}
+
+Lane& Interface::lane_to(const Identity& peer, int numa_node) {
+    if (lanes_.contains(peer.worker)) return lanes_.at(peer.worker);
+    // Heating a lane then never allocates.
+    for (auto* list : {&hot_, &attached_}) list->reserve(std::bit_ceil(lanes_.size() + 1));
+    Lane& lane = lanes_.try_emplace(peer.worker, segment_.add_channel(peer.token, numa_node), pool_).first->second;
+    try {
+        lane.owner = surroundings_.sink.lane_opened(lane, device_, peer.worker);
+    } catch (...) {
+        lanes_.erase(peer.worker);
+        throw;
+    }
+    return lane;
+}
+
+Lane& Interface::admit(Segment& segment, std::uint32_t channel) {
+    MappedChannel in = segment.map_channel(channel);
+    if (in->reader_token != surroundings_.identity.token) {
+        throw Error(WEFT_ERR_PROTOCOL, "it does not know this worker's token");
+    }
+    Lane& lane = lane_to(segment.owner().identity, segment.owner().address.numa_node);
+    // When both sides connect at once, each hears of the other's channel twice.
+    if (!lane.is_attached()) {
+        lane.attach(std::move(segment), std::move(in));
+        attached_.push_back(&lane);
+        heat(lane);
+    }
+    return lane;
+}
+
+// The hot lanes come last, so that nothing stands between a message and the caller.
+unsigned Interface::progress() {
+    unsigned count = 0;
+    if (segment_.header().doorbell.load(std::memory_order_relaxed) != 0) [[unlikely]] answer_doorbell();
+    sweep();
+    if (++polls_ % polls_per_retry == 0) [[unlikely]] do_periodic_work();
+    if (alert_) [[unlikely]] count += attend();
+    for (Lane* lane : hot_) {
+        if (lane->has_message()) count += deliver(*lane);
+    }
+    return count;
+}
+
+unsigned Interface::deliver(Lane& lane) {
+    try {
+        return lane.deliver(surroundings_.sink);
+    } catch (const Error& error) {
+        lane.ending.reset();
+        lane.end(WEFT_ERR_PROTOCOL, error.what());
+        alert_ = true;
+    } catch (const std::bad_alloc&) {
+        report_current_exception();
+        surroundings_.log.warn_once(last_error());
+    }
+    return 0;
+}
+
+// Looks at one lane, for a goodbye or for a message that raced with going cold.
+void Interface::sweep() {
+    if (attached_.empty()) return;
+    if (++swept_ >= attached_.size()) swept_ = 0;
+    Lane& lane = *attached_[swept_];
+    if (lane.peer_has_closed()) [[unlikely]] alert_ = true;
+    if (lane.is_cold() && lane.has_message()) [[unlikely]] heat(lane);
+}
+
+[[gnu::noinline]] void Interface::heat(Lane& lane) {
+    lane.set_cold(false);
+    hot_.push_back(&lane);
+}
+
+[[gnu::noinline]] void Interface::answer_doorbell() {
+    // Pairs with Segment::ring_doorbell.
+    const std::uint64_t bits = segment_.header().doorbell.exchange(0, std::memory_order_acquire);
+    if ((bits & mailbox_bit) != 0) alert_ = true;
+    for (Lane* lane : attached_) {
+        if (((bits >> (lane->number() % lane_bits)) & 1) != 0 && lane->is_cold() && lane->has_message()) heat(*lane);
+    }
+}
+
+[[gnu::noinline]] void Interface::do_periodic_work() {
+    if (handshakes_.retry_is_due()) alert_ = true;
+    if (polls_ % polls_per_review != 0) return;
+    std::erase_if(hot_, [](Lane* lane) {
+        if (lane->was_idle()) lane->set_cold(true);
+        return lane->is_cold();
+    });
+}
+
+unsigned Interface::attend() {
+    alert_ = false;
+    for (auto& [worker, lane] : lanes_) {
+        // Death first: a process that closed and then exited has not failed.
+        const bool dead = lane.process && lane.process->reported_dead();
+        if (lane.peer_has_closed()) lane.end(WEFT_ERR_PEER_CLOSED, "it destroyed its worker");
+        if (dead) lane.end(WEFT_ERR_PEER_FAILED, "its process ended");
+    }
+    unsigned count = handshakes_.advance();
+    const auto is_ending = [](const auto& entry) { return entry.second.ending.has_value(); };
+    if (std::ranges::none_of(lanes_, is_ending)) return count;
+
+    // A peer may have connected, written and gone since the last look.
+    handshakes_.advance();
+    for (auto next = lanes_.begin(); next != lanes_.end();) {
+        const auto entry = next++;
+        Lane& lane = entry->second;
+        if (!lane.ending) continue;
+        count++;
+        if (lane.ending->status != WEFT_ERR_PROTOCOL && lane.is_attached() && lane.has_message()) {
+            deliver(lane);
+            alert_ = true;
+        } else {
+            retire(lane);
+            lanes_.erase(entry);
+        }
+    }
+    return count;
+}
+
+void Interface::retire(Lane& lane) {
+    lane.close();
+    // A peer that this side gave up on may still be reading.
+    if (lane.ending->status == WEFT_ERR_PEER_CLOSED || lane.ending->status == WEFT_ERR_PEER_FAILED) {
+        lane.reclaim_blocks();
+        segment_.discard_channel(lane.number());
+    }
+    std::erase(hot_, &lane);
+    std::erase(attached_, &lane);
+    handshakes_.forget(lane);
+    surroundings_.sink.lane_ended(lane.owner, lane.ending->status, lane.ending->reason.data());
+}
+
+}  // namespace weft::transport::shm

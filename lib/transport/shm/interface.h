@@ -1,0 +1,64 @@
+// A worker's shared-memory lanes. A poll visits only the hot ones, on which something arrived lately, so
+// its cost does not grow with the number of peers. A writer to a cold lane rings the doorbell.
+#pragma once
+
+#include <map>
+
+#include "transport/shm/handshakes.h"
+#include "transport/shm/lane.h"
+
+namespace weft::transport::shm {
+
+class Interface final : public transport::Interface {
+public:
+    Interface(const Device& device, const Surroundings& surroundings);
+    ~Interface() override;
+
+    Bytes address() const override;
+    void connect(const Identity& peer, Bytes address) override;
+    unsigned progress() override;
+
+    // For the handshakes.
+    const Surroundings& surroundings() const { return surroundings_; }
+    const Segment& segment() const { return segment_; }
+    bool& alert() { return alert_; }
+
+    // Takes a peer's channel, if it bears this worker's token, and returns the lane to that peer. Moves
+    // the segment into the lane if that has none yet.
+    Lane& admit(Segment& segment, std::uint32_t channel);
+
+    void watch(Lane& lane, pid_t process, Descriptor sign_of_life) {
+        if (sign_of_life && !lane.process) {
+            lane.process.emplace(process, std::move(sign_of_life), surroundings_.events, alert_);
+        }
+    }
+
+private:
+    static constexpr unsigned polls_per_retry = 64;
+    // A lane goes cold after one or two such periods without a message.
+    static constexpr unsigned polls_per_review = 16384;
+
+    Lane& lane_to(const Identity& peer, int numa_node);
+    unsigned deliver(Lane& lane);
+    void sweep();
+    void heat(Lane& lane);
+    void answer_doorbell();
+    void do_periodic_work();
+    [[gnu::cold]] unsigned attend();
+    void retire(Lane& lane);
+
+    std::vector<Lane*> hot_;
+    std::vector<Lane*> attached_;
+    std::size_t swept_ = 0;
+    unsigned polls_ = 0;
+    bool alert_ = false;  // a handshake or a lane's end needs attention
+
+    const Device& device_;
+    const Surroundings surroundings_;
+    Segment segment_;
+    Pool pool_;
+    std::map<std::uint64_t, Lane> lanes_;  // by worker
+    Handshakes handshakes_;
+};
+
+}  // namespace weft::transport::shm

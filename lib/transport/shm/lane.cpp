@@ -1,0 +1,133 @@
+// Sending to one peer, and reading what it sent.
+#include "transport/shm/lane.h"
+
+namespace weft::transport::shm {
+namespace {
+
+// Bounds one poll's time, so that a fast sender starves neither other lanes nor the caller.
+constexpr unsigned most_per_poll = 64;
+
+[[noreturn, gnu::cold]] void reject_record() {
+    throw Error(WEFT_ERR_PROTOCOL, "a record in its shared memory is invalid");
+}
+
+}  // namespace
+
+Lane::Lane(MappedChannel out, Pool& pool)
+    : out_(std::move(out)), writer_(out_->ring), pool_(pool), loan_(pool, writer_) {}
+
+void Lane::attach(Segment&& segment, MappedChannel in) {
+    segment.close_file();
+    peer_.emplace(std::move(segment));
+    in_ = std::move(in);
+    reader_ = RingReader(in_->ring);
+}
+
+bool Lane::send_short(MessageId id, Header header, const void* payload, std::size_t size) {
+    if (!has_room(size)) return false;
+    writer_.write(id, header, payload, size);
+    notify_reader();
+    return true;
+}
+
+std::span<std::byte> Lane::reserve(std::size_t size) {
+    if (size > max_short) {
+        if (!has_room(sizeof(PoolOffset))) return {};
+        reserved_in_pool_ = loan_.make_room(size);
+        if (reserved_in_pool_) return {pool_.at(loan_.offset()), size};
+        // This peer's own reading will free a block. If others hold them all, the ring must do.
+        if (!loan_.empty()) return {};
+        size = std::min(size, Ring::max_payload);
+    }
+    reserved_in_pool_ = false;
+    return {writer_.payload(), has_room(size) ? size : 0};
+}
+
+void Lane::commit(MessageId id, Header header, std::size_t size) {
+    if (reserved_in_pool_) {
+        const PoolOffset offset = loan_.offset();
+        std::memcpy(writer_.payload(), &offset, sizeof offset);
+        writer_.publish(id, header, sizeof offset, true, size);
+        loan_.use(size);
+    } else {
+        writer_.publish(id, header, size, false, size);
+    }
+    notify_reader();
+}
+
+[[gnu::noinline]] bool Lane::find_room(std::size_t size) {
+    if (open_) writer_.refresh();
+    return writer_.fits(size);
+}
+
+[[gnu::noinline]] void Lane::ring_doorbell() const {
+    if (is_attached()) peer_->ring_doorbell(std::uint64_t{1} << (in_.number % lane_bits));
+}
+
+unsigned Lane::deliver(const Sink& sink) {
+    unsigned count = 0;
+    for (Then then = Then::go_on; then == Then::go_on && count < most_per_poll; count++) {
+        const Mark mark = reader_.peek();
+        if (!reader_.is_ready(mark)) break;
+        Record& record = reader_.record();
+        const std::size_t stored = mark.indirect ? sizeof(PoolOffset) : mark.size;
+        if (stored > Ring::max_payload) reject_record();
+        const std::byte* payload = mark.indirect ? payload_in_pool(record, mark.size) : record.payload();
+        then = sink.handlers[mark.id](owner, {record.word, record.extra}, payload, mark.size);
+        reader_.pass(stored);
+        if (mark.indirect) reader_.return_space();
+    }
+    reader_.return_space();
+    return count;
+}
+
+const std::byte* Lane::payload_in_pool(Record& record, std::size_t size) const {
+    PoolOffset offset = 0;
+    std::memcpy(&offset, record.payload(), sizeof offset);
+    if (offset + size > peer_->pool().size()) reject_record();
+    return peer_->pool().data() + offset;
+}
+
+void Lane::set_cold(bool cold) {
+    cold_ = cold;
+    in_->cold.store(cold, std::memory_order_relaxed);
+}
+
+bool Lane::can_copy_directly() { return is_attached() && process && process->is_accessible(peer_->owner()); }
+
+bool Lane::read_peer(void* to, std::uint64_t from, std::size_t size) {
+    if (!can_copy_directly() || !process->read(to, from, size)) return false;
+    // A peer that has closed may have reused the buffer under the copy. Keeps the load behind the copy's.
+    std::atomic_thread_fence(std::memory_order_acquire);
+    return !peer_has_closed();
+}
+
+bool Lane::write_peer(std::uint64_t to, const void* from, std::size_t size) {
+    if (!can_copy_directly()) return false;
+    // Either this sees `closed`, or the peer's close sees `writing`.
+    out_->writing.store(true, std::memory_order_seq_cst);
+    const bool written = !in_->closed.load(std::memory_order_seq_cst) && process->write(to, from, size);
+    out_->writing.store(false, std::memory_order_release);
+    return written;
+}
+
+std::atomic<std::uint64_t>* Lane::shared_word(Side side) {
+    return &(side == Side::local ? out_ : in_)->shared_word;
+}
+
+void Lane::close() {
+    using namespace std::chrono_literals;
+    // Pairs with write_peer and peer_has_closed.
+    out_->closed.store(true, std::memory_order_seq_cst);
+    if (!is_attached() || !process) return;
+    while (in_->writing.load(std::memory_order_seq_cst) && !process->dies_within(1ms)) {
+    }
+}
+
+void Lane::end(Status status, std::string_view reason) {
+    if (ending) return;
+    ending = End{status, {}};
+    reason.copy(ending->reason.data(), ending->reason.size() - 1);
+}
+
+}  // namespace weft::transport::shm

@@ -1,0 +1,82 @@
+// The two channels between this worker and one peer. A handshake brings the lane to life in three steps,
+// in any order: it attaches the peer's channel, names the peer's process, and opens this side for sending.
+#pragma once
+
+#include "transport/shm/pool.h"
+#include "transport/shm/process.h"
+#include "transport/shm/segment.h"
+
+namespace weft::transport::shm {
+
+class Lane final : public transport::Lane {
+public:
+    Lane(MappedChannel out, Pool& pool);
+
+    bool send_short(MessageId id, Header header, const void* payload, std::size_t size) override;
+    std::span<std::byte> reserve(std::size_t size) override;
+    void commit(MessageId id, Header header, std::size_t size) override;
+    bool can_copy_directly() override;
+    bool read_peer(void* to, std::uint64_t from, std::size_t size) override;
+    bool write_peer(std::uint64_t to, const void* from, std::size_t size) override;
+    std::atomic<std::uint64_t>* shared_word(Side side) override;
+
+    std::uint32_t number() const { return out_.number; }
+
+    void attach(Segment&& segment, MappedChannel in);
+    bool is_attached() const { return peer_.has_value(); }
+    void open_for_sending() { open_ = true; }
+
+    bool has_message() const { return reader_.is_ready(reader_.peek()); }
+    unsigned deliver(const Sink& sink);
+
+    // Whether nothing has arrived since the last call.
+    bool was_idle() { return std::exchange(position_seen_, reader_.position()) == reader_.position(); }
+    bool is_cold() const { return cold_; }
+    void set_cold(bool cold);
+
+    // Pairs with close. All the peer's records can be seen once this is true.
+    bool peer_has_closed() const { return is_attached() && in_->closed.load(std::memory_order_acquire); }
+
+    // Returns once the peer can no longer write to this process.
+    void close();
+
+    // For a peer that will read no more.
+    void reclaim_blocks() { loan_.repay(UINT64_MAX); }
+
+    // The first cause is kept.
+    struct End {
+        Status status;
+        std::array<char, 256> reason;
+    };
+    void end(Status status, std::string_view reason);
+
+    void* owner = nullptr;
+    std::optional<Process> process;
+    Descriptor second_socket;  // if both sides called at once, the peer may be watching either
+    std::optional<End> ending;
+
+private:
+    bool has_room(std::size_t size) { return writer_.fits(size) || find_room(size); }
+    bool find_room(std::size_t size);
+    const std::byte* payload_in_pool(Record& record, std::size_t size) const;
+
+    // Going cold races with this load. The reader's sweep finds what the race leaves behind.
+    void notify_reader() {
+        if (out_->cold.load(std::memory_order_relaxed)) [[unlikely]] ring_doorbell();
+    }
+    void ring_doorbell() const;
+
+    MappedChannel out_;
+    RingWriter writer_;
+    RingReader reader_;
+    Pool& pool_;
+    Loan loan_;
+    bool open_ = false;
+    bool reserved_in_pool_ = false;
+    bool cold_ = true;
+    std::uint64_t position_seen_ = UINT64_MAX;
+    MappedChannel in_;
+    std::optional<Segment> peer_;
+};
+
+}  // namespace weft::transport::shm

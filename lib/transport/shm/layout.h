@@ -1,0 +1,61 @@
+// What stands in shared memory. Each worker has one sparse file, its segment, and sends only through that:
+//
+//     | SegmentHeader | pool of blocks | Channel to peer 0 | Channel to peer 1 | ...
+//
+// A peer maps the header, the pool and its own channel. Each part starts a page, and starts out all zero.
+#pragma once
+
+#include "transport/ring.h"
+
+namespace weft::transport::shm {
+
+// Changes with anything in this file, in ring.h or in the handshakes.
+constexpr std::uint32_t layout_version = 1;
+
+constexpr std::size_t max_short = 1 * KiB;
+constexpr std::size_t block_size = 32 * KiB;
+
+// The transport's part of a worker's address.
+struct Address {
+    std::int32_t process;  // in the worker's own PID namespace
+    std::int32_t descriptor;
+    std::int32_t numa_node;
+};
+static_assert(sizeof(Address) == 12);
+
+// What a segment says about its owner. It never changes.
+struct Owner {
+    std::uint32_t version;
+    Address address;
+    Identity identity;
+    std::uint64_t token_address;  // of identity.token in the owner's private memory
+    std::uint64_t pool_size;
+};
+static_assert(sizeof(Owner) == 64);
+
+// A doorbell bit stands for every lane with the same number modulo lane_bits, or for the mailbox.
+constexpr unsigned lane_bits = 63;
+constexpr std::uint64_t mailbox_bit = std::uint64_t{1} << lane_bits;
+
+struct SegmentHeader {
+    Owner owner;
+    std::atomic<bool> closed;
+    alignas(false_sharing_distance) std::atomic<std::uint64_t> doorbell;
+    alignas(false_sharing_distance) std::array<std::atomic<std::uint64_t>, 256> mailbox;
+};
+static_assert(sizeof(SegmentHeader) <= 4 * KiB);
+
+struct Channel {
+    Token reader_token;
+    std::atomic<bool> cold;    // the reader no longer polls the ring, and wants its doorbell rung
+    std::atomic<bool> closed;  // the writer has published its last record, and wants its memory left alone
+    alignas(false_sharing_distance) std::atomic<bool> writing;  // to the reader's private memory, right now
+    alignas(false_sharing_distance) std::atomic<std::uint64_t> shared_word;
+    Ring ring;
+};
+static_assert(sizeof(Channel) <= 20 * KiB);
+
+// An indirect record holds the offset of its payload in the writer's pool.
+using PoolOffset = std::uint32_t;
+
+}  // namespace weft::transport::shm

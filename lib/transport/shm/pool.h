@@ -1,0 +1,72 @@
+// The blocks through which a worker sends what is too large for a ring. Only the sender keeps books: a
+// block is free again once its reader has passed the last record that points into it.
+#pragma once
+
+#include "base/list.h"
+#include "transport/shm/layout.h"
+
+namespace weft::transport::shm {
+
+class Loan;
+
+class Pool {
+public:
+    explicit Pool(std::span<std::byte> memory);
+
+    std::byte* at(PoolOffset offset) const { return memory_ + offset; }
+
+private:
+    friend class Loan;
+
+    struct Block : ListNode {
+        PoolOffset offset;
+        std::uint64_t free_at;  // a position in the borrower's ring
+    };
+
+    Block* take();
+
+    std::byte* memory_;
+    std::vector<Block> blocks_;
+    std::vector<Block*> free_;  // a stack, so that light traffic touches few pages
+    List<Loan> loans_;
+};
+
+// The blocks that one lane holds. It fills the newest from front to back.
+class Loan : public ListNode {
+public:
+    Loan(Pool& pool, const RingWriter& ring);
+    Loan(const Loan&) = delete;
+    Loan& operator=(const Loan&) = delete;
+    ~Loan() { unlink(); }
+
+    bool empty() const { return blocks_.empty(); }
+
+    // Whether `size` bytes are free at offset().
+    bool make_room(std::size_t size) { return size <= end_ - next_ || borrow(); }
+    PoolOffset offset() const { return next_; }
+
+    // The ring's latest record points at these bytes.
+    void use(std::size_t size) {
+        next_ += round_up(size, cache_line);
+        newest_->free_at = ring_.position();
+    }
+
+    // Gives back the blocks that a reader at `consumed` has left behind.
+    void repay(std::uint64_t consumed);
+
+private:
+    // Enough to keep both sides copying, and little enough to stay in their caches.
+    static constexpr std::size_t most_blocks = 16;
+
+    bool borrow();
+
+    Pool& pool_;
+    const RingWriter& ring_;
+    List<Pool::Block> blocks_;
+    std::size_t count_ = 0;
+    Pool::Block* newest_ = nullptr;
+    PoolOffset next_ = 0;
+    PoolOffset end_ = 0;
+};
+
+}  // namespace weft::transport::shm

@@ -1,0 +1,44 @@
+// A peer's process: whether it lives, and copies to and from its private memory.
+#pragma once
+
+#include <sys/types.h>
+
+#include "transport/shm/layout.h"
+
+namespace weft::transport::shm {
+
+// A pidfd. None if the process is gone, if `id` is 0, which the kernel gives for a process in another PID
+// namespace, or if the kernel is older than 5.3.
+Descriptor open_process(pid_t id);
+
+// Yama forbids copies between siblings. This allows them to the launcher's descendants.
+void allow_siblings_to_copy();
+
+class Process {
+public:
+    // `sign_of_life` becomes readable when the process ends: a pidfd, or a socket that it holds open.
+    Process(pid_t id, Descriptor sign_of_life, Events& events, bool& alert)
+        : id_(id), watch_(events, std::move(sign_of_life), alert) {}
+
+    bool reported_dead() const { return watch_.fired(); }
+    bool dies_within(std::chrono::milliseconds time) const;
+
+    // The first call proves that the id names the segment's owner, by reading its token.
+    bool is_accessible(const Owner& owner);
+
+    bool read(void* to, std::uint64_t from, std::size_t size);
+    bool write(std::uint64_t to, const void* from, std::size_t size);
+
+private:
+    enum class Access { unknown, granted, refused };
+
+    bool may_copy();
+    bool copied(ssize_t result, std::size_t size);
+
+    pid_t id_;
+    Watch watch_;
+    Access access_ = Access::unknown;
+    Tick tick_;
+};
+
+}  // namespace weft::transport::shm

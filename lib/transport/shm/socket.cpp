@@ -1,0 +1,176 @@
+// The handshake over an abstract Unix socket.
+#include "transport/shm/socket.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <cerrno>
+
+#include "transport/shm/interface.h"
+
+namespace weft::transport::shm {
+namespace {
+
+struct Greeting {
+    std::uint32_t channel;
+    std::uint32_t keep_socket;  // the sender has no pidfd, and learns of the other's death by hang-up
+};
+static_assert(sizeof(Greeting) == 8);
+
+// A greeting with room for one descriptor.
+struct Envelope {
+    Greeting greeting{};
+    iovec data{&greeting, sizeof greeting};
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+    msghdr message{nullptr, 0, &data, 1, control.data(), CMSG_LEN(sizeof(int)), 0};
+};
+
+Descriptor new_socket() {
+    return {socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), "create a socket"};
+}
+
+// `call` is bind or connect.
+bool with_name(int (*call)(int, const sockaddr*, socklen_t), int socket, std::uint64_t worker) {
+    sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
+    const std::size_t length = name_for(worker).copy(address.sun_path + 1, sizeof address.sun_path - 1);
+    return call(socket, reinterpret_cast<sockaddr*>(&address), offsetof(sockaddr_un, sun_path) + 1 + length) == 0;
+}
+
+class SocketHandshake final : public Handshake {
+public:
+    // `callee` is 0 on the side that was called.
+    SocketHandshake(Interface& interface, Lane* to, Descriptor socket, std::uint64_t callee, bool connected)
+        : Handshake(to),
+          interface_(interface),
+          socket_(interface.surroundings().events, std::move(socket), interface.alert()),
+          callee_(callee),
+          connected_(connected) {}
+
+    State advance() override {
+        if (!connected_ && !connect_again()) return State::blocked;
+        if (!identified_) identify_peer();
+        if (callee_ != 0 && !greeted_ && !greet()) return State::blocked;
+        if (!heard_ && !hear()) return State::waiting;
+        if (!greeted_ && !greet()) return State::blocked;
+        hand_over_sign_of_life();
+        return State::done;
+    }
+
+private:
+    [[noreturn]] void give_up() const {
+        if (lane != nullptr && lane->peer_has_closed()) throw Error(WEFT_ERR_PEER_CLOSED, "it destroyed its worker");
+        if (heard_) throw Error(WEFT_ERR_PEER_FAILED, "its process ended");
+        throw Error(WEFT_ERR_UNREACHABLE, "it hung up: it has ended, or it refused this worker's token or user");
+    }
+
+    bool connect_again() {
+        connected_ = with_name(connect, socket_.descriptor(), callee_);
+        if (!connected_ && errno != EAGAIN) give_up();
+        return connected_;
+    }
+
+    // The greeting that follows proves that the peer lived when its pidfd was opened.
+    void identify_peer() {
+        ucred peer{};
+        socklen_t size = sizeof peer;
+        if (getsockopt(socket_.descriptor(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) {
+            throw system_error("identify a socket's peer");
+        }
+        if (peer.uid != geteuid()) throw Error(WEFT_ERR_UNREACHABLE, "it belongs to another user");
+        process_id_ = peer.pid;
+        process_ = open_process(peer.pid);
+        identified_ = true;
+    }
+
+    bool greet() {
+        Envelope envelope;
+        envelope.greeting = {lane->number(), process_ ? 0U : 1U};
+        cmsghdr* rights = CMSG_FIRSTHDR(&envelope.message);
+        *rights = {CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
+        const int segment = interface_.segment().descriptor();
+        std::memcpy(CMSG_DATA(rights), &segment, sizeof segment);
+        if (sendmsg(socket_.descriptor(), &envelope.message, MSG_NOSIGNAL) < 0) {
+            // A user may have only so many descriptors in flight, and peers take them as they poll.
+            if (errno == ETOOMANYREFS || errno == EAGAIN || errno == ENOBUFS || errno == ENOMEM) return false;
+            give_up();
+        }
+        lane->open_for_sending();
+        greeted_ = true;
+        return true;
+    }
+
+    // Peeks first, so that the greeting stays if there is no descriptor or memory for it yet.
+    bool hear() {
+        Envelope envelope;
+        const ssize_t size = recvmsg(socket_.descriptor(), &envelope.message, MSG_PEEK | MSG_CMSG_CLOEXEC);
+        if (size < 0 && errno == EAGAIN) return false;
+        if (size <= 0) give_up();
+        int segment = -1;
+        const cmsghdr* rights = CMSG_FIRSTHDR(&envelope.message);
+        if (rights != nullptr && rights->cmsg_type == SCM_RIGHTS && rights->cmsg_len == CMSG_LEN(sizeof(int))) {
+            std::memcpy(&segment, CMSG_DATA(rights), sizeof segment);
+        } else if ((envelope.message.msg_flags & MSG_CTRUNC) != 0) {
+            errno = EMFILE;
+            throw system_error("take a peer's shared memory");
+        }
+        Descriptor file(segment);
+        if (size != sizeof(Greeting) || !file) throw Error(WEFT_ERR_PROTOCOL, "its greeting is invalid");
+        Segment mapped(std::move(file));
+        Lane& admitted = interface_.admit(mapped, envelope.greeting.channel);
+        if (lane != nullptr && lane != &admitted) throw Error(WEFT_ERR_PROTOCOL, "another worker answered");
+        lane = &admitted;
+        keep_socket_ = envelope.greeting.keep_socket != 0;
+        recv(socket_.descriptor(), &envelope.greeting, sizeof(Greeting), 0);
+        heard_ = true;
+        return true;
+    }
+
+    void hand_over_sign_of_life() {
+        if (process_ && !keep_socket_) {
+            interface_.watch(*lane, process_id_, std::move(process_));
+        } else if (!lane->process) {
+            interface_.watch(*lane, process_id_, socket_.release());
+        } else {
+            lane->second_socket = socket_.release();
+        }
+    }
+
+    Interface& interface_;
+    Watch socket_;
+    std::uint64_t callee_;
+    pid_t process_id_ = 0;
+    Descriptor process_;
+    bool connected_;
+    bool identified_ = false;
+    bool greeted_ = false;
+    bool heard_ = false;
+    bool keep_socket_ = false;
+};
+
+}  // namespace
+
+Descriptor listen_as(std::uint64_t worker) {
+    Descriptor socket = new_socket();
+    if (!with_name(bind, socket.get(), worker) || listen(socket.get(), SOMAXCONN) != 0) {
+        throw system_error("listen on a Unix socket");
+    }
+    return socket;
+}
+
+std::unique_ptr<Handshake> call_socket(Interface& interface, Lane& lane, std::uint64_t worker) {
+    Descriptor socket = new_socket();
+    const bool connected = with_name(connect, socket.get(), worker);
+    if (!connected && errno != EAGAIN) return nullptr;
+    return std::make_unique<SocketHandshake>(interface, &lane, std::move(socket), worker, connected);
+}
+
+std::unique_ptr<Handshake> answer_socket(Interface& interface, int listener) {
+    // Without a free descriptor, accept fails even if nobody is calling.
+    pollfd callers{.fd = listener, .events = POLLIN, .revents = 0};
+    if (poll(&callers, 1, 0) == 0) return nullptr;
+    Descriptor socket(accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC), "accept a peer");
+    return std::make_unique<SocketHandshake>(interface, nullptr, std::move(socket), 0, true);
+}
+
+}  // namespace weft::transport::shm

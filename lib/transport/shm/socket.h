@@ -1,0 +1,17 @@
+// The handshake over an abstract Unix socket. The caller sends a greeting with its segment, and may write
+// to its channel at once, since the kernel keeps the segment alive. The callee answers in kind.
+#pragma once
+
+#include "transport/shm/handshakes.h"
+
+namespace weft::transport::shm {
+
+Descriptor listen_as(std::uint64_t worker);
+
+// nullptr if no such worker listens in this network namespace.
+std::unique_ptr<Handshake> call_socket(Interface& interface, Lane& lane, std::uint64_t worker);
+
+// nullptr if nobody is calling.
+std::unique_ptr<Handshake> answer_socket(Interface& interface, int listener);
+
+}  // namespace weft::transport::shm

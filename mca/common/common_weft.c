@@ -1,0 +1,56 @@
+/* The shared context and worker, and weft's errors in MPI's terms. */
+#include "common_weft.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "mpi.h"
+#include "opal/util/output.h"
+
+static weft_context_t* context;
+static weft_worker_t* worker;
+static int users;
+
+weft_worker_t* mca_common_weft_get_worker(bool thread_multiple) {
+    if (users == 0) {
+        const weft_worker_params_t params = {
+            .size = sizeof params, .thread_mode = thread_multiple ? WEFT_THREAD_MULTI : WEFT_THREAD_SERIALIZED};
+        weft_status_t status = weft_context_create(NULL, &context);
+        if (status == WEFT_OK) status = weft_worker_create(context, &params, &worker);
+        if (status != WEFT_OK) {
+            mca_common_weft_error(status);
+            weft_context_destroy(context);
+            return NULL;
+        }
+    }
+    users++;
+    return worker;
+}
+
+void mca_common_weft_put_worker(void) {
+    if (--users != 0) return;
+    weft_worker_destroy(worker);
+    weft_context_destroy(context);
+}
+
+/* A dead peer fails every request towards it with the same sentence. */
+static void print_unless_repeated(const char* sentence) {
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    static char previous[1024];
+    pthread_mutex_lock(&mutex);
+    if (strcmp(sentence, previous) != 0) opal_output(0, "weft: %s", sentence);
+    (void)snprintf(previous, sizeof previous, "%s", sentence);
+    pthread_mutex_unlock(&mutex);
+}
+
+int mca_common_weft_error(weft_status_t status) {
+    if (status == WEFT_ERR_TRUNCATED) return MPI_ERR_TRUNCATE;
+    print_unless_repeated(weft_last_error());
+    switch (status) {
+    case WEFT_ERR_NO_MEMORY: return MPI_ERR_NO_MEM;
+    case WEFT_ERR_DATATYPE: return MPI_ERR_TYPE;
+    case WEFT_ERR_INVALID_ARGUMENT: return MPI_ERR_ARG;
+    default: return MPI_ERR_OTHER;
+    }
+}

@@ -1,0 +1,16 @@
+/* What all of weft's components share: the one copy of the library, its context and its worker. */
+#ifndef MCA_COMMON_WEFT_H
+#define MCA_COMMON_WEFT_H
+
+#include "ompi_config.h"
+
+#include <weft/weft.h>
+
+/* Each get needs a put. The first get fixes the thread mode. NULL after an error, which it has printed. */
+OMPI_DECLSPEC weft_worker_t* mca_common_weft_get_worker(bool thread_multiple);
+OMPI_DECLSPEC void mca_common_weft_put_worker(void);
+
+/* The MPI error code for a weft error. A cause that the code cannot convey is printed, once. */
+OMPI_DECLSPEC int mca_common_weft_error(weft_status_t status);
+
+#endif

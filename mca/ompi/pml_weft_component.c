@@ -1,0 +1,78 @@
+/* The component's start and end, and the table of its functions. */
+#include "pml_weft_request.h"
+
+mca_pml_weft_state_t mca_pml_weft;
+
+static int enable(bool on) {
+    (void)on;
+    return OMPI_SUCCESS;
+}
+
+/* Communicators need no state here. A message for one that this rank has yet to create waits as unexpected. */
+static int note_communicator(ompi_communicator_t* comm) {
+    (void)comm;
+    return OMPI_SUCCESS;
+}
+
+static int dump(ompi_communicator_t* comm, int verbose) {
+    (void)comm;
+    (void)verbose;
+    return OMPI_ERR_NOT_SUPPORTED;
+}
+
+/* Open MPI owns the wait loop and never sleeps in it, so giving way to other ranks has to happen here. */
+static int progress(void) { return (int)weft_worker_progress_or_yield(mca_pml_weft.worker); }
+
+static mca_pml_base_module_t module = {
+    .pml_add_procs = mca_pml_weft_add_procs,
+    .pml_del_procs = mca_pml_weft_del_procs,
+    .pml_enable = enable,
+    .pml_progress = progress,
+    .pml_add_comm = note_communicator,
+    .pml_del_comm = note_communicator,
+    .pml_irecv_init = mca_pml_weft_irecv_init,
+    .pml_irecv = mca_pml_weft_irecv,
+    .pml_recv = mca_pml_weft_recv,
+    .pml_isend_init = mca_pml_weft_isend_init,
+    .pml_isend = mca_pml_weft_isend,
+    .pml_send = mca_pml_weft_send,
+    .pml_iprobe = mca_pml_weft_iprobe,
+    .pml_probe = mca_pml_weft_probe,
+    .pml_start = mca_pml_weft_start,
+    .pml_improbe = mca_pml_weft_improbe,
+    .pml_mprobe = mca_pml_weft_mprobe,
+    .pml_imrecv = mca_pml_weft_imrecv,
+    .pml_mrecv = mca_pml_weft_mrecv,
+    .pml_dump = dump,
+    .pml_max_contextid = INT_MAX,
+    .pml_max_tag = INT_MAX,
+};
+
+/* MPI_Finalize has kept progress going through its fence, so no peer needs this worker any more. */
+static int finalize(void) {
+    if (mca_pml_weft.worker == NULL) return OMPI_SUCCESS;
+    opal_progress_unregister(progress);
+    mca_pml_weft.finalizing = true;
+    mca_common_weft_put_worker();
+    mca_pml_weft.worker = NULL;
+    OBJ_DESTRUCT(&mca_pml_weft.requests);
+    return OMPI_SUCCESS;
+}
+
+static mca_pml_base_module_t* init(int* priority, bool progress_threads, bool thread_multiple) {
+    enum { ABOVE_UCX = 60 };
+    *priority = ABOVE_UCX;
+    mca_pml_weft.worker = mca_common_weft_get_worker(thread_multiple || progress_threads);
+    if (mca_pml_weft.worker == NULL) return NULL;
+    if (mca_pml_weft_init_requests() == OMPI_SUCCESS && mca_pml_weft_publish_address() == OMPI_SUCCESS) return &module;
+    finalize();
+    return NULL;
+}
+
+mca_pml_base_component_2_0_0_t mca_pml_weft_component = {
+    .pmlm_version = {MCA_PML_BASE_VERSION_2_0_0, .mca_component_name = "weft",
+                     MCA_BASE_MAKE_VERSION(component, WEFT_VERSION_MAJOR, WEFT_VERSION_MINOR, WEFT_VERSION_PATCH)},
+    .pmlm_data = {.param_field = MCA_BASE_METADATA_PARAM_NONE},
+    .pmlm_init = init,
+    .pmlm_finalize = finalize,
+};

@@ -1,0 +1,86 @@
+/* Receives, by source and tag or of a message that a matched probe gave. */
+#include "pml_weft_request.h"
+
+static const weft_tag_info_t nothing_received = {.tag = (uint32_t)MPI_ANY_TAG, .source = (uint32_t)MPI_ANY_SOURCE};
+
+/* Exactly one of `filter` and `message` is given. */
+static inline weft_status_t post(const weft_tag_filter_t* filter, weft_message_t* message,
+                                 const mca_pml_weft_data_t* data, weft_tag_info_t* info, const weft_op_params_t* params,
+                                 weft_request_t** request) {
+    *info = nothing_received;
+    if (filter != NULL) return weft_tag_recv(mca_pml_weft.worker, data->buffer, data->length, filter, info, params, request);
+    return weft_tag_recv_message(mca_pml_weft.worker, data->buffer, data->length, message, info, params, request);
+}
+
+static inline int receive_and_wait(const weft_tag_filter_t* filter, weft_message_t* message, void* buffer, size_t count,
+                                   ompi_datatype_t* type, ompi_status_public_t* result) {
+    opal_convertor_t convertor;
+    uint64_t memory[mca_pml_weft.request_words];
+    const mca_pml_weft_data_t data = mca_pml_weft_open_data(buffer, count, type, MCA_PML_WEFT_UNPACK, &convertor);
+    const weft_op_params_t params = {.size = sizeof params, .datatype = data.datatype, .request_memory = memory};
+    weft_tag_info_t info;
+    weft_request_t* request = NULL;
+    weft_status_t status = post(filter, message, &data, &info, &params, &request);
+    if (status == WEFT_IN_PROGRESS) status = mca_pml_weft_wait(request);
+    mca_pml_weft_close_data(&data, type);
+    mca_pml_weft_set_status(result, &info);
+    return mca_pml_weft_error(status);
+}
+
+static inline int start_receive(mca_pml_weft_request_t* request, const weft_tag_filter_t* filter,
+                                weft_message_t* message, void* buffer, size_t count, ompi_datatype_t* type) {
+    mca_pml_weft_data_t data;
+    if (!mca_pml_weft_activate(request, buffer, count, type, MCA_PML_WEFT_UNPACK, &data)) return MPI_ERR_NO_MEM;
+    const weft_op_params_t params = mca_pml_weft_params(request, &data, 0);
+    const weft_status_t status = post(filter, message, &data, &request->info, &params, &request->active);
+    if (status != WEFT_IN_PROGRESS) mca_pml_weft_completed(request, status);
+    return MPI_SUCCESS;
+}
+
+int mca_pml_weft_recv(void* buffer, size_t count, ompi_datatype_t* type, int rank, int tag, ompi_communicator_t* comm,
+                      ompi_status_public_t* status) {
+    const weft_tag_filter_t filter = mca_pml_weft_filter(comm, rank, tag);
+    return receive_and_wait(&filter, NULL, buffer, count, type, status);
+}
+
+int mca_pml_weft_irecv(void* buffer, size_t count, ompi_datatype_t* type, int rank, int tag, ompi_communicator_t* comm,
+                       ompi_request_t** handle) {
+    mca_pml_weft_request_t* request = mca_pml_weft_new_request(comm, false);
+    if (OPAL_UNLIKELY(request == NULL)) return MPI_ERR_NO_MEM;
+    const weft_tag_filter_t filter = mca_pml_weft_filter(comm, rank, tag);
+    return mca_pml_weft_hand_over(request, start_receive(request, &filter, NULL, buffer, count, type), handle);
+}
+
+static int restart_receive(mca_pml_weft_request_t* request) {
+    const mca_pml_weft_call_t* call = request->call;
+    const weft_tag_filter_t filter = mca_pml_weft_filter(request->super.req_mpi_object.comm, call->rank, call->tag);
+    return start_receive(request, &filter, NULL, call->buffer, call->count, call->type);
+}
+
+int mca_pml_weft_irecv_init(void* buffer, size_t count, ompi_datatype_t* type, int rank, int tag,
+                            ompi_communicator_t* comm, ompi_request_t** handle) {
+    const mca_pml_weft_call_t call = {restart_receive, buffer, count, type, rank, tag, MCA_PML_BASE_SEND_STANDARD};
+    return mca_pml_weft_persistent_request(comm, &call, handle);
+}
+
+static void free_message(ompi_message_t** message) {
+    OBJ_RELEASE((*message)->comm);
+    ompi_message_return(*message);
+    *message = MPI_MESSAGE_NULL;
+}
+
+int mca_pml_weft_mrecv(void* buffer, size_t count, ompi_datatype_t* type, ompi_message_t** message,
+                       ompi_status_public_t* status) {
+    const int result = receive_and_wait(NULL, (*message)->req_ptr, buffer, count, type, status);
+    free_message(message);
+    return result;
+}
+
+int mca_pml_weft_imrecv(void* buffer, size_t count, ompi_datatype_t* type, ompi_message_t** message,
+                        ompi_request_t** handle) {
+    mca_pml_weft_request_t* request = mca_pml_weft_new_request((*message)->comm, false);
+    if (request == NULL) return MPI_ERR_NO_MEM;
+    const int result = start_receive(request, NULL, (*message)->req_ptr, buffer, count, type);
+    if (result == MPI_SUCCESS) free_message(message);
+    return mca_pml_weft_hand_over(request, result, handle);
+}
