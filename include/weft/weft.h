@@ -168,7 +168,7 @@ typedef struct weft_datatype {
 typedef void (*weft_callback_t)(void* user_data, weft_status_t status);
 
 #define WEFT_OP_SYNC 0x1U      /* a send completes only once a receive has matched it */
-#define WEFT_OP_IMMEDIATE 0x2U /* finish now, or do nothing and return WEFT_ERR_WOULD_BLOCK */
+#define WEFT_OP_IMMEDIATE 0x2U /* finish now, or do nothing: WEFT_ERR_WOULD_BLOCK, always for a long send */
 
 typedef struct weft_op_params {
     size_t size;

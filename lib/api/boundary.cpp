@@ -29,10 +29,9 @@ void reject(const char* sentence) { throw Error(WEFT_ERR_INVALID_ARGUMENT, sente
 
 // No struct has grown yet, so a smaller one is from no release. Once one has, its earlier sizes must pass here.
 void read_other_size(const void* given, void* known, std::size_t known_size) {
-    constexpr std::size_t most_size = 4 * KiB;
     const std::size_t size = *static_cast<const std::size_t*>(given);
     if (size == 0 && is_zero(given, 0, known_size)) return;
-    require(size >= known_size && size <= most_size, "a struct's size member is wrong; set it to the struct's sizeof");
+    require(size >= known_size && size <= most_struct_size, "a struct's size member is wrong; set it to the struct's sizeof");
     if (!is_zero(given, known_size, size)) {
         throw Error(WEFT_ERR_UNSUPPORTED, "a struct sets a member that this release lacks; link a later weft");
     }

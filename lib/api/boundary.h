@@ -29,6 +29,9 @@ inline void require(bool holds, const char* sentence) {
     if (!holds) [[unlikely]] reject(sentence);
 }
 
+// Anything larger is a size member that was never set.
+constexpr std::size_t most_struct_size = 4 * KiB;
+
 // Copies a struct of parameters whose size is not this release's.
 [[gnu::cold]] void read_other_size(const void* given, void* known, std::size_t known_size);
 
@@ -44,11 +47,15 @@ template <class Params>
 // Members that this release does not know become zero.
 template <class Info>
 Status write(Info* to, Info info) {
-    require(to != nullptr && to->size >= sizeof(Info), "info must point at a struct whose size member is its sizeof");
+    require(to != nullptr && to->size >= sizeof(Info) && to->size <= most_struct_size, "info must point at a struct whose size member is its sizeof");
     info.size = to->size;
     std::memset(to, 0, info.size);
     *to = info;
     return WEFT_OK;
+}
+
+inline bool is_aligned(const void* request_memory) {
+    return reinterpret_cast<std::uintptr_t>(request_memory) % alignof(protocol::Request) == 0;
 }
 
 enum class Direction { send, receive };
@@ -59,8 +66,7 @@ enum class Direction { send, receive };
     if ((params.flags & ~flags) != 0) [[unlikely]] {
         throw Error(WEFT_ERR_UNSUPPORTED, "params->flags has a flag that this call does not take; see its man page");
     }
-    require(reinterpret_cast<std::uintptr_t>(params.request_memory) % 8 == 0,
-            "params->request_memory must be aligned to 8 bytes");
+    require(is_aligned(params.request_memory), "params->request_memory must be aligned to 8 bytes");
     return params;
 }
 

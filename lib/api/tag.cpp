@@ -8,37 +8,26 @@ using namespace weft::api;
 
 namespace {
 
-// Whether the parameters leave a send of plain bytes free to complete at once.
-bool is_plain(const weft_op_params_t* params) {
-    return params == nullptr || (params->size == sizeof *params && (params->flags & ~WEFT_OP_IMMEDIATE) == 0 &&
-                                 params->datatype == nullptr);
+bool is_plain(const weft_op_params_t& params, std::uint64_t flags) {
+    return params.size == sizeof params && (params.flags & ~flags) == 0 && params.datatype == nullptr;
 }
 
-[[gnu::noinline]] Status send(weft_endpoint_t* endpoint, const void* buffer, size_t count, transport::Header envelope,
-                              const weft_op_params_t* given, protocol::Request** slot) {
+// The two hot calls try their common case with as few stores as can be, and leave all else, bad arguments
+// included, to these two.
+[[gnu::noinline]] Status send(weft_endpoint_t* endpoint, const void* buffer, size_t count, uint64_t tag,
+                              uint32_t source, const weft_op_params_t* params, weft_request_t** request) {
     return guarded([&] {
+        protocol::Request** slot = request_slot(request);
         require(endpoint != nullptr, "weft_tag_send needs an endpoint");
-        const weft_op_params_t params = read_operation(given, WEFT_OP_SYNC | WEFT_OP_IMMEDIATE);
-        const protocol::Payload payload = read_payload(buffer, count, params, Direction::send);
+        const weft_op_params_t checked = read_operation(params, WEFT_OP_SYNC | WEFT_OP_IMMEDIATE);
+        const protocol::Payload payload = read_payload(buffer, count, checked, Direction::send);
         const Gate::Pass pass(from(endpoint)->worker.gate);
-        return protocol::tag::send(*from(endpoint), payload, envelope, params, slot);
+        return protocol::tag::send(*from(endpoint), payload, {tag, source}, checked, slot);
     });
 }
 
-}  // namespace
-
-weft_status_t weft_tag_send(weft_endpoint_t* endpoint, const void* buffer, size_t count, uint64_t tag, uint32_t source,
-                            const weft_op_params_t* params, weft_request_t** request) {
-    protocol::Request** slot = request_slot(request);
-    if (endpoint != nullptr && (buffer != nullptr || count == 0) && is_plain(params)) [[likely]] {
-        const Gate::Pass pass(from(endpoint)->worker.gate);
-        if (protocol::tag::try_send_short(*from(endpoint), buffer, count, {tag, source})) [[likely]] return WEFT_OK;
-    }
-    return send(endpoint, buffer, count, {tag, source}, params, slot);
-}
-
-weft_status_t weft_tag_recv(weft_worker_t* worker, void* buffer, size_t count, const weft_tag_filter_t* filter,
-                            weft_tag_info_t* info, const weft_op_params_t* params, weft_request_t** request) {
+[[gnu::noinline]] Status receive(weft_worker_t* worker, void* buffer, size_t count, const weft_tag_filter_t* filter,
+                                 weft_tag_info_t* info, const weft_op_params_t* params, weft_request_t** request) {
     return guarded([&] {
         protocol::Request** slot = request_slot(request);
         require(worker != nullptr && filter != nullptr, "weft_tag_recv needs a worker and a filter");
@@ -47,6 +36,41 @@ weft_status_t weft_tag_recv(weft_worker_t* worker, void* buffer, size_t count, c
         const Gate::Pass pass(from(worker)->gate);
         return protocol::tag::receive(*from(worker), payload, *filter, info, checked, slot);
     });
+}
+
+}  // namespace
+
+weft_status_t weft_tag_send(weft_endpoint_t* endpoint, const void* buffer, size_t count, uint64_t tag, uint32_t source,
+                            const weft_op_params_t* params, weft_request_t** request) {
+    if (endpoint != nullptr && buffer != nullptr &&
+        (params == nullptr || (is_plain(*params, WEFT_OP_IMMEDIATE) && is_aligned(params->request_memory))) &&
+        from(endpoint)->worker.gate.try_enter()) [[likely]] {
+        const bool sent = protocol::tag::try_send_short(*from(endpoint), buffer, count, {tag, source});
+        from(endpoint)->worker.gate.leave();
+        if (sent) [[likely]] {
+            request_slot(request);
+            return WEFT_OK;
+        }
+    }
+    return send(endpoint, buffer, count, tag, source, params, request);
+}
+
+weft_status_t weft_tag_recv(weft_worker_t* worker, void* buffer, size_t count, const weft_tag_filter_t* filter,
+                            weft_tag_info_t* info, const weft_op_params_t* params, weft_request_t** request) {
+    if (worker != nullptr && buffer != nullptr && filter != nullptr && request != nullptr && params != nullptr &&
+        is_plain(*params, 0) && params->request_memory != nullptr && is_aligned(params->request_memory) &&
+        from(worker)->gate.try_enter()) [[likely]] {
+        if (from(worker)->unexpected.empty()) [[likely]] {
+            protocol::Request& posted = from(worker)->requests.start_at(params->request_memory, *params, protocol::Stage::posted);
+            posted.payload.set_bytes(buffer, count);
+            protocol::tag::post(*from(worker), posted, *filter, info);
+            from(worker)->gate.leave();
+            *request = reinterpret_cast<weft_request_t*>(&posted);
+            return WEFT_IN_PROGRESS;
+        }
+        from(worker)->gate.leave();
+    }
+    return receive(worker, buffer, count, filter, info, params, request);
 }
 
 weft_status_t weft_tag_probe(weft_worker_t* worker, const weft_tag_filter_t* filter, weft_tag_info_t* info,

@@ -1,8 +1,58 @@
 // Copying more than a cache line.
 #include "base/copy.h"
 
+#include "base/units.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 namespace weft {
 
+#ifdef __x86_64__
+namespace {
+
+[[gnu::target("avx2")]] inline void copy_line(std::byte* to, const std::byte* from) {
+    const __m256i low = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));
+    const __m256i high = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from) + 1);
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), low);
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to) + 1, high);
+}
+
+[[gnu::target("avx2")]] void copy_with_prefetch(std::byte* to, const std::byte* from, std::size_t size) {
+    constexpr std::size_t lead = 16 * cache_line;
+    for (std::size_t at = 0; at < lead && at < size; at += cache_line) __builtin_prefetch(from + at);
+    for (std::size_t at = 0; at + cache_line < size; at += cache_line) {
+        if (at + lead < size) __builtin_prefetch(from + at + lead);
+        copy_line(to + at, from + at);
+    }
+    copy_line(to + size - cache_line, from + size - cache_line);
+}
+
+}  // namespace
+
+// On AMD's cores memcpy's string instruction asks for too few lines of another core's cache at a time.
+void copy_long(std::byte* to, const std::byte* from, std::size_t size) {
+    if (__builtin_cpu_is("amd") && __builtin_cpu_supports("avx2")) return copy_with_prefetch(to, from, size);
+    std::memcpy(to, from, size);
+}
+
+void copy_past_cache(std::byte* to, const std::byte* from, std::size_t size) {
+    const std::size_t whole_lines = size / cache_line * cache_line;
+#pragma GCC unroll 4
+    for (std::size_t at = 0; at < whole_lines; at += sizeof(__m128i)) {
+        _mm_stream_si128(reinterpret_cast<__m128i*>(to + at), _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
+    }
+    std::memcpy(to + whole_lines, from + whole_lines, size - whole_lines);
+    // A release store does not wait for these stores.
+    _mm_sfence();
+}
+
+#else
+
 void copy_long(std::byte* to, const std::byte* from, std::size_t size) { std::memcpy(to, from, size); }
+void copy_past_cache(std::byte* to, const std::byte* from, std::size_t size) { std::memcpy(to, from, size); }
+
+#endif
 
 }  // namespace weft

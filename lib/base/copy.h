@@ -6,6 +6,10 @@
 
 namespace weft {
 
+// `to` starts a cache line. The bytes go to memory, and are visible before any later store.
+void copy_past_cache(std::byte* to, const std::byte* from, std::size_t size);
+
+// `size` is at least a cache line.
 void copy_long(std::byte* to, const std::byte* from, std::size_t size);
 
 // Two moves of `width` bytes that overlap cover any size from `width` to twice that.
@@ -14,6 +18,8 @@ inline void copy_ends(std::byte* to, const std::byte* from, std::size_t size) {
     std::memcpy(to, from, width);
     std::memcpy(to + size - width, from + size - width, width);
 }
+
+constexpr std::size_t most_inline_copy = 64;
 
 // As memcpy, but with no call for a small size. Both pointers may be null if `size` is 0.
 [[gnu::always_inline]] inline void copy_bytes(void* destination, const void* source, std::size_t size) {
@@ -27,7 +33,7 @@ inline void copy_ends(std::byte* to, const std::byte* from, std::size_t size) {
         return;
     }
     if (size <= 32) return copy_ends<16>(to, from, size);
-    if (size <= 64) return copy_ends<32>(to, from, size);
+    if (size <= most_inline_copy) return copy_ends<32>(to, from, size);
     copy_long(to, from, size);
 }
 

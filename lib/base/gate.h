@@ -15,37 +15,37 @@ public:
     // An owner's stay.
     class Pass {
     public:
-        explicit Pass(Gate& gate) : gate_(gate), locked_(gate.enter()) {}
+        explicit Pass(Gate& gate) : gate_(gate), locked_(!gate.try_enter()) {
+            if (locked_) [[unlikely]] gate_.mutex_.lock();
+        }
         Pass(const Pass&) = delete;
         Pass& operator=(const Pass&) = delete;
-        ~Pass() { gate_.leave(locked_); }
+        ~Pass() { locked_ ? gate_.mutex_.unlock() : gate_.leave(); }
 
     private:
         Gate& gate_;
         bool locked_;
     };
 
+    // For a hot path that wants no call in it. After false, it takes a Pass instead.
+    bool try_enter() {
+        owner_inside_.store(true, std::memory_order_relaxed);
+        // The helper's membarrier turns this into a full fence.
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        // Pairs with leave_as_helper's store.
+        if (!wanted_.load(std::memory_order_acquire)) [[likely]] return true;
+        leave();
+        return false;
+    }
+
+    // Pairs with try_enter_as_helper's load.
+    void leave() { owner_inside_.store(false, std::memory_order_release); }
+
     // The helper never waits: an owner that is inside does the work itself.
     bool try_enter_as_helper();
     void leave_as_helper();
 
 private:
-    bool enter() {
-        owner_inside_.store(true, std::memory_order_relaxed);
-        // The helper's membarrier turns this into a full fence.
-        std::atomic_signal_fence(std::memory_order_seq_cst);
-        // Pairs with leave_as_helper's store.
-        if (!wanted_.load(std::memory_order_acquire)) [[likely]] return false;
-        mutex_.lock();
-        return true;
-    }
-
-    void leave(bool locked) {
-        // Pairs with try_enter_as_helper's load.
-        owner_inside_.store(false, std::memory_order_release);
-        if (locked) [[unlikely]] mutex_.unlock();
-    }
-
     std::atomic<bool> owner_inside_ = false;
     const bool biased_;
     std::atomic<bool> wanted_;  // always set in a gate that is a lock

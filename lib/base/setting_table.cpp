@@ -18,8 +18,8 @@ bool is_one_of(std::string_view text, std::initializer_list<std::string_view> wo
 }
 
 // `words` stand in the order of the enumeration's values.
-template <class Enumeration, class Target>
-bool parse_choice(std::string_view text, std::initializer_list<std::string_view> words, Target& target) {
+template <class Enumeration, class Words, class Target>
+bool parse_choice(std::string_view text, const Words& words, Target& target) {
     const auto* found = std::ranges::find(words, lower_case(text));
     if (found != words.end()) target = static_cast<Enumeration>(found - words.begin());
     return found != words.end();
@@ -69,7 +69,7 @@ constexpr std::array table = std::to_array<SettingDefinition>({
 
     {"WEFT_RNDV_THRESH", "auto", "auto, inf, or a size such as 64k",
      "A message of this size or more waits at its sender until a receive matches it. auto takes the size "
-     "from the transport's costs.",
+     "from the transport's costs, and lets messages under 128k go ahead while their receiver finds that faster.",
      [](std::string_view text, Settings& settings) {
          settings.rendezvous_threshold.reset();
          return is_one_of(text, {"auto"}) || parse_size(text, settings.rendezvous_threshold.emplace());
@@ -82,7 +82,7 @@ constexpr std::array table = std::to_array<SettingDefinition>({
      [](std::string_view text, Settings& settings) {
          settings.copy_method.reset();
          return is_one_of(text, {"auto"}) ||
-                parse_choice<CopyMethod>(text, {"both", "staged", "receiver"}, settings.copy_method);
+                parse_choice<CopyMethod>(text, copy_method_names, settings.copy_method);
      }},
 
     {"WEFT_UNEXPECTED_BUDGET", "256m", "inf, or a size such as 1g",
@@ -103,9 +103,9 @@ constexpr std::array table = std::to_array<SettingDefinition>({
      [](std::string_view text, Settings& settings) { return parse_switch(text, settings.shm_ptracer); }},
 
     {"WEFT_LOG_LEVEL", "warn", "error, warn, info or debug",
-     "How much weft logs. info adds each connection and its end; debug adds each change of the copy method.",
+     "How much weft logs. info adds each connection and its end; debug adds the copy method of each rendezvous.",
      [](std::string_view text, Settings& settings) {
-         return parse_choice<LogLevel>(text, {"error", "warn", "info", "debug"}, settings.log_level);
+         return parse_choice<LogLevel>(text, std::array{"error", "warn", "info", "debug"}, settings.log_level);
      }},
 
     {"WEFT_LOG_FILE", "", "a path, or nothing for standard error",

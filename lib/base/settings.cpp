@@ -108,8 +108,10 @@ Settings load_settings(const char* const* environment, const char* const* overri
     for (; overrides != nullptr && *overrides != nullptr; overrides++) {
         given.push_back(parse_assignment(*overrides, "weft_context_create"));
     }
-    const std::string path = defaults_with(given).config_file;
-    std::vector<Assignment> all = read_file(path, path == defaults_with({}).config_file);
+    const auto names_file = [](const Assignment& each) { return distance(setting_table().front(), each.name) == 0; };
+    std::vector<Assignment> all = read_file(defaults_with(given).config_file, std::ranges::none_of(given, names_file));
+    // weft_info -c prints it with the rest, but a file cannot name another.
+    std::erase_if(all, names_file);
     all.insert(all.end(), given.begin(), given.end());
     return defaults_with(all);
 }

@@ -1,6 +1,7 @@
 // A context's settings. Later sources win: the defaults, the site file, the environment, the caller.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <span>
 #include <string>
@@ -13,6 +14,7 @@ enum class LogLevel { error, warn, info, debug };
 
 // How the payload of a rendezvous moves.
 enum class CopyMethod : unsigned char { both, staged, receiver };
+inline constexpr std::array<const char*, 3> copy_method_names{"both", "staged", "receiver"};
 
 // A list such as "self,shm", "^shm" or "all".
 struct NameFilter {
@@ -43,7 +45,7 @@ struct SettingDefinition {
     bool (*parse)(std::string_view text, Settings& settings);
 };
 
-// The parser, weft_info and weft-settings(5) all come from this table.
+// The parser, weft_info and weft-settings(5) all come from this table. WEFT_CONFIG_FILE stands first.
 std::span<const SettingDefinition> setting_table();
 
 // Both arguments are lists of "NAME=value" that end with nullptr, or are nullptr.

@@ -14,15 +14,15 @@ Endpoint::Endpoint(Worker& owner, transport::Bytes address, const char* name)
     : ListNode(),
       worker(owner),
       address_(address),
-      name_(name != nullptr ? name : name_of_worker(address_.identity().worker)),
-      device_(wireup::select_device(owner.context.transports, owner.context.devices, owner.identity, address_, name_)) {
+      name_(name != nullptr ? name : ""),
+      device_(wireup::select_device(owner.context.transports, owner.context.devices, owner.identity, address_, name_.empty() ? name_of_worker(address_.identity().worker) : name_)) {
     owner.endpoints.push_back(*this);
 }
 
 Peer& Endpoint::connect() {
     if (peer_ == nullptr) {
         Peer& peer = worker.connect(device_, address_);
-        peer.name = std::move(name_);
+        if (!name_.empty()) peer.name = std::move(name_);
         peer_ = &peer;
     }
     return *peer_;

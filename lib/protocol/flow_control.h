@@ -15,7 +15,6 @@ public:
     void note_freed() {
         if (throttling_) [[unlikely]] consider_release();
     }
-    static unsigned send_throttle(Peer& peer);
 
     // The sender's side. A sender whose messages all complete at once never makes progress, and would not
     // hear the throttle. So it polls each time it has spent an allowance, which bounds the overshoot.
@@ -24,8 +23,6 @@ public:
         peer.allowance -= static_cast<std::ptrdiff_t>(length + cost_per_message);
     }
     static void renew_allowance(Peer& peer) { peer.allowance = allowance; }
-    static transport::Then on_throttle(Peer& peer, transport::Header header, const std::byte* payload,
-                                       std::size_t size);
 
 private:
     static constexpr std::size_t cost_per_message = 128;

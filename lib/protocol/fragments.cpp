@@ -1,12 +1,14 @@
 // Sending a payload piece by piece.
 #include "protocol/fragments.h"
 
+#include <algorithm>
+
 namespace weft::protocol {
 namespace {
 
 // The receiver copies one fragment out while the sender copies the next in. More fragments overlap more,
 // but each costs a message.
-constexpr std::size_t fragments_wanted = 8;
+constexpr std::size_t fragments_wanted = 4;
 constexpr std::size_t least_fragment = 4 * KiB;
 
 // Then the worker reads its own messages again.
@@ -17,7 +19,7 @@ constexpr std::size_t bytes_per_turn = 128 * KiB;
 unsigned send_fragments(Peer& peer, Request& send, wire::Id message, RequestId receive) {
     Transfer& transfer = send.transfer;
     const std::size_t fragment =
-        std::min(round_up(send.payload.length() / fragments_wanted + 1, least_fragment), peer.device.max_buffered);
+        std::min(round_up(divide_up(send.payload.length(), fragments_wanted), least_fragment), peer.device.max_buffered);
     // A pack callback may be unable to stop where a truncating receiver does, so that one drops the excess.
     const std::size_t end = send.payload.is_generic() ? send.payload.length() : transfer.end;
     const std::size_t end_of_turn = transfer.offset + bytes_per_turn;
@@ -30,7 +32,9 @@ unsigned send_fragments(Peer& peer, Request& send, wire::Id message, RequestId r
         }
         const std::span<std::byte> room = peer.lane->reserve(std::min(fragment, end - transfer.offset));
         if (room.empty()) break;
-        const std::size_t packed = send.payload.pack(transfer.offset, room);
+        std::size_t packed = room.size();
+        if (send.payload.is_contiguous()) peer.lane->fill(room, send.payload.bytes() + transfer.offset);
+        else packed = send.payload.pack(transfer.offset, room);
         if (packed == 0) {
             send.result = WEFT_ERR_DATATYPE;
             continue;

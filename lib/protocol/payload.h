@@ -18,6 +18,13 @@ public:
     Payload(const void* state, std::size_t length, weft_pack_t callback);
     Payload(const void* state, std::size_t length, weft_unpack_t callback);
 
+    // In place: copying a whole payload reads its fresh stores in wider pieces, which stalls the CPU.
+    void set_bytes(void* bytes, std::size_t length) {
+        base_ = bytes;
+        length_ = length;
+        kind_ = WEFT_DATATYPE_CONTIGUOUS;
+    }
+
     std::size_t length() const { return length_; }
     bool is_contiguous() const { return kind_ == WEFT_DATATYPE_CONTIGUOUS; }
     bool is_generic() const { return kind_ == WEFT_DATATYPE_GENERIC; }

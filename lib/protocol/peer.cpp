@@ -41,9 +41,28 @@ void Peer::enqueue(List<Request>& queue, Request& request, Stage stage) {
 }
 
 void Peer::update_limits() {
-    const bool open = !has_ended() && !throttled && envelopes.empty();
+    const bool open = !has_ended() && !advice_taken.throttle && envelopes.empty();
     short_limit = open ? limits.short_eager : 0;
     buffered_limit = open ? limits.buffered_eager : 0;
+}
+
+void Peer::advise(Advice advice) {
+    advice_wanted = advice;
+    if (advice_sent != advice && !has_ended() && send_advice() == 0) wake();
+}
+
+// Ahead of the queues: a throttle must not wait behind messages that the peer's own throttle holds up.
+unsigned Peer::send_advice() {
+    if (advice_sent == advice_wanted) return 0;
+    if (!lane->send_short(wire::advice, {advice_wanted.throttle ? 1U : 0U, advice_wanted.eager_sizes}, nullptr, 0)) return 0;
+    advice_sent = advice_wanted;
+    return 1;
+}
+
+transport::Then Peer::on_advice(Peer& peer, transport::Header header, const std::byte* /*payload*/, std::size_t /*size*/) {
+    peer.advice_taken = {header.word != 0, header.extra};
+    peer.update_limits();
+    return transport::Then::go_on;
 }
 
 void Peer::wake() {
@@ -51,14 +70,14 @@ void Peer::wake() {
 }
 
 unsigned Peer::advance() {
-    unsigned count = FlowControl::send_throttle(*this);
+    unsigned count = send_advice();
     count += tag::send_envelopes(*this);
     count += rendezvous::stage(*this);
     // When both sides have something to receive, each does best to copy its own.
     const unsigned pulled = rendezvous::pull(*this);
     count += pulled != 0 ? pulled : rendezvous::push(*this);
     update_limits();
-    if (envelopes.empty() && staged.empty() && pushes.empty() && pulls.empty() && throttle_sent == throttle_wanted) {
+    if (envelopes.empty() && staged.empty() && pushes.empty() && pulls.empty() && advice_sent == advice_wanted) {
         busy_ = false;
         unlink();
     }

@@ -16,8 +16,17 @@ struct Assembly {
     Unexpected* unexpected = nullptr;
     std::size_t offset = 0;
     std::size_t length = 0;
+    Clock::time_point start{};  // 0 unless it is timed
 
     bool is_open() const { return offset < length; }
+};
+
+// What a receiver wants of a sender's messages from now on.
+struct Advice {
+    bool throttle = false;        // announce all
+    SizeClasses eager_sizes = 0;  // otherwise send these eagerly, although they are above the threshold
+
+    bool operator==(const Advice&) const = default;
 };
 
 // Its list node stands in the worker's busy peers while one of its queues has work.
@@ -43,11 +52,13 @@ public:
     List<Request> pulls;
     Assembly assembly;
     std::size_t bytes_awaited = 0;  // by staged receives
+    std::size_t large_sends = 0;    // announced, and not yet complete
+    bool sent_while_receiving = false;  // a large message, since the last one came
     std::unique_ptr<MethodChoice> method_choice;
 
-    bool throttled = false;        // by the peer
-    bool throttle_wanted = false;  // for the peer
-    bool throttle_sent = false;
+    Advice advice_taken;  // from the peer
+    Advice advice_wanted;
+    Advice advice_sent;
 
     template <class Body>
     bool send(wire::Id message, transport::Header header, const Body& body) {
@@ -56,6 +67,9 @@ public:
 
     void enqueue(List<Request>& queue, Request& request, Stage stage);
     void update_limits();
+
+    void advise(Advice advice);
+    static transport::Then on_advice(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
 
     // Has the worker call advance until nothing is left.
     void wake();
@@ -71,6 +85,8 @@ public:
     Status report_end() const;
 
 private:
+    unsigned send_advice();
+
     bool busy_ = false;
     Status end_status_ = WEFT_OK;
     std::string end_sentence_;

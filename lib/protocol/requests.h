@@ -13,19 +13,26 @@ public:
     explicit Requests(Worker& worker) : worker_(worker) {}
 
     // A detached request is freed at its completion.
-    [[gnu::always_inline]] Request& start(const weft_op_params_t& params, Stage stage, bool detached) {
+    Request& start(const weft_op_params_t& params, Stage stage, bool detached) {
         const bool pooled = params.request_memory == nullptr;
-        auto* request = pooled ? take_from_pool() : static_cast<Request*>(params.request_memory);
-        request->worker = &worker_;
-        request->outcome.store(WEFT_IN_PROGRESS, std::memory_order_relaxed);
-        request->stage = stage;
-        request->pooled = pooled;
-        request->detached = detached;
-        request->place = Place::recent;
-        request->callback = params.callback;
-        request->user_data = params.user_data;
-        request->result = WEFT_OK;
-        return *request;
+        Request& request = start_at(pooled ? take_from_pool() : params.request_memory, params, stage);
+        request.pooled = pooled;
+        request.detached = detached;
+        return request;
+    }
+
+    Request& start_at(void* memory, const weft_op_params_t& params, Stage stage) {
+        Request& request = *static_cast<Request*>(memory);
+        request.callback = params.callback;
+        request.user_data = params.user_data;
+        request.worker = &worker_;
+        request.outcome.store(WEFT_IN_PROGRESS, std::memory_order_relaxed);
+        request.stage = stage;
+        request.pooled = false;
+        request.detached = false;
+        request.place = Place::recent;
+        request.result = WEFT_OK;
+        return request;
     }
 
     // For a request that the caller has finished with, or has never seen.

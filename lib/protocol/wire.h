@@ -8,7 +8,7 @@
 //   eager_more, ... --------->     <------------------ answer   the receiver is done with the sender's buffer
 //                                  data, ... --------------->   staged: whatever the answer asked for
 //
-//   <--------------- throttle      revoke ------------------>   weft_request_cancel
+//   <----------------- advice      revoke ------------------>   weft_request_cancel
 //                                  <----------------- revoked   only if no receive had matched
 #pragma once
 
@@ -34,7 +34,7 @@ enum Id : transport::MessageId {
     data,         // header.word: the receive; header.extra: Fragment; payload: the next bytes
     revoke,       // header: tag and source; payload: Revoke
     revoked,      // header.word: the send
-    throttle,     // header.word: 1 to announce every message from now on, 0 to stop that
+    advice,       // header.word: Advice::throttle; header.extra: Advice::eager_sizes
 };
 
 enum Fragment : std::uint32_t { good, pack_failed };

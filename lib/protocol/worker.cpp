@@ -39,55 +39,58 @@ Worker::Worker(Context& owner, weft_thread_mode_t mode)
     handlers[wire::answer] = for_peer<rendezvous::on_answer>;
     handlers[wire::data] = for_peer<rendezvous::on_data>;
     handlers[wire::revoked] = for_peer<rendezvous::on_revoked>;
-    handlers[wire::throttle] = for_peer<FlowControl::on_throttle>;
+    handlers[wire::advice] = for_peer<Peer::on_advice>;
 
     const transport::Surroundings surroundings{owner.settings, owner.log, owner.topology, events_, identity, *this};
     for (const transport::Device& device : owner.devices) {
         interfaces_.push_back(device.transport->open(device, surroundings));
         address.add(*device.transport, interfaces_.back()->address());
+        if (interfaces_.back()->takes_callers()) polled_.push_back(interfaces_.back().get());
     }
 }
 
 // The interfaces go first: a buffer is the caller's again only once no peer can touch it.
 Worker::~Worker() {
+    polled_.clear();
     interfaces_.clear();
     for (const auto& [id, peer] : peers) peer->end(WEFT_ERR_CANCELED, "this worker was destroyed");
     while (Request* receive = posted.take_any()) requests.complete(*receive, WEFT_ERR_CANCELED);
-    if (requests.has_callbacks()) run_callbacks(take_callback());
+    while (requests.has_callbacks()) run_callbacks();
     while (!endpoints.empty()) delete &endpoints.front();
 }
 
-unsigned Worker::poll() {
+[[gnu::always_inline]] inline unsigned Worker::poll_interfaces() {
     if (events_.pending()) [[unlikely]] events_.dispatch();
     unsigned count = 0;
-    for (const auto& interface : interfaces_) count += interface->progress();
+    for (transport::Interface* interface : polled_) count += interface->progress();
     return count;
 }
 
-unsigned Worker::progress() {
+void Worker::poll() { poll_interfaces(); }
+
+template <bool may_yield>
+[[gnu::always_inline]] inline unsigned Worker::step() {
     unsigned count = 0;
-    Callback callback;
+    bool has_callbacks = false;
     {
         const Gate::Pass pass(gate);
         try {
-            count = poll();
-            if (!busy_peers.empty()) count += advance_peers();
+            count = poll_interfaces();
+            if (!busy_peers.empty()) [[unlikely]] count += advance_peers();
         } catch (...) {
             // No step changes anything before it has its memory, so the next call repeats it.
             report_current_exception();
             context.log.warn_once(last_error());
         }
-        if (!requests.has_callbacks()) return count;
-        callback = take_callback();
+        has_callbacks = requests.has_callbacks();
     }
-    return count + run_callbacks(callback);
-}
-
-unsigned Worker::progress_or_yield() {
-    const unsigned count = progress();
-    count != 0 ? backoff_.note_work() : backoff_.note_idle();
+    if (has_callbacks) count += run_callbacks();
+    if (may_yield) count != 0 ? backoff_.note_work() : backoff_.note_idle();
     return count;
 }
+
+unsigned Worker::progress() { return step<false>(); }
+unsigned Worker::progress_or_yield() { return step<true>(); }
 
 [[gnu::noinline]] unsigned Worker::advance_peers() {
     unsigned count = 0;
@@ -97,24 +100,26 @@ unsigned Worker::progress_or_yield() {
     return count;
 }
 
-Worker::Callback Worker::take_callback() {
-    Request* request = requests.next_callback();
-    if (request == nullptr) return {};
-    const Callback callback{request->callback, request->user_data, request->result, !requests.has_callbacks()};
-    if (callback.result != WEFT_OK) [[unlikely]] report_failure(*request, callback.result);
-    requests.publish(*request);
-    return callback;
-}
-
-// Outside the gate, so a callback may call anything, and may take locks that weft's callers hold.
-unsigned Worker::run_callbacks(Callback first) {
+// Each runs outside the gate, so it may call anything, and may take locks that weft's callers hold.
+[[gnu::noinline]] unsigned Worker::run_callbacks() {
+    // Callbacks that keep starting operations must not keep the caller here.
+    constexpr unsigned most_per_call = 256;
     unsigned count = 0;
-    for (Callback callback = first; callback.function != nullptr;) {
-        callback.function(callback.user_data, callback.result);
-        count++;
-        if (callback.is_last) break;
-        const Gate::Pass pass(gate);
-        callback = take_callback();
+    for (; count < most_per_call; count++) {
+        weft_callback_t callback = nullptr;
+        void* user_data = nullptr;
+        Status result = WEFT_OK;
+        {
+            const Gate::Pass pass(gate);
+            Request* request = requests.next_callback();
+            if (request == nullptr) break;
+            callback = request->callback;
+            user_data = request->user_data;
+            result = request->result;
+            if (result != WEFT_OK) [[unlikely]] report_failure(*request, result);
+            requests.publish(*request);
+        }
+        callback(user_data, result);
     }
     return count;
 }
@@ -137,7 +142,9 @@ void Worker::cancel(Request& request) {
 Peer& Worker::connect(std::size_t device, const wireup::Address& peer) {
     const transport::Identity whom = peer.identity();
     if (!peers.contains(whom.worker)) {
-        interfaces_[device]->connect(whom, *peer.entry_of(*context.devices[device].transport));
+        transport::Interface* interface = interfaces_[device].get();
+        if (std::ranges::find(polled_, interface) == polled_.end()) polled_.insert(polled_.begin(), interface);
+        interface->connect(whom, *peer.entry_of(*context.devices[device].transport));
     }
     return *peers.at(whom.worker);
 }

@@ -27,7 +27,7 @@ public:
     unsigned progress_or_yield();
 
     // Takes in what has arrived, and runs no callback.
-    unsigned poll();
+    void poll();
 
     void cancel(Request& request);
 
@@ -46,22 +46,18 @@ public:
     std::unordered_map<std::uint64_t, Peer*> peers;  // those that have not ended, by worker
 
 private:
-    struct Callback {
-        weft_callback_t function = nullptr;
-        void* user_data = nullptr;
-        Status result = WEFT_OK;
-        bool is_last = true;
-    };
-
+    template <bool may_yield>
+    unsigned step();
+    unsigned poll_interfaces();
     unsigned advance_peers();
-    Callback take_callback();
-    unsigned run_callbacks(Callback first);
+    unsigned run_callbacks();
 
     void* lane_opened(transport::Lane& lane, const transport::Device& device, std::uint64_t worker) override;
     void lane_ended(void* owner, Status status, const char* reason) noexcept override;
 
     Backoff backoff_;
     Events events_;
+    std::vector<transport::Interface*> polled_;
     std::deque<Peer> all_peers_;  // requests, messages and endpoints point at a peer after its end too
     std::vector<std::unique_ptr<transport::Interface>> interfaces_;  // one for each of the context's devices
 };

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "base/copy.h"
 #include "base/events.h"
 #include "base/log.h"
 #include "base/settings.h"
@@ -76,6 +77,9 @@ public:
     virtual std::span<std::byte> reserve(std::size_t size) = 0;
     virtual void commit(MessageId id, Header header, std::size_t size) = 0;
 
+    // Copies contiguous bytes into all of the reserved room, in the way that suits the path to the peer.
+    virtual void fill(std::span<std::byte> room, const std::byte* from) { copy_bytes(room.data(), from, room.size()); }
+
     // WEFT_DEVICE_DIRECT_COPY. Copies are complete on return. Any may be refused, perhaps half done, and
     // the caller then moves those bytes in messages.
     virtual bool can_copy_directly() { return false; }
@@ -117,6 +121,9 @@ public:
     virtual ~Interface() = default;
 
     virtual Bytes address() const = 0;
+
+    // If not, it needs no progress before its first connect.
+    virtual bool takes_callers() const { return true; }
 
     // Opens the lane to a worker, unless it is open. Never waits: the lane refuses messages until it can
     // deliver them.

@@ -82,6 +82,17 @@ public:
         // Pairs with RingReader::peek.
         record.mark.store({Ring::lap_of(position), id, indirect, static_cast<std::uint32_t>(size)},
                           std::memory_order_release);
+        last_lines_ = next - position;
+        if (position != burst_start_) own_ahead();
+    }
+
+    // A message has come from the reader. If it ended a burst, the next is likely to follow as an answer, so
+    // the lines for one start their way here while the program still works on the question.
+    void expect_to_answer() {
+        if (burst_start_ == position_) return;
+        burst_start_ = position_;
+        const std::uint64_t end = position_ + last_lines_;
+        for (std::uint64_t line = position_; line < end; line++) prefetch_for_writing(&ring_->at(line));
     }
 
     [[gnu::always_inline]] void write(MessageId id, Header header, const void* data, std::size_t size) {
@@ -98,9 +109,22 @@ public:
     }
 
 private:
+    // In a burst each line would otherwise be fetched from the reader only when it is due, one after another.
+    // The line that the reader polls is left alone.
+    void own_ahead() {
+        constexpr std::uint64_t lead = 4;
+        const std::uint64_t end = std::min(position_ + last_lines_ + lead, limit_);
+        std::uint64_t line = std::max(owned_, position_ + 1);
+        for (; line < end; line++) prefetch_for_writing(&ring_->at(line));
+        owned_ = line;
+    }
+
     Ring* ring_;
     std::uint64_t position_ = 0;
     std::uint64_t limit_ = 0;
+    std::uint64_t burst_start_ = 0;
+    std::uint64_t last_lines_ = 0;
+    std::uint64_t owned_ = 0;
 };
 
 class RingReader {
@@ -115,14 +139,27 @@ public:
     Mark peek() const { return record().mark.load(std::memory_order_acquire); }
     bool is_ready(Mark mark) const { return mark.lap == Ring::lap_of(position_); }
 
-    void pass(std::size_t stored) { position_ = Ring::after(position_, stored); }
+    // While waiting. The next record is likely to be as long as the last, and if its further lines are asked
+    // for along with its mark, they take no transfer time of their own.
+    void expect_more() const {
+        for (std::uint64_t line = 1; line < expected_lines_; line++) __builtin_prefetch(&ring_->at(position_ + line));
+    }
+
+    void pass(std::size_t stored) {
+        const std::uint64_t lines = Ring::after(position_, stored) - position_;
+        position_ += lines;
+        expected_lines_ = lines <= most_lines_expected ? lines : 0;
+    }
 
     // Pairs with RingWriter::consumed.
     void return_space() { ring_->consumed.store(position_, std::memory_order_release); }
 
 private:
+    static constexpr std::uint64_t most_lines_expected = 9;
+
     Ring* ring_ = nullptr;
     std::uint64_t position_ = 0;
+    std::uint64_t expected_lines_ = 0;
 };
 
 }  // namespace weft::transport

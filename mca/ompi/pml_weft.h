@@ -17,11 +17,12 @@
 typedef struct {
     weft_worker_t* worker;
     opal_free_list_t requests;
+    struct mca_pml_weft_request* spare_requests; /* a quicker list in front of it, unless there are threads */
     size_t request_words; /* of a weft request */
     bool finalizing;
 } mca_pml_weft_state_t;
 
-extern mca_pml_weft_state_t mca_pml_weft;
+extern __attribute__((visibility("hidden"))) mca_pml_weft_state_t mca_pml_weft;
 OMPI_DECLSPEC extern mca_pml_base_component_2_0_0_t mca_pml_weft_component;
 
 static inline uint64_t mca_pml_weft_tag(const ompi_communicator_t* comm, int tag) {
@@ -55,7 +56,7 @@ static inline weft_status_t mca_pml_weft_wait(weft_request_t* request) {
     enum { POLLS_PER_OPAL_PROGRESS = 128 };
     for (unsigned polls = 1;; polls++) {
         if (polls % POLLS_PER_OPAL_PROGRESS == 0) opal_progress();
-        else weft_worker_progress_or_yield(mca_pml_weft.worker);
+        else if (weft_worker_progress_or_yield(mca_pml_weft.worker) == 0 && !opal_using_threads()) continue;
         const weft_status_t status = weft_request_test(request);
         if (status != WEFT_IN_PROGRESS) return status;
     }
@@ -65,15 +66,21 @@ static inline weft_status_t mca_pml_weft_wait(weft_request_t* request) {
 int mca_pml_weft_publish_address(void);
 int mca_pml_weft_add_procs(ompi_proc_t** procs, size_t count);
 int mca_pml_weft_del_procs(ompi_proc_t** procs, size_t count);
-weft_endpoint_t* mca_pml_weft_create_endpoint(ompi_proc_t* proc);
 
 /* NULL if the peer is unreachable; the reason has then been printed. */
-static inline weft_endpoint_t* mca_pml_weft_endpoint(ompi_communicator_t* comm, int rank) {
-    ompi_proc_t* proc = ompi_comm_peer_lookup(comm, rank);
-    /* Pairs with the store in mca_pml_weft_create_endpoint. */
-    weft_endpoint_t* endpoint = __atomic_load_n(&proc->proc_endpoints[OMPI_PROC_ENDPOINT_TAG_PML], __ATOMIC_ACQUIRE);
-    return OPAL_LIKELY(endpoint != NULL) ? endpoint : mca_pml_weft_create_endpoint(proc);
+weft_endpoint_t* mca_pml_weft_endpoint(ompi_communicator_t* comm, int rank);
+
+/* NULL unless it exists already. Open MPI has a placeholder for a process that it has not looked up yet. */
+static inline weft_endpoint_t* mca_pml_weft_known_endpoint(const ompi_communicator_t* comm, int rank) {
+    ompi_proc_t* proc = comm->c_remote_group->grp_proc_pointers[rank];
+    if (OPAL_UNLIKELY(ompi_proc_is_sentinel(proc))) return NULL;
+    /* Pairs with the store in mca_pml_weft_endpoint. */
+    return __atomic_load_n(&proc->proc_endpoints[OMPI_PROC_ENDPOINT_TAG_PML], __ATOMIC_ACQUIRE);
 }
+
+#if OMPI_GROUP_SPARSE
+#error "Open MPI must be configured without --enable-sparse-groups"
+#endif
 
 /* pml_weft_send.c */
 int mca_pml_weft_send(const void* buffer, size_t count, ompi_datatype_t* type, int rank, int tag,

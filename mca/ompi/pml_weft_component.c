@@ -55,7 +55,7 @@ static int finalize(void) {
     mca_pml_weft.finalizing = true;
     mca_common_weft_put_worker();
     mca_pml_weft.worker = NULL;
-    OBJ_DESTRUCT(&mca_pml_weft.requests);
+    mca_pml_weft_finalize_requests();
     return OMPI_SUCCESS;
 }
 

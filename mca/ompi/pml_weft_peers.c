@@ -46,7 +46,10 @@ static weft_endpoint_t* new_endpoint(ompi_proc_t* proc) {
     return endpoint;
 }
 
-weft_endpoint_t* mca_pml_weft_create_endpoint(ompi_proc_t* proc) {
+weft_endpoint_t* mca_pml_weft_endpoint(ompi_communicator_t* comm, int rank) {
+    weft_endpoint_t* known = mca_pml_weft_known_endpoint(comm, rank);
+    if (known != NULL) return known;
+    ompi_proc_t* proc = ompi_comm_peer_lookup(comm, rank);
     void** slot = &proc->proc_endpoints[OMPI_PROC_ENDPOINT_TAG_PML];
     OPAL_THREAD_LOCK(&endpoints_lock);
     weft_endpoint_t* endpoint = *slot != NULL ? *slot : new_endpoint(proc);

@@ -23,12 +23,15 @@ static inline uint64_t flags_of(mca_pml_base_send_mode_t mode) {
 }
 
 /* Any failure shows again in the full attempt that follows. */
-static inline bool sent_at_once(const route_t* route, const void* buffer, size_t count, const ompi_datatype_t* type,
-                                mca_pml_base_send_mode_t mode) {
+static inline __attribute__((always_inline)) bool sent_at_once(const void* buffer, size_t count,
+                                                               const ompi_datatype_t* type, int rank, int tag,
+                                                               mca_pml_base_send_mode_t mode, ompi_communicator_t* comm) {
     static const weft_op_params_t at_once = {.size = sizeof at_once, .flags = WEFT_OP_IMMEDIATE};
-    if (mode == MCA_PML_BASE_SEND_SYNCHRONOUS || !mca_pml_weft_is_plain(count, type)) return false;
+    weft_endpoint_t* endpoint = mca_pml_weft_known_endpoint(comm, rank);
+    if (endpoint == NULL || mode == MCA_PML_BASE_SEND_SYNCHRONOUS || !mca_pml_weft_is_plain(count, type)) return false;
     const mca_pml_weft_data_t data = mca_pml_weft_plain_data(buffer, count, type);
-    return post(route, &data, &at_once, NULL) == WEFT_OK;
+    return weft_tag_send(endpoint, data.buffer, data.length, mca_pml_weft_tag(comm, tag), (uint32_t)comm->c_my_rank,
+                         &at_once, NULL) == WEFT_OK;
 }
 
 static void free_attached_space(void* space, weft_status_t status) {
@@ -56,17 +59,18 @@ static int send_buffered(const route_t* route, const void* buffer, size_t count,
     return mca_pml_weft_error(status);
 }
 
-static __attribute__((noinline)) int send_and_wait(const route_t* route, const void* buffer, size_t count,
-                                                   ompi_datatype_t* type, mca_pml_base_send_mode_t mode) {
-    if (route->endpoint == NULL) return OMPI_ERR_UNREACH;
-    if (mode == MCA_PML_BASE_SEND_BUFFERED) return send_buffered(route, buffer, count, type);
+static __attribute__((noinline)) int send_and_wait(const void* buffer, size_t count, ompi_datatype_t* type, int rank,
+                                                   int tag, mca_pml_base_send_mode_t mode, ompi_communicator_t* comm) {
+    const route_t route = route_to(comm, rank, tag);
+    if (route.endpoint == NULL) return OMPI_ERR_UNREACH;
+    if (mode == MCA_PML_BASE_SEND_BUFFERED) return send_buffered(&route, buffer, count, type);
     opal_convertor_t convertor;
     uint64_t memory[mca_pml_weft.request_words];
     const mca_pml_weft_data_t data = mca_pml_weft_open_data(buffer, count, type, MCA_PML_WEFT_PACK, &convertor);
     const weft_op_params_t params = {
         .size = sizeof params, .flags = flags_of(mode), .datatype = data.datatype, .request_memory = memory};
     weft_request_t* request = NULL;
-    weft_status_t status = post(route, &data, &params, &request);
+    weft_status_t status = post(&route, &data, &params, &request);
     if (status == WEFT_IN_PROGRESS) status = mca_pml_weft_wait(request);
     mca_pml_weft_close_data(&data, type);
     return mca_pml_weft_error(status);
@@ -74,48 +78,48 @@ static __attribute__((noinline)) int send_and_wait(const route_t* route, const v
 
 int mca_pml_weft_send(const void* buffer, size_t count, ompi_datatype_t* type, int rank, int tag,
                       mca_pml_base_send_mode_t mode, ompi_communicator_t* comm) {
-    const route_t route = route_to(comm, rank, tag);
-    if (OPAL_LIKELY(sent_at_once(&route, buffer, count, type, mode))) return MPI_SUCCESS;
-    return send_and_wait(&route, buffer, count, type, mode);
+    if (OPAL_LIKELY(sent_at_once(buffer, count, type, rank, tag, mode, comm))) return MPI_SUCCESS;
+    return send_and_wait(buffer, count, type, rank, tag, mode, comm);
 }
 
 static int start_send(mca_pml_weft_request_t* request, const route_t* route, const void* buffer, size_t count,
                       ompi_datatype_t* type, mca_pml_base_send_mode_t mode) {
     if (route->endpoint == NULL) return OMPI_ERR_UNREACH;
     const bool buffered = mode == MCA_PML_BASE_SEND_BUFFERED;
-    if (buffered && !sent_at_once(route, buffer, count, type, mode)) {
+    if (buffered) {
         const int result = send_buffered(route, buffer, count, type);
         if (result != MPI_SUCCESS) return result;
     }
     mca_pml_weft_data_t data;
     if (!mca_pml_weft_activate(request, buffer, count, type, MCA_PML_WEFT_PACK, &data)) return MPI_ERR_NO_MEM;
     request->info = (weft_tag_info_t){.tag = route->tag, .source = route->source, .length = data.length};
-    const weft_op_params_t params = mca_pml_weft_params(request, &data, flags_of(mode));
+    weft_op_params_t params = request->params;
+    params.flags = flags_of(mode);
     const weft_status_t status = buffered ? WEFT_OK : post(route, &data, &params, &request->active);
     if (status != WEFT_IN_PROGRESS) mca_pml_weft_completed(request, status);
     return MPI_SUCCESS;
 }
 
-static __attribute__((noinline)) int isend_with_request(const route_t* route, const void* buffer, size_t count,
-                                                        ompi_datatype_t* type, mca_pml_base_send_mode_t mode,
+static __attribute__((noinline)) int isend_with_request(const void* buffer, size_t count, ompi_datatype_t* type,
+                                                        int rank, int tag, mca_pml_base_send_mode_t mode,
                                                         ompi_communicator_t* comm, ompi_request_t** handle) {
-    mca_pml_weft_request_t* request = mca_pml_weft_new_request(comm, false);
+    mca_pml_weft_request_t* request = mca_pml_weft_new_request(comm);
     if (request == NULL) return MPI_ERR_NO_MEM;
-    return mca_pml_weft_hand_over(request, start_send(request, route, buffer, count, type, mode), handle);
+    const route_t route = route_to(comm, rank, tag);
+    return mca_pml_weft_hand_over(request, start_send(request, &route, buffer, count, type, mode), handle);
 }
 
 int mca_pml_weft_isend(const void* buffer, size_t count, ompi_datatype_t* type, int rank, int tag,
                        mca_pml_base_send_mode_t mode, ompi_communicator_t* comm, ompi_request_t** handle) {
-    const route_t route = route_to(comm, rank, tag);
-    if (OPAL_UNLIKELY(!sent_at_once(&route, buffer, count, type, mode))) {
-        return isend_with_request(&route, buffer, count, type, mode, comm, handle);
+    if (OPAL_UNLIKELY(!sent_at_once(buffer, count, type, rank, tag, mode, comm))) {
+        return isend_with_request(buffer, count, type, rank, tag, mode, comm, handle);
     }
     *handle = &ompi_request_empty; /* Open MPI's own request that is always complete */
     return MPI_SUCCESS;
 }
 
 static int restart_send(mca_pml_weft_request_t* request) {
-    const mca_pml_weft_call_t* call = request->call;
+    const mca_pml_weft_call_t* call = &request->rare->call;
     const route_t route = route_to(request->super.req_mpi_object.comm, call->rank, call->tag);
     return start_send(request, &route, call->buffer, call->count, call->type, call->mode);
 }

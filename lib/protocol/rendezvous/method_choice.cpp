@@ -1,48 +1,53 @@
-// Trials of the copy methods.
+// Turning the times of transfers into samples.
 #include "protocol/rendezvous/method_choice.h"
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
+#include <utility>
 
 namespace weft::protocol {
 namespace {
 
-constexpr unsigned least_transfers = 2;
-constexpr float least_bytes = 256 * KiB;
-constexpr float share_for_trials = 0.02F;
+constexpr std::size_t least_bytes_per_sample = 192 * KiB;
+constexpr std::size_t longest_eager = 64 * KiB;
+
+// A longer pause has nothing to do with the transfer before it.
+constexpr double longest_period = 10;
 
 }  // namespace
 
-std::size_t MethodChoice::class_of(std::size_t length) {
-    return std::min<std::size_t>(std::bit_width(length / least_length / 2), size_classes - 1);
-}
-
-void MethodChoice::record(CopyMethod method, std::size_t length, Clock::time_point start, Clock::time_point end) {
-    const Seconds time = end - std::max(start, std::exchange(last_end_, end));
-    const bool warm = std::exchange(last_method_, method) == method;
-    SizeClass& size = classes_[class_of(length)];
-    if (!warm || method != size.on_trial) return;
-    size.transfers++;
-    size.seconds += static_cast<float>(time.count());
-    size.bytes += static_cast<float>(length);
-    if (size.transfers >= least_transfers && size.bytes >= least_bytes) conclude_trial(size, length);
-}
-
-void MethodChoice::conclude_trial(SizeClass& size, std::size_t length) const {
-    const auto index = static_cast<std::size_t>(size.on_trial);
-    size.rivals[index] = {size.seconds / size.bytes, 0};
-    log_.write(LogLevel::debug, "%zu m%zu %.2f GB/s", length, index, 1e-9 / size.rivals[index].cost);
-    auto best = std::ranges::min_element(size.rivals, {}, &Rival::cost);
-    size.on_trial = static_cast<CopyMethod>(best - size.rivals.begin());
-    for (std::size_t i = 0; i < methods; i++) {
-        size.rivals[i].credit += share_for_trials * size.seconds;
-        if (best->cost > 0 && size.rivals[i].credit > (size.rivals[i].cost - 0.8F * best->cost) * size.bytes * 1.5F) {
-            size.on_trial = static_cast<CopyMethod>(i);
-        }
+MethodChoice::MethodChoice() {
+    for (std::size_t size = 0; size < size_classes; size++) {
+        kinds_.push_back({Contest(Traffic::one_way)});
+        kinds_.push_back({Contest(Traffic::exchange)});
     }
-    size.transfers = 0;
-    size.seconds = size.bytes = 0;
+}
+
+CopyMethod MethodChoice::begin(std::size_t length, Traffic traffic, std::optional<CopyMethod> given,
+                               Clock::time_point now) {
+    if (latest_.kind != nullptr) count_latest(now);
+    Kind& kind = kinds_[2 * class_of(length) + static_cast<std::size_t>(traffic)];
+    const CopyMethod method = given.value_or(kind.contest.on_trial());
+    latest_ = {method == kind.contest.on_trial() ? &kind : nullptr, length, now, Clock::time_point::max()};
+    const SizeClasses size = class_of(length) <= class_of(longest_eager) ? 1U << class_of(length) : 0;
+    eager_sizes_ = kind.contest.on_trial() == CopyMethod::staged ? eager_sizes_ | size : eager_sizes_ & ~size;
+    return method;
+}
+
+// In a stream each transfer starts before the last has ended, and then the period is all that it costs.
+void MethodChoice::count_latest(Clock::time_point now) {
+    Kind& kind = *latest_.kind;
+    const Seconds transfer = std::min(latest_.end, now) - latest_.start;
+    kind.transfers += transfer;
+    kind.periods += std::min<Seconds>(now - latest_.start, transfer * longest_period);
+    kind.bytes += latest_.length;
+    if (kind.bytes < least_bytes_per_sample) return;
+    const auto per_byte = [bytes = std::exchange(kind.bytes, 0)](Seconds& time) {
+        return static_cast<float>(std::exchange(time, {}).count() / static_cast<double>(bytes));
+    };
+    const Cost sample{per_byte(kind.transfers), per_byte(kind.periods)};
+    const CopyMethod method = kind.contest.on_trial();
+    if (kind.warm) kind.contest.add(sample);
+    kind.warm = kind.contest.on_trial() == method;
 }
 
 }  // namespace weft::protocol

@@ -1,53 +1,65 @@
 // Chooses how large messages from one peer are copied, by timing the transfers themselves. Which method wins
-// depends on the CPU, on how far apart the two cores are at the moment, and on what the program did with the
-// buffers, so no table could know.
-//
-// Transfers of about one size form trials. Most trials use the method that was fastest. The others are tried
-// again when that one's speed changes, and otherwise only as often as costs a small part of the time.
+// depends on the CPU, on how far apart the two cores are at the moment, and on what the program does with the
+// buffers, so no table could know. Each size class has two contests: for one-way transfers and for exchanges.
 #pragma once
 
-#include <array>
+#include <bit>
+#include <vector>
 
-#include "base/log.h"
 #include "base/units.h"
+#include "protocol/rendezvous/contest.h"
 
 namespace weft::protocol {
+
+// Sizes that differ by less than a factor of two, as bits of a mask.
+using SizeClasses = std::uint32_t;
 
 class MethodChoice {
 public:
     // Below this, staging wins everywhere.
     static constexpr std::size_t least_length = 16 * KiB;
 
-    explicit MethodChoice(const Log& log) : log_(log) {}
+    static std::size_t class_of(std::size_t length) {
+        return std::min<std::size_t>(std::bit_width(length / least_length / 2), size_classes - 1);
+    }
 
-    CopyMethod choose(std::size_t length) const { return classes_[class_of(length)].on_trial; }
-    void record(CopyMethod method, std::size_t length, Clock::time_point start, Clock::time_point end);
+    MethodChoice();
+
+    // A transfer starts. Returns its method, which is `given` if the sender has left no choice.
+    CopyMethod begin(std::size_t length, Traffic traffic, std::optional<CopyMethod> given, Clock::time_point now);
+
+    // The transfer that began at `start` has ended.
+    void end(Clock::time_point start, Clock::time_point now) {
+        if (start == latest_.start) latest_.end = now;
+    }
+
+    // The sizes that are being staged, and small enough that announcing them first would show.
+    SizeClasses worth_sending_eagerly() const { return eager_sizes_; }
 
 private:
-    static constexpr std::size_t methods = 3;
     static constexpr std::size_t size_classes = 9;
 
-    struct Rival {
-        float cost = 0;    // seconds per byte in its latest trial; 0 if it has had none
-        float credit = 0;  // seconds that may be lost on trying it
+    // Small transfers are added up until they are worth a sample.
+    struct Kind {
+        Contest contest;
+        Seconds transfers{};
+        Seconds periods{};
+        std::size_t bytes = 0;
+        bool warm = false;  // the first sample after a change finds the caches as another method left them
     };
 
-    struct SizeClass {
-        std::array<Rival, methods> rivals{};
-        CopyMethod on_trial = CopyMethod::both;
-        CopyMethod best = CopyMethod::both;
-        unsigned transfers = 0;
-        float seconds = 0;
-        float bytes = 0;
+    struct Timing {
+        Kind* kind = nullptr;  // nullptr if it does not count
+        std::size_t length = 0;
+        Clock::time_point start;
+        Clock::time_point end;
     };
 
-    static std::size_t class_of(std::size_t length);
-    void conclude_trial(SizeClass& size, std::size_t length) const;
+    void count_latest(Clock::time_point now);
 
-    const Log& log_;
-    std::array<SizeClass, size_classes> classes_{};
-    Clock::time_point last_end_;
-    CopyMethod last_method_ = CopyMethod::staged;
+    std::vector<Kind> kinds_;
+    Timing latest_;
+    SizeClasses eager_sizes_ = 0;
 };
 
 }  // namespace weft::protocol

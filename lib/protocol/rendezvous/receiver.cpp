@@ -25,15 +25,17 @@ void choose_method(Peer& peer, Request& receive) {
     } else if (pinned) {
         transfer.method = *pinned;
     } else {
-        if (!peer.method_choice) peer.method_choice = std::make_unique<MethodChoice>(peer.worker.context.log);
-        transfer.method = peer.method_choice->choose(transfer.length);
+        if (!peer.method_choice) peer.method_choice = std::make_unique<MethodChoice>();
         transfer.start = Clock::now();
+        transfer.method = begin_timing(peer, transfer.length, std::nullopt, transfer.start);
     }
 }
 
 void begin(Peer& peer, Request& receive) {
     Transfer& transfer = receive.transfer;
     choose_method(peer, receive);
+    peer.worker.context.log.write(LogLevel::debug, "%zu bytes from %s, copy method %s", transfer.length, peer.name.c_str(),
+                                  copy_method_names[static_cast<std::size_t>(transfer.method)]);
     receive.stage = transfer.method == CopyMethod::staged ? Stage::answering : Stage::pulling;
     if (transfer.method != CopyMethod::both) return;
     transfer.round = Claims(*peer.lane->shared_word(Side::local), transfer.length).open();
@@ -123,12 +125,18 @@ unsigned pull(Peer& peer) {
     return count;
 }
 
+CopyMethod begin_timing(Peer& peer, std::size_t length, std::optional<CopyMethod> given, Clock::time_point now) {
+    const bool crossed = std::exchange(peer.sent_while_receiving, false);
+    const Traffic traffic = crossed || peer.large_sends != 0 ? Traffic::exchange : Traffic::one_way;
+    const CopyMethod method = peer.method_choice->begin(length, traffic, given, now);
+    peer.advise({peer.advice_wanted.throttle, peer.method_choice->worth_sending_eagerly()});
+    return method;
+}
+
 void finish_receive(Request& receive) {
     const Transfer& transfer = receive.transfer;
     if (receive.is_queued()) receive.unlink();
-    if (transfer.start != Clock::time_point{} && transfer.unsettled == 0) {
-        receive.peer->method_choice->record(transfer.method, transfer.length, transfer.start, Clock::now());
-    }
+    if (transfer.start != Clock::time_point{}) receive.peer->method_choice->end(transfer.start, Clock::now());
     receive.worker->requests.release_id(receive);
     receive.worker->requests.complete(receive);
 }

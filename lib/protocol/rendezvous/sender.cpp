@@ -35,7 +35,7 @@ bool announce(Peer& peer, Request& send) {
     Requests& requests = peer.worker.requests;
     const std::size_t length = send.payload.length();
     // A short synchronous send takes its payload along, which saves it two messages.
-    const bool attach = !peer.throttled && sizeof(wire::Announce) + length < peer.limits.short_eager;
+    const bool attach = !peer.advice_taken.throttle && sizeof(wire::Announce) + length < peer.limits.short_eager;
     const std::size_t size = sizeof(wire::Announce) + (attach ? length : 0);
     const std::span<std::byte> room = peer.lane->reserve(size);
     if (room.size() < size) return false;
@@ -52,6 +52,7 @@ bool announce(Peer& peer, Request& send) {
     send.transfer.remote_id = 0;
     send.transfer.end = attach ? 0 : length;
     send.transfer.unsettled = 0;
+    if (length >= MethodChoice::least_length) peer.large_sends++;
     return true;
 }
 
@@ -67,6 +68,7 @@ bool revoke(Peer& peer, Request& send) {
 
 void finish_send(Request& send, Status result) {
     if (send.is_queued()) send.unlink();
+    if (send.payload.length() >= MethodChoice::least_length) send.peer->large_sends--;
     send.worker->requests.release_id(send);
     send.endpoint->complete_send(send, result);
 }

@@ -14,20 +14,33 @@ Key key_of(Header envelope) { return {envelope.word, envelope.extra}; }
 // With no receive left, the next message would only be copied aside, and the caller is waiting for this one.
 Then after_completion(const Worker& worker) { return worker.posted.empty() ? Then::pause : Then::go_on; }
 
-[[gnu::noinline]] Then store_eager(Peer& peer, Key key, const std::byte* payload, std::size_t size) {
-    copy_bytes(peer.worker.unexpected.add(key, Kind::eager, size, &peer).data, payload, size);
-    peer.worker.flow_control.note_stored(peer);
-    return Then::go_on;
+[[gnu::noinline]] Then take_eager(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
+    Worker& worker = peer.worker;
+    Request* receive = worker.posted.take(key_of(header));
+    if (receive == nullptr) {
+        copy_bytes(worker.unexpected.add(key_of(header), Kind::eager, size, &peer).data, payload, size);
+        worker.flow_control.note_stored(peer);
+        return Then::go_on;
+    }
+    const Status fit = describe(receive->info, key_of(header), size, receive->payload.length());
+    worker.requests.complete(*receive, receive->payload.unpack(0, payload, size) ? fit : WEFT_ERR_DATATYPE);
+    return after_completion(worker);
 }
 
 }  // namespace
 
+// The common case makes no call, and so saves no register.
 Then on_eager(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
     Worker& worker = peer.worker;
-    Request* receive = worker.posted.take(key_of(header));
-    if (receive == nullptr) return store_eager(peer, key_of(header), payload, size);
-    const Status fit = describe(receive->info, key_of(header), size, receive->payload.length());
-    worker.requests.complete(*receive, receive->payload.unpack(0, payload, size) ? fit : WEFT_ERR_DATATYPE);
+    Request* receive = worker.posted.oldest_if_matching(key_of(header));
+    if (receive == nullptr || size > most_inline_copy || size > receive->payload.length() ||
+        !receive->payload.is_contiguous()) [[unlikely]] {
+        return take_eager(peer, header, payload, size);
+    }
+    receive->unlink();
+    describe(receive->info, key_of(header), size, size);
+    copy_bytes(receive->payload.bytes(), payload, size);
+    worker.requests.complete(*receive);
     return after_completion(worker);
 }
 
@@ -40,9 +53,16 @@ Then on_eager_start(Peer& peer, Header header, const std::byte* payload, std::si
         receive->peer = &peer;
         receive->result = describe(receive->info, key_of(header), length, receive->payload.length());
         peer.assembly = {.receive = receive, .length = length};
+        // It came eagerly on this side's advice, and stands for the staged method.
+        if (peer.method_choice && length >= peer.limits.fragmented_eager) {
+            peer.assembly.start = Clock::now();
+            rendezvous::begin_timing(peer, length, CopyMethod::staged, peer.assembly.start);
+        }
     } else {
         peer.assembly = {.unexpected = &worker.unexpected.add(key_of(header), Kind::eager, length, &peer),
                          .length = length};
+        // That advice costs a third copy when receives come late. The next timed transfer renews it.
+        if (length >= peer.limits.fragmented_eager) peer.advise({peer.advice_wanted.throttle, 0});
         worker.flow_control.note_stored(peer);
     }
     return Then::go_on;
@@ -63,6 +83,7 @@ Then on_eager_more(Peer& peer, Header header, const std::byte* payload, std::siz
     }
     assembly.offset += size;
     if (assembly.is_open()) return Then::go_on;
+    if (assembly.start != Clock::time_point{}) peer.method_choice->end(assembly.start, Clock::now());
     assembly = {};
     if (receive == nullptr) return Then::go_on;
     peer.worker.requests.complete(*receive);

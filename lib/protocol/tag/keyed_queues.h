@@ -53,7 +53,7 @@ public:
 
     // After this, one push cannot fail.
     void reserve() {
-        if (2 * (queues_ + 1) > slots_.size()) [[unlikely]] grow();
+        if (slots_per_queue * queues_ >= last_slot_) [[unlikely]] grow();
     }
 
     void push(Handle item) {
@@ -67,8 +67,13 @@ public:
         items_.link(item, first);
     }
 
-    void remove(Handle item) {
-        const std::size_t slot = slot_of(masked_key(item));
+    void remove(Handle item) { remove(item, slot_of(masked_key(item))); }
+
+    // Where `oldest` would look, for a caller that goes on to remove what it finds. Not for an empty table.
+    std::size_t find(Key key) const { return slot_of(key & mask); }
+    Handle at(std::size_t slot) const { return slots_[slot]; }
+
+    void remove(Handle item, std::size_t slot) {
         const Handle next = items_.next(item);
         if (next == item) return vacate(slot);
         items_.link(items_.previous(item), next);
@@ -76,8 +81,11 @@ public:
     }
 
 private:
+    // Each step of a search reads an item, which may miss the cache, so the table stays sparse.
+    static constexpr std::size_t slots_per_queue = Items::slots_per_queue;
+
     Key masked_key(Handle item) const { return items_.key(item) & mask; }
-    std::size_t wrapped(std::size_t slot) const { return slot & (slots_.size() - 1); }
+    std::size_t wrapped(std::size_t slot) const { return slot & last_slot_; }
 
     // Multiplying by the golden ratio spreads runs of tags evenly over the top bits.
     std::size_t home_of(Key key) const {
@@ -105,6 +113,7 @@ private:
     [[gnu::noinline]] void grow() {
         std::vector<Handle> old(std::max<std::size_t>(64, 2 * slots_.size()));
         old.swap(slots_);
+        last_slot_ = slots_.size() - 1;
         shift_ = 64 - std::countr_zero(slots_.size());
         for (const Handle first : old) {
             if (first) slots_[slot_of(masked_key(first))] = first;
@@ -113,6 +122,7 @@ private:
 
     [[no_unique_address]] Items items_;
     std::vector<Handle> slots_;
+    std::size_t last_slot_ = 0;
     std::size_t queues_ = 0;
     std::size_t cursor_ = 0;
     unsigned shift_ = 0;

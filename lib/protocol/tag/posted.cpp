@@ -3,11 +3,8 @@
 
 namespace weft::protocol {
 
-Request* PostedReceives::search(Key key) {
-    if (Request* receive = oldest_indexed(key)) {
-        remove(*receive);
-        return receive;
-    }
+[[gnu::flatten]] Request* PostedReceives::take(Key key) {
+    if (Request* receive = indexed_ != 0 ? take_indexed(key) : nullptr) return receive;
     while (!recent_.empty()) {
         if (matches(recent_.front().filter, key)) return &recent_.pop_front();
         index_oldest_recent();
@@ -15,13 +12,23 @@ Request* PostedReceives::search(Key key) {
     return nullptr;
 }
 
-Request* PostedReceives::oldest_indexed(Key key) const {
+Request* PostedReceives::take_indexed(Key key) {
     Request* oldest = other_masks_.first();
     while (oldest != nullptr && !matches(oldest->filter, key)) oldest = other_masks_.after(*oldest);
-    for (const auto& table : tables_) {
-        Request* receive = table.oldest(key);
-        if (receive != nullptr && (oldest == nullptr || receive->sequence < oldest->sequence)) oldest = receive;
+    KeyedQueues<Items>* its_table = nullptr;
+    std::size_t its_slot = 0;
+    for (auto& table : tables_) {
+        if (table.empty()) continue;
+        const std::size_t slot = table.find(key);
+        Request* receive = table.at(slot);
+        if (receive == nullptr || (oldest != nullptr && oldest->sequence < receive->sequence)) continue;
+        oldest = receive;
+        its_table = &table;
+        its_slot = slot;
     }
+    if (oldest == nullptr) return nullptr;
+    its_table != nullptr ? its_table->remove(oldest, its_slot) : oldest->unlink();
+    indexed_--;
     return oldest;
 }
 

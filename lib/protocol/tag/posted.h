@@ -16,14 +16,13 @@ public:
 
     void add(Request& receive) { recent_.push_back(receive); }
 
-    // Removes and returns the oldest receive that matches.
-    [[gnu::always_inline]] Request* take(Key key) {
-        if (indexed_ == 0) [[likely]] {
-            if (recent_.empty()) return nullptr;
-            if (matches(recent_.front().filter, key)) [[likely]] return &recent_.pop_front();
-        }
-        return search(key);
+    // The quick case of take. The caller removes the receive by unlinking it.
+    Request* oldest_if_matching(Key key) const {
+        return indexed_ == 0 && !recent_.empty() && matches(recent_.front().filter, key) ? &recent_.front() : nullptr;
     }
+
+    // Removes and returns the oldest receive that matches.
+    Request* take(Key key);
 
     void remove(Request& receive);
     Request* take_any();
@@ -31,6 +30,7 @@ public:
 private:
     struct Items {
         using Handle = Request*;
+        static constexpr std::size_t slots_per_queue = 4;
         static Key key(Handle item) { return key_of(item->filter); }
         static Handle next(Handle item) { return static_cast<Request*>(item->next); }
         static Handle previous(Handle item) { return static_cast<Request*>(item->previous); }
@@ -40,8 +40,7 @@ private:
         }
     };
 
-    Request* search(Key key);
-    Request* oldest_indexed(Key key) const;
+    Request* take_indexed(Key key);
     void index_oldest_recent();
 
     List<Request> recent_;  // all younger than the indexed ones

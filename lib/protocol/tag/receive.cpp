@@ -58,6 +58,19 @@ Status receive_message(Worker& worker, Unexpected& message, bool listed, Payload
     return status;
 }
 
+Status receive(Worker& worker, const Payload& payload, const weft_tag_filter_t& filter, weft_tag_info_t* info,
+               const weft_op_params_t& params, Request** request) {
+    if (Unexpected* message = worker.unexpected.find(filter)) {
+        return receive_message(worker, *message, true, payload, info, params, request);
+    }
+    if ((params.flags & WEFT_OP_IMMEDIATE) != 0) return report(WEFT_ERR_WOULD_BLOCK);
+    Request& posted = worker.requests.start(params, Stage::posted, request == nullptr);
+    posted.payload = payload;
+    post(worker, posted, filter, info);
+    if (request != nullptr) *request = &posted;
+    return WEFT_IN_PROGRESS;
+}
+
 Unexpected* probe(Worker& worker, const weft_tag_filter_t& filter, weft_tag_info_t* info, bool take) {
     Unexpected* message = worker.unexpected.find(filter);
     if (message == nullptr) return nullptr;

@@ -9,20 +9,17 @@ namespace weft::protocol::tag {
 Status receive_message(Worker& worker, Unexpected& message, bool listed, Payload payload, weft_tag_info_t* info,
                        const weft_op_params_t& params, Request** request);
 
-[[gnu::always_inline]] inline Status receive(Worker& worker, const Payload& payload, const weft_tag_filter_t& filter,
-                                             weft_tag_info_t* info, const weft_op_params_t& params,
-                                             Request** request) {
-    if (Unexpected* message = worker.unexpected.empty() ? nullptr : worker.unexpected.find(filter)) {
-        return receive_message(worker, *message, true, payload, info, params, request);
-    }
-    if ((params.flags & WEFT_OP_IMMEDIATE) != 0) [[unlikely]] return report(WEFT_ERR_WOULD_BLOCK);
-    Request& posted = worker.requests.start(params, Stage::posted, request == nullptr);
-    posted.payload = payload;
-    posted.filter = filter;
-    posted.info = info;
-    worker.posted.add(posted);
-    if (request != nullptr) *request = &posted;
-    return WEFT_IN_PROGRESS;
+Status receive(Worker& worker, const Payload& payload, const weft_tag_filter_t& filter, weft_tag_info_t* info,
+               const weft_op_params_t& params, Request** request);
+
+// For a receive that no stored message matches. Member by member, as the caller has just written the filter.
+inline void post(Worker& worker, Request& receive, const weft_tag_filter_t& filter, weft_tag_info_t* info) {
+    receive.filter.tag = filter.tag;
+    receive.filter.tag_mask = filter.tag_mask;
+    receive.filter.source = filter.source;
+    receive.info = info;
+    receive.filter.source_mask = filter.source_mask;
+    worker.posted.add(receive);
 }
 
 // With `take`, the message leaves matching.

@@ -19,9 +19,17 @@ Whole send_whole(Peer& peer, Payload& payload, transport::Header envelope) {
     }
     const std::span<std::byte> room = peer.lane->reserve(length);
     if (room.size() < length) return room.empty() ? Whole::blocked : Whole::too_long;
-    if (!payload.pack_whole(room)) return Whole::pack_failed;
+    if (payload.is_contiguous()) peer.lane->fill(room, payload.bytes());
+    else if (!payload.pack_whole(room)) return Whole::pack_failed;
     peer.lane->commit(wire::eager, envelope, length);
     return Whole::sent;
+}
+
+bool may_go_eagerly(const Peer& peer, std::size_t length) {
+    if (peer.advice_taken.throttle) return false;
+    if (length < peer.limits.fragmented_eager) return true;
+    const bool advised = (peer.advice_taken.eager_sizes >> MethodChoice::class_of(length) & 1) != 0;
+    return advised && !peer.worker.context.settings.rendezvous_threshold;
 }
 
 enum class Step { blocked, advanced, announced, finished };
@@ -29,7 +37,10 @@ enum class Step { blocked, advanced, announced, finished };
 // The protocol is chosen only now, since a throttle may have come while the send was queued.
 Step begin(Peer& peer, Request& send) {
     const std::size_t length = send.payload.length();
-    if (send.synchronous || peer.throttled || length >= peer.limits.fragmented_eager) {
+    if (length >= peer.limits.fragmented_eager) {
+        peer.sent_while_receiving = !peer.worker.posted.empty() || !peer.pulls.empty() || peer.assembly.is_open();
+    }
+    if (send.synchronous || !may_go_eagerly(peer, length)) {
         if (rendezvous::announce(peer, send)) return Step::announced;
         return send.result == WEFT_OK ? Step::blocked : Step::finished;
     }
@@ -101,7 +112,7 @@ Status send(Endpoint& endpoint, Payload payload, transport::Header envelope, con
         endpoint.worker.poll();
     }
     if (peer.has_ended()) return peer.report_end();
-    if (payload.length() < peer.limits.fragmented_eager) FlowControl::spend(peer, payload.length());
+    if (may_go_eagerly(peer, payload.length())) FlowControl::spend(peer, payload.length());
     if ((params.flags & WEFT_OP_SYNC) == 0 && payload.length() < peer.buffered_limit) {
         const Whole whole = send_whole(peer, payload, envelope);
         if (whole == Whole::sent) return WEFT_OK;

@@ -79,6 +79,7 @@ private:
 
     struct Items {
         using Handle = MessageNumber;
+        static constexpr std::size_t slots_per_queue = 2;
         Key key(Handle item) const { return store->at(item).key(); }
         Handle next(Handle item) const { return store->at(item).by_key[table].next; }
         Handle previous(Handle item) const { return store->at(item).by_key[table].previous; }

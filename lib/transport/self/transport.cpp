@@ -13,6 +13,7 @@ public:
     Loop(const Device& device, Sink& sink) : device_(device), sink_(sink) {}
 
     Bytes address() const override { return {}; }
+    bool takes_callers() const override { return false; }
 
     void connect(const Identity& peer, Bytes /*address*/) override {
         owner_ = sink_.lane_opened(*this, device_, peer.worker);

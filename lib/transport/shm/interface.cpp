@@ -67,6 +67,7 @@ unsigned Interface::progress() {
     if (++polls_ % polls_per_retry == 0) [[unlikely]] do_periodic_work();
     if (alert_) [[unlikely]] count += attend();
     for (Lane* lane : hot_) {
+        lane->expect_more();
         if (lane->has_message()) count += deliver(*lane);
     }
     return count;
@@ -87,7 +88,7 @@ unsigned Interface::deliver(Lane& lane) {
 }
 
 // Looks at one lane, for a goodbye or for a message that raced with going cold.
-void Interface::sweep() {
+[[gnu::always_inline]] inline void Interface::sweep() {
     if (attached_.empty()) return;
     if (++swept_ >= attached_.size()) swept_ = 0;
     Lane& lane = *attached_[swept_];

@@ -32,9 +32,10 @@ bool Lane::send_short(MessageId id, Header header, const void* payload, std::siz
 
 std::span<std::byte> Lane::reserve(std::size_t size) {
     if (size > max_short) {
-        if (!has_room(sizeof(PoolOffset))) return {};
+        if (!has_room(sizeof reference_)) return {};
         reserved_in_pool_ = loan_.make_room(size);
-        if (reserved_in_pool_) return {pool_.at(loan_.offset()), size};
+        reference_ = {loan_.offset(), Trial::none, 0};
+        if (reserved_in_pool_) return {pool_.at(reference_.offset), size};
         // This peer's own reading will free a block. If others hold them all, the ring must do.
         if (!loan_.empty()) return {};
         size = std::min(size, Ring::max_payload);
@@ -43,11 +44,15 @@ std::span<std::byte> Lane::reserve(std::size_t size) {
     return {writer_.payload(), has_room(size) ? size : 0};
 }
 
+void Lane::fill(std::span<std::byte> room, const std::byte* from) {
+    if (!reserved_in_pool_) return copy_bytes(room.data(), from, room.size());
+    store_choice_.store(*out_, room.data(), from, room.size(), reference_);
+}
+
 void Lane::commit(MessageId id, Header header, std::size_t size) {
     if (reserved_in_pool_) {
-        const PoolOffset offset = loan_.offset();
-        std::memcpy(writer_.payload(), &offset, sizeof offset);
-        writer_.publish(id, header, sizeof offset, true, size);
+        std::memcpy(writer_.payload(), &reference_, sizeof reference_);
+        writer_.publish(id, header, sizeof reference_, true, size);
         loan_.use(size);
     } else {
         writer_.publish(id, header, size, false, size);
@@ -66,26 +71,35 @@ void Lane::commit(MessageId id, Header header, std::size_t size) {
 
 unsigned Lane::deliver(const Sink& sink) {
     unsigned count = 0;
+    writer_.expect_to_answer();
     for (Then then = Then::go_on; then == Then::go_on && count < most_per_poll; count++) {
         const Mark mark = reader_.peek();
         if (!reader_.is_ready(mark)) break;
         Record& record = reader_.record();
-        const std::size_t stored = mark.indirect ? sizeof(PoolOffset) : mark.size;
-        if (stored > Ring::max_payload) reject_record();
-        const std::byte* payload = mark.indirect ? payload_in_pool(record, mark.size) : record.payload();
-        then = sink.handlers[mark.id](owner, {record.word, record.extra}, payload, mark.size);
-        reader_.pass(stored);
-        if (mark.indirect) reader_.return_space();
+        if (mark.indirect) {
+            then = deliver_from_pool(sink.handlers[mark.id], record, mark.size);
+            continue;
+        }
+        if (mark.size > Ring::max_payload) reject_record();
+        then = sink.handlers[mark.id](owner, {record.word, record.extra}, record.payload(), mark.size);
+        reader_.pass(mark.size);
     }
     reader_.return_space();
     return count;
 }
 
-const std::byte* Lane::payload_in_pool(Record& record, std::size_t size) const {
-    PoolOffset offset = 0;
-    std::memcpy(&offset, record.payload(), sizeof offset);
-    if (offset + size > peer_->pool().size()) reject_record();
-    return peer_->pool().data() + offset;
+[[gnu::noinline]] Then Lane::deliver_from_pool(Sink::Handler handler, Record& record, std::size_t size) {
+    PoolReference reference{};
+    std::memcpy(&reference, record.payload(), sizeof reference);
+    if (reference.offset + size > peer_->pool().size()) reject_record();
+    const bool timed = reference.trial != Trial::none;
+    const Clock::time_point start = timed ? Clock::now() : Clock::time_point();
+    const std::byte* payload = peer_->pool().data() + reference.offset;
+    const Then then = handler(owner, {record.word, record.extra}, payload, size);
+    if (timed) store_choice_.judge(*in_, reference, size, Clock::now() - start);
+    reader_.pass(sizeof reference);
+    reader_.return_space();
+    return then;
 }
 
 void Lane::set_cold(bool cold) {

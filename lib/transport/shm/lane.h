@@ -5,6 +5,7 @@
 #include "transport/shm/pool.h"
 #include "transport/shm/process.h"
 #include "transport/shm/segment.h"
+#include "transport/shm/store_choice.h"
 
 namespace weft::transport::shm {
 
@@ -14,6 +15,7 @@ public:
 
     bool send_short(MessageId id, Header header, const void* payload, std::size_t size) override;
     std::span<std::byte> reserve(std::size_t size) override;
+    void fill(std::span<std::byte> room, const std::byte* from) override;
     void commit(MessageId id, Header header, std::size_t size) override;
     bool can_copy_directly() override;
     bool read_peer(void* to, std::uint64_t from, std::size_t size) override;
@@ -27,6 +29,7 @@ public:
     void open_for_sending() { open_ = true; }
 
     bool has_message() const { return reader_.is_ready(reader_.peek()); }
+    void expect_more() const { reader_.expect_more(); }
     unsigned deliver(const Sink& sink);
 
     // Whether nothing has arrived since the last call.
@@ -58,7 +61,7 @@ public:
 private:
     bool has_room(std::size_t size) { return writer_.fits(size) || find_room(size); }
     bool find_room(std::size_t size);
-    const std::byte* payload_in_pool(Record& record, std::size_t size) const;
+    Then deliver_from_pool(Sink::Handler handler, Record& record, std::size_t size);
 
     // Going cold races with this load. The reader's sweep finds what the race leaves behind.
     void notify_reader() {
@@ -71,6 +74,8 @@ private:
     RingReader reader_;
     Pool& pool_;
     Loan loan_;
+    PoolReference reference_{};
+    StoreChoice store_choice_;
     bool open_ = false;
     bool reserved_in_pool_ = false;
     bool cold_ = true;

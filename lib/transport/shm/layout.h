@@ -49,13 +49,23 @@ struct Channel {
     Token reader_token;
     std::atomic<bool> cold;    // the reader no longer polls the ring, and wants its doorbell rung
     std::atomic<bool> closed;  // the writer has published its last record, and wants its memory left alone
+    std::atomic<int> store_score;  // see StoreChoice
     alignas(false_sharing_distance) std::atomic<bool> writing;  // to the reader's private memory, right now
     alignas(false_sharing_distance) std::atomic<std::uint64_t> shared_word;
     Ring ring;
 };
 static_assert(sizeof(Channel) <= 20 * KiB);
 
-// An indirect record holds the offset of its payload in the writer's pool.
 using PoolOffset = std::uint32_t;
+
+enum class Trial : std::uint32_t { none, cached, past_cache };
+
+// What an indirect record holds.
+struct PoolReference {
+    PoolOffset offset;  // in the writer's pool
+    Trial trial;        // see StoreChoice
+    std::uint32_t nanoseconds;
+};
+static_assert(sizeof(PoolReference) == 12);
 
 }  // namespace weft::transport::shm

@@ -1,21 +1,24 @@
 // Lending and reclaiming the pool's blocks.
 #include "transport/shm/pool.h"
 
+#include <sys/mman.h>
+
 namespace weft::transport::shm {
 
-Pool::Pool(std::span<std::byte> memory) : memory_(memory.data()), blocks_(memory.size() / block_size) {
-    free_.reserve(blocks_.size());
-    for (std::size_t i = blocks_.size(); i-- > 0;) {
-        blocks_[i].offset = i * block_size;
-        free_.push_back(&blocks_[i]);
-    }
-}
+Pool::Pool(std::span<std::byte> memory) : memory_(memory.data()), blocks_(memory.size() / block_size) {}
 
+// A block is quicker to write once it has left its last reader's own cache, so blocks take turns. But only
+// as many as that needs: untouched ones take no memory.
 Pool::Block* Pool::take() {
-    if (free_.empty()) return nullptr;
-    Block* block = free_.back();
-    free_.pop_back();
-    return block;
+    constexpr std::size_t least_in_turn = 1 * MiB / block_size;
+    if (used_ < blocks_.size() && (used_ < least_in_turn || free_.empty())) {
+        // Traffic has proved more than a trickle. Taking its page faults in one call is quicker, and keeps them
+        // out of the times by which methods are chosen.
+        if (used_ == 1) madvise(memory_, std::min(least_in_turn, blocks_.size()) * block_size, MADV_POPULATE_WRITE);
+        blocks_[used_].offset = used_ * block_size;
+        return &blocks_[used_++];
+    }
+    return free_.empty() ? nullptr : &free_.pop_front();
 }
 
 Loan::Loan(Pool& pool, const RingWriter& ring) : ListNode(), pool_(pool), ring_(ring) {
@@ -24,7 +27,7 @@ Loan::Loan(Pool& pool, const RingWriter& ring) : ListNode(), pool_(pool), ring_(
 
 void Loan::repay(std::uint64_t consumed) {
     for (; !blocks_.empty() && blocks_.front().free_at <= consumed; count_--) {
-        pool_.free_.push_back(&blocks_.pop_front());
+        pool_.free_.push_back(blocks_.pop_front());
     }
     if (blocks_.empty()) next_ = end_ = 0;
 }

@@ -27,7 +27,8 @@ private:
 
     std::byte* memory_;
     std::vector<Block> blocks_;
-    std::vector<Block*> free_;  // a stack, so that light traffic touches few pages
+    std::size_t used_ = 0;  // the rest have never been lent
+    List<Block> free_;
     List<Loan> loans_;
 };
 

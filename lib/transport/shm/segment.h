@@ -14,6 +14,7 @@ struct MappedChannel {
     memory::Mapping pages;
 
     Channel* operator->() const { return reinterpret_cast<Channel*>(pages.get()); }
+    Channel& operator*() const { return *operator->(); }
 };
 
 class Segment {
