@@ -1,0 +1,24 @@
+/* The cases of mpi_stress. */
+#ifndef TEST_MPI_STRESS_CASES_H
+#define TEST_MPI_STRESS_CASES_H
+
+#include "../support.h"
+
+/* traffic.c */
+void all_pairs(int size);
+double over_ranks(MPI_Op operation, double value);
+void exchange(void);
+void linger(void);
+void oversubscribed(void);
+void threads(void);
+
+/* memory.c */
+void flood(void);
+void huge(void);
+void remap(void);
+void footprint(void);
+
+/* mixed.c */
+void mixed(void);
+
+#endif

@@ -1,0 +1,20 @@
+/* Puts an MPI library under one kind of stress and checks every byte that it delivers. Each case prints one
+ * line of figures, and the exit status is 0 only if all data were right. Linux only.
+ *
+ * usage: mpi_stress CASE [NUMBER]     NUMBER is the seed; for flood it is the receiver's budget in MiB
+ */
+#include "cases.h"
+
+static const Case cases[] = {
+    {"exchange", exchange, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
+    {"linger", linger, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
+    {"oversubscribed", oversubscribed, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
+    {"threads", threads, TWO_OR_MORE_RANKS, MPI_THREAD_MULTIPLE},
+    {"flood", flood, TWO_RANKS, MPI_THREAD_SINGLE},
+    {"huge", huge, TWO_RANKS, MPI_THREAD_SINGLE},
+    {"remap", remap, TWO_RANKS, MPI_THREAD_SINGLE},
+    {"footprint", footprint, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
+    {"mixed", mixed, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
+};
+
+int main(int argc, char** argv) { return run_program(argc, argv, cases, LENGTH(cases)); }
