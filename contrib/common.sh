@@ -1,0 +1,66 @@
+# shellcheck shell=bash
+# Sourced by the scripts that take a fresh clone to a built tree. Its messages go to standard error.
+
+top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# shellcheck disable=SC2034  # for the scripts
+base_packages=(g++ make autoconf automake pkg-config libhwloc-dev libnuma-dev libopenmpi-dev openmpi-bin)
+
+say() { echo "${0##*/}: $*" >&2; }
+
+# quietly LOG COMMAND...: appends the command's output to the log. If it fails, shows the log's end and exits.
+quietly() {
+    local log=$1
+    shift
+    "$@" >>"$log" 2>&1 </dev/null && return
+    tail -n 30 "$log" >&2
+    say "'$*' failed; the whole log is $log"
+    exit 1
+}
+
+# install_packages PACKAGE...: those that are missing, by their Debian names.
+install_packages() {
+    local package log missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get)
+    if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+        say "this is not Debian; going on as if you had installed its equivalents of: $*"
+        return
+    fi
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status} ' "$package" 2>/dev/null) =~ (^| )installed ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]} > 0)) || return 0
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || {
+            say "there is no sudo; as root, run: apt-get install ${missing[*]}"
+            exit 1
+        }
+        apt=(sudo "${apt[@]}")
+    fi
+    say "installing ${missing[*]}"
+    log=$(mktemp)
+    quietly "$log" "${apt[@]}" update
+    quietly "$log" "${apt[@]}" install --yes --no-install-recommends "${missing[@]}"
+    rm "$log"
+}
+
+# build_tree DIRECTORY [CONFIGURE_ARGUMENT...]: its log is DIRECTORY/build.log.
+build_tree() {
+    local directory log stamp arguments
+    mkdir -p "$1"
+    directory=$(cd "$1" && pwd)
+    shift
+    log=$directory/build.log
+    stamp=$directory/configure.arguments
+    arguments=$(printf '%q ' "$@")
+    say "building in $directory"
+    : >"$log"
+    [[ -x $top/configure && -f $top/Makefile.in ]] || quietly "$log" "$top/autogen.sh"
+    if [[ ! -f $directory/Makefile || ! -f $stamp || $(<"$stamp") != "$arguments" ]]; then
+        rm -f "$stamp"
+        quietly "$log" env -C "$directory" "$top/configure" "$@"
+        # make would keep objects that were compiled with the old flags.
+        quietly "$log" make -C "$directory" clean
+        echo "$arguments" >"$stamp"
+    fi
+    quietly "$log" make -C "$directory" -j"$(nproc)"
+}
