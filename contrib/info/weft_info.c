@@ -19,7 +19,8 @@ static void print_device(const weft_device_info_t* device) {
     const uint64_t can = device->capabilities;
     printf("\n%s/%s\n", device->transport, device->name);
     printf("  capabilities   %s%s%s\n", can & WEFT_DEVICE_MESSAGES ? "messages" : "",
-           can & WEFT_DEVICE_DIRECT_COPY ? ", direct copy" : "", can & WEFT_DEVICE_SHARED_COPY ? ", shared copy" : "");
+           can & WEFT_DEVICE_DIRECT_COPY ? ", direct copy" : "",
+           can & WEFT_DEVICE_SHARED_COPY ? ", shared copy" : "");
     printf("  short          up to %zu bytes\n", device->max_short);
     printf("  buffered       up to %zu bytes\n", device->max_buffered);
     printf("  rendezvous     from %zu bytes\n", device->rendezvous_threshold);
@@ -31,12 +32,13 @@ static weft_status_t print_devices(weft_context_t* context) {
     weft_host_info_t host = {.size = sizeof host};
     weft_status_t status = weft_context_query_host(context, &host);
     if (status != WEFT_OK) return status;
-    printf("host\n  CPU            %s\n  packages       %u\n  cores          %u\n  NUMA nodes     %u\n", host.cpu_model,
-           host.packages, host.cores, host.numa_nodes);
+    printf("host\n  CPU            %s\n  packages       %u\n  cores          %u\n  NUMA nodes     %u\n",
+           host.cpu_model, host.packages, host.cores, host.numa_nodes);
     if (host.home_node >= 0) printf("  bound to node  %d\n", host.home_node);
 
     weft_device_info_t device = {.size = sizeof device};
-    for (size_t i = 0; (status = weft_context_query_device(context, i, &device)) == WEFT_OK; i++) print_device(&device);
+    for (size_t i = 0; (status = weft_context_query_device(context, i, &device)) == WEFT_OK; i++)
+        print_device(&device);
     return status;
 }
 
@@ -57,7 +59,8 @@ static weft_status_t print_settings(weft_context_t* context) {
     weft_status_t status = WEFT_OK;
     for (size_t i = 0; (status = weft_context_query_setting(context, i, &setting)) == WEFT_OK; i++) {
         print_as_comment(setting.help);
-        printf("# Values: %s\n# Default: %s\n%s=%s\n\n", setting.syntax, setting.default_value, setting.name, setting.value);
+        printf("# Values: %s\n# Default: %s\n%s=%s\n\n", setting.syntax, setting.default_value, setting.name,
+               setting.value);
     }
     return status;
 }

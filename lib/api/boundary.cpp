@@ -16,8 +16,10 @@ protocol::Payload read_vector(const void* buffer, std::size_t count) {
     const std::span entries(static_cast<const weft_iov_t*>(buffer), count);
     std::size_t length = 0;
     for (const weft_iov_t& entry : entries) {
-        require(entry.base != nullptr || entry.length == 0, "an entry of the vector has a length, but no base");
-        require(!__builtin_add_overflow(length, entry.length, &length), "the vector's lengths overflow size_t");
+        require(entry.base != nullptr || entry.length == 0,
+                "an entry of the vector has a length, but no base");
+        require(!__builtin_add_overflow(length, entry.length, &length),
+                "the vector's lengths overflow size_t");
     }
     if (count == 1) return {entries[0].base, length};
     return {entries, length};
@@ -27,13 +29,16 @@ protocol::Payload read_vector(const void* buffer, std::size_t count) {
 
 void reject(const char* sentence) { throw Error(WEFT_ERR_INVALID_ARGUMENT, sentence); }
 
-// No struct has grown yet, so a smaller one is from no release. Once one has, its earlier sizes must pass here.
+// No struct has grown yet, so a smaller one is from no release. Once one has, its earlier sizes must pass
+// here.
 void read_other_size(const void* given, void* known, std::size_t known_size) {
     const std::size_t size = *static_cast<const std::size_t*>(given);
     if (size == 0 && is_zero(given, 0, known_size)) return;
-    require(size >= known_size && size <= most_struct_size, "a struct's size member is wrong; set it to the struct's sizeof");
+    require(size >= known_size && size <= most_struct_size,
+            "a struct's size member is wrong; set it to the struct's sizeof");
     if (!is_zero(given, known_size, size)) {
-        throw Error(WEFT_ERR_UNSUPPORTED, "a struct sets a member that this release lacks; link a later weft");
+        throw Error(WEFT_ERR_UNSUPPORTED,
+                    "a struct sets a member that this release lacks; link a later weft");
     }
     std::memcpy(known, given, known_size);
 }

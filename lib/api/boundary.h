@@ -8,11 +8,19 @@
 namespace weft::api {
 
 // The C types are never defined: a handle is a pointer to the C++ object.
-inline protocol::Context* from(weft_context_t* handle) { return reinterpret_cast<protocol::Context*>(handle); }
+inline protocol::Context* from(weft_context_t* handle) {
+    return reinterpret_cast<protocol::Context*>(handle);
+}
 inline protocol::Worker* from(weft_worker_t* handle) { return reinterpret_cast<protocol::Worker*>(handle); }
-inline protocol::Endpoint* from(weft_endpoint_t* handle) { return reinterpret_cast<protocol::Endpoint*>(handle); }
-inline protocol::Request* from(weft_request_t* handle) { return reinterpret_cast<protocol::Request*>(handle); }
-inline protocol::Unexpected* from(weft_message_t* handle) { return reinterpret_cast<protocol::Unexpected*>(handle); }
+inline protocol::Endpoint* from(weft_endpoint_t* handle) {
+    return reinterpret_cast<protocol::Endpoint*>(handle);
+}
+inline protocol::Request* from(weft_request_t* handle) {
+    return reinterpret_cast<protocol::Request*>(handle);
+}
+inline protocol::Unexpected* from(weft_message_t* handle) {
+    return reinterpret_cast<protocol::Unexpected*>(handle);
+}
 
 template <class Call>
 [[gnu::always_inline]] inline Status guarded(Call call) noexcept {
@@ -26,7 +34,8 @@ template <class Call>
 [[noreturn, gnu::cold]] void reject(const char* sentence);
 
 inline void require(bool holds, const char* sentence) {
-    if (!holds) [[unlikely]] reject(sentence);
+    if (!holds) [[unlikely]]
+        reject(sentence);
 }
 
 // Anything larger is a size member that was never set.
@@ -38,7 +47,8 @@ constexpr std::size_t most_struct_size = 4 * KiB;
 template <class Params>
 [[gnu::always_inline]] inline Params read(const Params* given) {
     if (given == nullptr) return {};
-    if (given->size == sizeof(Params)) [[likely]] return *given;
+    if (given->size == sizeof(Params)) [[likely]]
+        return *given;
     Params known{};
     read_other_size(given, &known, sizeof known);
     return known;
@@ -47,7 +57,8 @@ template <class Params>
 // Members that this release does not know become zero.
 template <class Info>
 Status write(Info* to, Info info) {
-    require(to != nullptr && to->size >= sizeof(Info) && to->size <= most_struct_size, "info must point at a struct whose size member is its sizeof");
+    require(to != nullptr && to->size >= sizeof(Info) && to->size <= most_struct_size,
+            "info must point at a struct whose size member is its sizeof");
     info.size = to->size;
     std::memset(to, 0, info.size);
     *to = info;
@@ -61,10 +72,12 @@ inline bool is_aligned(const void* request_memory) {
 enum class Direction { send, receive };
 
 // An operation's parameters, checked.
-[[gnu::always_inline]] inline weft_op_params_t read_operation(const weft_op_params_t* given, std::uint64_t flags) {
+[[gnu::always_inline]] inline weft_op_params_t read_operation(const weft_op_params_t* given,
+                                                              std::uint64_t flags) {
     const weft_op_params_t params = read(given);
     if ((params.flags & ~flags) != 0) [[unlikely]] {
-        throw Error(WEFT_ERR_UNSUPPORTED, "params->flags has a flag that this call does not take; see its man page");
+        throw Error(WEFT_ERR_UNSUPPORTED,
+                    "params->flags has a flag that this call does not take; see its man page");
     }
     require(is_aligned(params.request_memory), "params->request_memory must be aligned to 8 bytes");
     return params;
@@ -79,8 +92,10 @@ inline protocol::Payload read_bytes(const void* buffer, std::size_t count) {
 }
 
 [[gnu::always_inline]] inline protocol::Payload read_payload(const void* buffer, std::size_t count,
-                                                             const weft_op_params_t& params, Direction direction) {
-    if (params.datatype == nullptr) [[likely]] return read_bytes(buffer, count);
+                                                             const weft_op_params_t& params,
+                                                             Direction direction) {
+    if (params.datatype == nullptr) [[likely]]
+        return read_bytes(buffer, count);
     return read_datatype(buffer, count, params.datatype, direction);
 }
 

@@ -19,7 +19,8 @@ weft_status_t weft_context_create(const weft_context_params_t* params, weft_cont
     return guarded([&] {
         require(context != nullptr, "weft_context_create needs a place for the context");
         *context = nullptr;
-        auto* created = new protocol::Context(load_settings(environ, read(params).settings), transport::table());
+        auto* created =
+            new protocol::Context(load_settings(environ, read(params).settings), transport::table());
         *context = reinterpret_cast<weft_context_t*>(created);
         return WEFT_OK;
     });
@@ -52,7 +53,8 @@ weft_status_t weft_context_query_device(weft_context_t* context, size_t index, w
                             .capabilities = device.capabilities,
                             .max_short = device.max_short,
                             .max_buffered = device.max_buffered,
-                            .rendezvous_threshold = wireup::size_limits(device, from(context)->settings).fragmented_eager,
+                            .rendezvous_threshold =
+                                wireup::size_limits(device, from(context)->settings).fragmented_eager,
                             .latency = device.costs.latency.count(),
                             .overhead = device.costs.overhead.count(),
                             .bandwidth = device.costs.bandwidth});

@@ -32,5 +32,6 @@ void weft_request_free(weft_request_t* request) {
     protocol::Request& freed = *from(request);
     const Gate::Pass pass(freed.worker->gate);
     freed.detached = true;
-    if (freed.outcome.load(std::memory_order_relaxed) != WEFT_IN_PROGRESS) freed.worker->requests.release(freed);
+    if (freed.outcome.load(std::memory_order_relaxed) != WEFT_IN_PROGRESS)
+        freed.worker->requests.release(freed);
 }

@@ -26,8 +26,9 @@ bool is_plain(const weft_op_params_t& params, std::uint64_t flags) {
     });
 }
 
-[[gnu::noinline]] Status receive(weft_worker_t* worker, void* buffer, size_t count, const weft_tag_filter_t* filter,
-                                 weft_tag_info_t* info, const weft_op_params_t* params, weft_request_t** request) {
+[[gnu::noinline]] Status receive(weft_worker_t* worker, void* buffer, size_t count,
+                                 const weft_tag_filter_t* filter, weft_tag_info_t* info,
+                                 const weft_op_params_t* params, weft_request_t** request) {
     return guarded([&] {
         protocol::Request** slot = request_slot(request);
         require(worker != nullptr && filter != nullptr, "weft_tag_recv needs a worker and a filter");
@@ -40,8 +41,8 @@ bool is_plain(const weft_op_params_t& params, std::uint64_t flags) {
 
 }  // namespace
 
-weft_status_t weft_tag_send(weft_endpoint_t* endpoint, const void* buffer, size_t count, uint64_t tag, uint32_t source,
-                            const weft_op_params_t* params, weft_request_t** request) {
+weft_status_t weft_tag_send(weft_endpoint_t* endpoint, const void* buffer, size_t count, uint64_t tag,
+                            uint32_t source, const weft_op_params_t* params, weft_request_t** request) {
     if (endpoint != nullptr && buffer != nullptr &&
         (params == nullptr || (is_plain(*params, WEFT_OP_IMMEDIATE) && is_aligned(params->request_memory))) &&
         from(endpoint)->worker.gate.try_enter()) [[likely]] {
@@ -55,13 +56,15 @@ weft_status_t weft_tag_send(weft_endpoint_t* endpoint, const void* buffer, size_
     return send(endpoint, buffer, count, tag, source, params, request);
 }
 
-weft_status_t weft_tag_recv(weft_worker_t* worker, void* buffer, size_t count, const weft_tag_filter_t* filter,
-                            weft_tag_info_t* info, const weft_op_params_t* params, weft_request_t** request) {
-    if (worker != nullptr && buffer != nullptr && filter != nullptr && request != nullptr && params != nullptr &&
-        is_plain(*params, 0) && params->request_memory != nullptr && is_aligned(params->request_memory) &&
-        from(worker)->gate.try_enter()) [[likely]] {
+weft_status_t weft_tag_recv(weft_worker_t* worker, void* buffer, size_t count,
+                            const weft_tag_filter_t* filter, weft_tag_info_t* info,
+                            const weft_op_params_t* params, weft_request_t** request) {
+    if (worker != nullptr && buffer != nullptr && filter != nullptr && request != nullptr &&
+        params != nullptr && is_plain(*params, 0) && params->request_memory != nullptr &&
+        is_aligned(params->request_memory) && from(worker)->gate.try_enter()) [[likely]] {
         if (from(worker)->unexpected.empty()) [[likely]] {
-            protocol::Request& posted = from(worker)->requests.start_at(params->request_memory, *params, protocol::Stage::posted);
+            protocol::Request& posted =
+                from(worker)->requests.start_at(params->request_memory, *params, protocol::Stage::posted);
             posted.payload.set_bytes(buffer, count);
             protocol::tag::post(*from(worker), posted, *filter, info);
             from(worker)->gate.leave();
@@ -84,16 +87,20 @@ weft_status_t weft_tag_probe(weft_worker_t* worker, const weft_tag_filter_t* fil
     });
 }
 
-weft_status_t weft_tag_recv_message(weft_worker_t* worker, void* buffer, size_t count, weft_message_t* message,
-                                    weft_tag_info_t* info, const weft_op_params_t* params, weft_request_t** request) {
+weft_status_t weft_tag_recv_message(weft_worker_t* worker, void* buffer, size_t count,
+                                    weft_message_t* message, weft_tag_info_t* info,
+                                    const weft_op_params_t* params, weft_request_t** request) {
     return guarded([&] {
         protocol::Request** slot = request_slot(request);
-        require(worker != nullptr && message != nullptr, "weft_tag_recv_message needs a worker and a message");
+        require(worker != nullptr && message != nullptr,
+                "weft_tag_recv_message needs a worker and a message");
         const weft_op_params_t checked = read_operation(params, WEFT_OP_IMMEDIATE);
         const protocol::Payload payload = read_payload(buffer, count, checked, Direction::receive);
         const Gate::Pass pass(from(worker)->gate);
-        require(from(message)->kind != protocol::Unexpected::Kind::unused && &from(message)->peer->worker == from(worker),
+        require(from(message)->kind != protocol::Unexpected::Kind::unused &&
+                    &from(message)->peer->worker == from(worker),
                 "a message can be received once, on the worker whose probe gave it");
-        return protocol::tag::receive_message(*from(worker), *from(message), false, payload, info, checked, slot);
+        return protocol::tag::receive_message(*from(worker), *from(message), false, payload, info, checked,
+                                              slot);
     });
 }

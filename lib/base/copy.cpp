@@ -41,7 +41,8 @@ void copy_past_cache(std::byte* to, const std::byte* from, std::size_t size) {
     const std::size_t whole_lines = size / cache_line * cache_line;
 #pragma GCC unroll 4
     for (std::size_t at = 0; at < whole_lines; at += sizeof(__m128i)) {
-        _mm_stream_si128(reinterpret_cast<__m128i*>(to + at), _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
+        _mm_stream_si128(reinterpret_cast<__m128i*>(to + at),
+                         _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
     }
     std::memcpy(to + whole_lines, from + whole_lines, size - whole_lines);
     // A release store does not wait for these stores.

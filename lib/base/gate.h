@@ -16,7 +16,8 @@ public:
     class Pass {
     public:
         explicit Pass(Gate& gate) : gate_(gate), locked_(!gate.try_enter()) {
-            if (locked_) [[unlikely]] gate_.mutex_.lock();
+            if (locked_) [[unlikely]]
+                gate_.mutex_.lock();
         }
         Pass(const Pass&) = delete;
         Pass& operator=(const Pass&) = delete;
@@ -33,7 +34,8 @@ public:
         // The helper's membarrier turns this into a full fence.
         std::atomic_signal_fence(std::memory_order_seq_cst);
         // Pairs with leave_as_helper's store.
-        if (!wanted_.load(std::memory_order_acquire)) [[likely]] return true;
+        if (!wanted_.load(std::memory_order_acquire)) [[likely]]
+            return true;
         leave();
         return false;
     }

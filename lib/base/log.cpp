@@ -25,8 +25,10 @@ std::string host_name() {
 
 std::string expanded(std::string path, const std::string& host) {
     for (std::size_t at = 0; (at = path.find('%', at)) != std::string::npos; at++) {
-        if (path[at + 1] == 'h') path.replace(at, 2, host);
-        else if (path[at + 1] == 'p') path.replace(at, 2, std::to_string(getpid()));
+        if (path[at + 1] == 'h')
+            path.replace(at, 2, host);
+        else if (path[at + 1] == 'p')
+            path.replace(at, 2, std::to_string(getpid()));
     }
     return path;
 }

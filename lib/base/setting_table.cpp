@@ -69,7 +69,8 @@ constexpr std::array table = std::to_array<SettingDefinition>({
 
     {"WEFT_RNDV_THRESH", "auto", "auto, inf, or a size such as 64k",
      "A message of this size or more waits at its sender until a receive matches it. auto takes the size "
-     "from the transport's costs, and lets messages under 128k go ahead while their receiver finds that faster.",
+     "from the transport's costs, and lets messages under 128k go ahead while their receiver finds that "
+     "faster.",
      [](std::string_view text, Settings& settings) {
          settings.rendezvous_threshold.reset();
          return is_one_of(text, {"auto"}) || parse_size(text, settings.rendezvous_threshold.emplace());
@@ -103,9 +104,11 @@ constexpr std::array table = std::to_array<SettingDefinition>({
      [](std::string_view text, Settings& settings) { return parse_switch(text, settings.shm_ptracer); }},
 
     {"WEFT_LOG_LEVEL", "warn", "error, warn, info or debug",
-     "How much weft logs. info adds each connection and its end; debug adds the copy method of each rendezvous.",
+     "How much weft logs. info adds each connection and its end; debug adds the copy method of each "
+     "rendezvous.",
      [](std::string_view text, Settings& settings) {
-         return parse_choice<LogLevel>(text, std::array{"error", "warn", "info", "debug"}, settings.log_level);
+         return parse_choice<LogLevel>(text, std::array{"error", "warn", "info", "debug"},
+                                       settings.log_level);
      }},
 
     {"WEFT_LOG_FILE", "", "a path, or nothing for standard error",

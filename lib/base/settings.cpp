@@ -36,7 +36,8 @@ std::string bare_value(const Assignment& line) {
     if (value.starts_with('"') || value.starts_with('\'')) {
         const std::size_t end = value.find(value.front(), 1);
         const std::string_view rest = trimmed(std::string_view(value).substr(end + 1));
-        if (end != std::string::npos && (rest.empty() || rest.starts_with('#'))) return value.substr(1, end - 1);
+        if (end != std::string::npos && (rest.empty() || rest.starts_with('#')))
+            return value.substr(1, end - 1);
         throw Error(WEFT_ERR_SETTING, line.origin + ": quotes must enclose the whole value");
     }
     if (value.starts_with('#')) return {};
@@ -73,8 +74,9 @@ std::size_t distance(const SettingDefinition& definition, std::string_view name)
 
 void apply(const Assignment& assignment, Settings& settings) {
     const auto table = setting_table();
-    const auto& nearest = *std::ranges::min_element(
-        table, {}, [&](const SettingDefinition& definition) { return distance(definition, assignment.name); });
+    const auto& nearest = *std::ranges::min_element(table, {}, [&](const SettingDefinition& definition) {
+        return distance(definition, assignment.name);
+    });
     if (distance(nearest, assignment.name) != 0) {
         settings.warnings.push_back(format("%s: %s is no setting, and is ignored; did you mean %s?",
                                            assignment.origin.c_str(), assignment.name.c_str(), nearest.name));
@@ -108,8 +110,11 @@ Settings load_settings(const char* const* environment, const char* const* overri
     for (; overrides != nullptr && *overrides != nullptr; overrides++) {
         given.push_back(parse_assignment(*overrides, "weft_context_create"));
     }
-    const auto names_file = [](const Assignment& each) { return distance(setting_table().front(), each.name) == 0; };
-    std::vector<Assignment> all = read_file(defaults_with(given).config_file, std::ranges::none_of(given, names_file));
+    const auto names_file = [](const Assignment& each) {
+        return distance(setting_table().front(), each.name) == 0;
+    };
+    std::vector<Assignment> all =
+        read_file(defaults_with(given).config_file, std::ranges::none_of(given, names_file));
     // weft_info -c prints it with the rest, but a file cannot name another.
     std::erase_if(all, names_file);
     all.insert(all.end(), given.begin(), given.end());

@@ -24,7 +24,8 @@ Wording wording_of(Status status) {
     case WEFT_ERR_UNSUPPORTED: return {"not supported by this release"};
     case WEFT_ERR_SETTING: return {"invalid setting"};
     case WEFT_ERR_NO_MEMORY:
-        return {"out of memory", "out of memory; free some, raise ulimit -v, or lower WEFT_UNEXPECTED_BUDGET"};
+        return {"out of memory",
+                "out of memory; free some, raise ulimit -v, or lower WEFT_UNEXPECTED_BUDGET"};
     case WEFT_ERR_LIMIT: return {"process limit reached"};
     case WEFT_ERR_SYSTEM: return {"system call failed"};
     case WEFT_ERR_UNREACHABLE: return {"peer unreachable"};
@@ -53,7 +54,8 @@ thread_local std::array<char, 1024> last_sentence;
 
 Error system_error(const char* action) {
     const int number = errno;
-    const std::string cause = format("cannot %s: %s", action, std::generic_category().message(number).c_str());
+    const std::string cause =
+        format("cannot %s: %s", action, std::generic_category().message(number).c_str());
     switch (number) {
     case EMFILE: return {WEFT_ERR_LIMIT, cause + "; raise ulimit -n"};
     case ENFILE: return {WEFT_ERR_LIMIT, cause + "; raise the sysctl fs.file-max"};

@@ -40,7 +40,9 @@ hwloc_topology* Topology::loaded() {
 
 Topology::Summary Topology::summary() {
     hwloc_topology* topology = loaded();
-    const auto count = [&](hwloc_obj_type_t type) -> unsigned { return hwloc_get_nbobjs_by_type(topology, type); };
+    const auto count = [&](hwloc_obj_type_t type) -> unsigned {
+        return hwloc_get_nbobjs_by_type(topology, type);
+    };
     hwloc_obj_t package = hwloc_get_obj_by_type(topology, HWLOC_OBJ_PACKAGE, 0);
     const char* model = package != nullptr ? hwloc_obj_get_info_by_name(package, "CPUModel") : nullptr;
     return {model != nullptr ? model : "unknown", count(HWLOC_OBJ_PACKAGE), count(HWLOC_OBJ_CORE),

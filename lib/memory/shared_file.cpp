@@ -15,7 +15,8 @@ void Unmap::operator()(std::byte* pages) const { munmap(pages, size); }
 SharedFile::SharedFile(const std::string& name, std::size_t size)
     : descriptor_(memfd_create(name.c_str(), MFD_CLOEXEC | MFD_ALLOW_SEALING), "create shared memory") {
     // A memfd starts open to every user who can reach it through /proc.
-    if (fchmod(descriptor(), S_IRUSR | S_IWUSR) != 0 || fcntl(descriptor(), F_ADD_SEALS, F_SEAL_SHRINK) != 0) {
+    if (fchmod(descriptor(), S_IRUSR | S_IWUSR) != 0 ||
+        fcntl(descriptor(), F_ADD_SEALS, F_SEAL_SHRINK) != 0) {
         throw system_error("protect shared memory");
     }
     grow(size);
@@ -46,7 +47,8 @@ Mapping SharedFile::map(std::size_t offset, std::size_t size) const {
         throw Error(WEFT_ERR_PROTOCOL, "it named a range outside its shared memory");
     }
     if (size == 0) return {nullptr, {0}};
-    void* pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor(), static_cast<off_t>(offset));
+    void* pages =
+        mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor(), static_cast<off_t>(offset));
     if (pages == MAP_FAILED) throw system_error("map shared memory");
     return {static_cast<std::byte*>(pages), {size}};
 }

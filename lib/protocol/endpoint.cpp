@@ -15,7 +15,8 @@ Endpoint::Endpoint(Worker& owner, transport::Bytes address, const char* name)
       worker(owner),
       address_(address),
       name_(name != nullptr ? name : ""),
-      device_(wireup::select_device(owner.context.transports, owner.context.devices, owner.identity, address_, name_.empty() ? name_of_worker(address_.identity().worker) : name_)) {
+      device_(wireup::select_device(owner.context.transports, owner.context.devices, owner.identity, address_,
+                                    name_.empty() ? name_of_worker(address_.identity().worker) : name_)) {
     owner.endpoints.push_back(*this);
 }
 
@@ -24,6 +25,8 @@ Peer& Endpoint::connect() {
         Peer& peer = worker.connect(device_, address_);
         if (!name_.empty()) peer.name = std::move(name_);
         peer_ = &peer;
+        worker.context.log.write(LogLevel::info, "%s: messages over %s/%s", peer.name.c_str(),
+                                 peer.device.transport->name, peer.device.name.c_str());
     }
     return *peer_;
 }

@@ -6,7 +6,9 @@
 namespace weft::protocol {
 
 void FlowControl::note_stored(Peer& sender) {
-    if (worker_.unexpected.bytes_held() <= worker_.context.settings.unexpected_budget || sender.advice_wanted.throttle) return;
+    if (worker_.unexpected.bytes_held() <= worker_.context.settings.unexpected_budget ||
+        sender.advice_wanted.throttle)
+        return;
     worker_.context.log.warn_once(
         "unexpected messages have used up WEFT_UNEXPECTED_BUDGET, so their senders now wait for receives; if "
         "the program blocks, post receives earlier or raise the budget");

@@ -13,7 +13,8 @@ public:
     // The receiver's side: after it has stored an unexpected message, and after it has freed one.
     void note_stored(Peer& sender);
     void note_freed() {
-        if (throttling_) [[unlikely]] consider_release();
+        if (throttling_) [[unlikely]]
+            consider_release();
     }
 
     // The sender's side. A sender whose messages all complete at once never makes progress, and would not

@@ -19,7 +19,8 @@ constexpr std::size_t bytes_per_turn = 128 * KiB;
 unsigned send_fragments(Peer& peer, Request& send, wire::Id message, RequestId receive) {
     Transfer& transfer = send.transfer;
     const std::size_t fragment =
-        std::min(round_up(divide_up(send.payload.length(), fragments_wanted), least_fragment), peer.device.max_buffered);
+        std::min(round_up(divide_up(send.payload.length(), fragments_wanted), least_fragment),
+                 peer.device.max_buffered);
     // A pack callback may be unable to stop where a truncating receiver does, so that one drops the excess.
     const std::size_t end = send.payload.is_generic() ? send.payload.length() : transfer.end;
     const std::size_t end_of_turn = transfer.offset + bytes_per_turn;
@@ -33,8 +34,10 @@ unsigned send_fragments(Peer& peer, Request& send, wire::Id message, RequestId r
         const std::span<std::byte> room = peer.lane->reserve(std::min(fragment, end - transfer.offset));
         if (room.empty()) break;
         std::size_t packed = room.size();
-        if (send.payload.is_contiguous()) peer.lane->fill(room, send.payload.bytes() + transfer.offset);
-        else packed = send.payload.pack(transfer.offset, room);
+        if (send.payload.is_contiguous())
+            peer.lane->fill(room, send.payload.bytes() + transfer.offset);
+        else
+            packed = send.payload.pack(transfer.offset, room);
         if (packed == 0) {
             send.result = WEFT_ERR_DATATYPE;
             continue;

@@ -4,7 +4,10 @@
 namespace weft::protocol {
 
 Payload::Payload(std::span<const weft_iov_t> entries, std::size_t length)
-    : base_(const_cast<weft_iov_t*>(entries.data())), length_(length), kind_(WEFT_DATATYPE_IOV), entry_offset_(0) {}
+    : base_(const_cast<weft_iov_t*>(entries.data())),
+      length_(length),
+      kind_(WEFT_DATATYPE_IOV),
+      entry_offset_(0) {}
 
 Payload::Payload(const void* state, std::size_t length, weft_pack_t callback)
     : base_(const_cast<void*>(state)), length_(length), kind_(WEFT_DATATYPE_GENERIC), pack_(callback) {}

@@ -44,7 +44,8 @@ public:
     [[gnu::always_inline]] bool unpack(std::size_t offset, const std::byte* from, std::size_t size) {
         if (offset >= length_) return true;
         size = std::min(size, length_ - offset);
-        if (!is_contiguous()) [[unlikely]] return unpack_scattered(offset, from, size);
+        if (!is_contiguous()) [[unlikely]]
+            return unpack_scattered(offset, from, size);
         copy_bytes(bytes() + offset, from, size);
         return true;
     }

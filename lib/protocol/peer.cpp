@@ -14,7 +14,8 @@ const char* remedy_for(Status status) {
     switch (status) {
     case WEFT_ERR_PEER_CLOSED: return "; a worker must last until its peers have finished with it";
     case WEFT_ERR_PEER_FAILED: return "; that process's own output or exit status tells why";
-    case WEFT_ERR_PROTOCOL: return "; check both programs for stray writes, and that they use one release of weft";
+    case WEFT_ERR_PROTOCOL:
+        return "; check both programs for stray writes, and that they use one release of weft";
     default: return "";  // the reason holds it
     }
 }
@@ -54,12 +55,15 @@ void Peer::advise(Advice advice) {
 // Ahead of the queues: a throttle must not wait behind messages that the peer's own throttle holds up.
 unsigned Peer::send_advice() {
     if (advice_sent == advice_wanted) return 0;
-    if (!lane->send_short(wire::advice, {advice_wanted.throttle ? 1U : 0U, advice_wanted.eager_sizes}, nullptr, 0)) return 0;
+    if (!lane->send_short(wire::advice, {advice_wanted.throttle ? 1U : 0U, advice_wanted.eager_sizes},
+                          nullptr, 0))
+        return 0;
     advice_sent = advice_wanted;
     return 1;
 }
 
-transport::Then Peer::on_advice(Peer& peer, transport::Header header, const std::byte* /*payload*/, std::size_t /*size*/) {
+transport::Then Peer::on_advice(Peer& peer, transport::Header header, const std::byte* /*payload*/,
+                                std::size_t /*size*/) {
     peer.advice_taken = {header.word != 0, header.extra};
     peer.update_limits();
     return transport::Then::go_on;
@@ -77,7 +81,8 @@ unsigned Peer::advance() {
     const unsigned pulled = rendezvous::pull(*this);
     count += pulled != 0 ? pulled : rendezvous::push(*this);
     update_limits();
-    if (envelopes.empty() && staged.empty() && pushes.empty() && pulls.empty() && advice_sent == advice_wanted) {
+    if (envelopes.empty() && staged.empty() && pushes.empty() && pulls.empty() &&
+        advice_sent == advice_wanted) {
         busy_ = false;
         unlink();
     }

@@ -51,8 +51,8 @@ public:
     List<Request> pushes;
     List<Request> pulls;
     Assembly assembly;
-    std::size_t bytes_awaited = 0;  // by staged receives
-    std::size_t large_sends = 0;    // announced, and not yet complete
+    std::size_t bytes_awaited = 0;      // by staged receives
+    std::size_t large_sends = 0;        // announced, and not yet complete
     bool sent_while_receiving = false;  // a large message, since the last one came
     std::unique_ptr<MethodChoice> method_choice;
 
@@ -69,7 +69,8 @@ public:
     void update_limits();
 
     void advise(Advice advice);
-    static transport::Then on_advice(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
+    static transport::Then on_advice(Peer& peer, transport::Header header, const std::byte* payload,
+                                     std::size_t size);
 
     // Has the worker call advance until nothing is left.
     void wake();

@@ -43,11 +43,11 @@ struct Transfer {
     RequestId id;
     RequestId remote_id;
     std::uint64_t remote_address;
-    std::size_t length;      // the bytes that have to move
-    std::size_t offset;      // the next one to pull, to stage or to unpack
-    std::size_t end;         // where the sender's pushes begin
-    std::size_t unsettled;   // a send: pushed but not reported; a receive: not yet in its buffer
-    std::uint64_t round;     // of the shared word
+    std::size_t length;       // the bytes that have to move
+    std::size_t offset;       // the next one to pull, to stage or to unpack
+    std::size_t end;          // where the sender's pushes begin
+    std::size_t unsettled;    // a send: pushed but not reported; a receive: not yet in its buffer
+    std::uint64_t round;      // of the shared word
     Clock::time_point start;  // 0 unless the transfer is timed
     CopyMethod method;
 };

@@ -65,7 +65,8 @@ public:
 
     // After this, one assign_id cannot fail.
     void reserve_id() {
-        if (free_id_ == no_slot) [[unlikely]] add_id();
+        if (free_id_ == no_slot) [[unlikely]]
+            add_id();
     }
     void assign_id(Request& request);
     void release_id(const Request& request);

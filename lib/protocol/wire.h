@@ -82,7 +82,8 @@ static_assert(sizeof(Revoke) == 8);
 }
 
 inline void require(bool holds) {
-    if (!holds) [[unlikely]] reject();
+    if (!holds) [[unlikely]]
+        reject();
 }
 
 // A copy, since the peer could change shared memory between a check and a use.

@@ -41,7 +41,8 @@ Worker::Worker(Context& owner, weft_thread_mode_t mode)
     handlers[wire::revoked] = for_peer<rendezvous::on_revoked>;
     handlers[wire::advice] = for_peer<Peer::on_advice>;
 
-    const transport::Surroundings surroundings{owner.settings, owner.log, owner.topology, events_, identity, *this};
+    const transport::Surroundings surroundings{owner.settings, owner.log, owner.topology,
+                                               events_,        identity,  *this};
     for (const transport::Device& device : owner.devices) {
         interfaces_.push_back(device.transport->open(device, surroundings));
         address.add(*device.transport, interfaces_.back()->address());
@@ -60,7 +61,8 @@ Worker::~Worker() {
 }
 
 [[gnu::always_inline]] inline unsigned Worker::poll_interfaces() {
-    if (events_.pending()) [[unlikely]] events_.dispatch();
+    if (events_.pending()) [[unlikely]]
+        events_.dispatch();
     unsigned count = 0;
     for (transport::Interface* interface : polled_) count += interface->progress();
     return count;
@@ -76,7 +78,8 @@ template <bool may_yield>
         const Gate::Pass pass(gate);
         try {
             count = poll_interfaces();
-            if (!busy_peers.empty()) [[unlikely]] count += advance_peers();
+            if (!busy_peers.empty()) [[unlikely]]
+                count += advance_peers();
         } catch (...) {
             // No step changes anything before it has its memory, so the next call repeats it.
             report_current_exception();
@@ -116,7 +119,8 @@ unsigned Worker::progress_or_yield() { return step<true>(); }
             callback = request->callback;
             user_data = request->user_data;
             result = request->result;
-            if (result != WEFT_OK) [[unlikely]] report_failure(*request, result);
+            if (result != WEFT_OK) [[unlikely]]
+                report_failure(*request, result);
             requests.publish(*request);
         }
         callback(user_data, result);
@@ -143,7 +147,8 @@ Peer& Worker::connect(std::size_t device, const wireup::Address& peer) {
     const transport::Identity whom = peer.identity();
     if (!peers.contains(whom.worker)) {
         transport::Interface* interface = interfaces_[device].get();
-        if (std::ranges::find(polled_, interface) == polled_.end()) polled_.insert(polled_.begin(), interface);
+        if (std::ranges::find(polled_, interface) == polled_.end())
+            polled_.insert(polled_.begin(), interface);
         interface->connect(whom, *peer.entry_of(*context.devices[device].transport));
     }
     return *peers.at(whom.worker);
@@ -152,7 +157,7 @@ Peer& Worker::connect(std::size_t device, const wireup::Address& peer) {
 void* Worker::lane_opened(transport::Lane& lane, const transport::Device& device, std::uint64_t worker) {
     Peer& peer = all_peers_.emplace_back(*this, lane, device, worker);
     peers[worker] = &peer;
-    context.log.write(LogLevel::info, "%s: messages over %s/%s", peer.name.c_str(), device.transport->name,
+    context.log.write(LogLevel::info, "%s: lane opened on %s/%s", peer.name.c_str(), device.transport->name,
                       device.name.c_str());
     return &peer;
 }

@@ -78,13 +78,17 @@ public:
     virtual void commit(MessageId id, Header header, std::size_t size) = 0;
 
     // Copies contiguous bytes into all of the reserved room, in the way that suits the path to the peer.
-    virtual void fill(std::span<std::byte> room, const std::byte* from) { copy_bytes(room.data(), from, room.size()); }
+    virtual void fill(std::span<std::byte> room, const std::byte* from) {
+        copy_bytes(room.data(), from, room.size());
+    }
 
     // WEFT_DEVICE_DIRECT_COPY. Copies are complete on return. Any may be refused, perhaps half done, and
     // the caller then moves those bytes in messages.
     virtual bool can_copy_directly() { return false; }
     virtual bool read_peer(void* /*to*/, std::uint64_t /*from*/, std::size_t /*size*/) { return false; }
-    virtual bool write_peer(std::uint64_t /*to*/, const void* /*from*/, std::size_t /*size*/) { return false; }
+    virtual bool write_peer(std::uint64_t /*to*/, const void* /*from*/, std::size_t /*size*/) {
+        return false;
+    }
 
     // WEFT_DEVICE_SHARED_COPY. Each side has one word on which both can work atomically.
     virtual std::atomic<std::uint64_t>* shared_word(Side /*owner*/) { return nullptr; }

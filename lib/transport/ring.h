@@ -101,8 +101,9 @@ public:
             copy_bytes(to, data, size);
         } else {
             // The first line comes last: the reader polls it, and would take it away between two stores.
-            copy_bytes(to + Record::first_payload, static_cast<const std::byte*>(data) + Record::first_payload,
-                 size - Record::first_payload);
+            copy_bytes(to + Record::first_payload,
+                       static_cast<const std::byte*>(data) + Record::first_payload,
+                       size - Record::first_payload);
             std::memcpy(to, data, Record::first_payload);
         }
         publish(id, header, size, false, size);
@@ -142,7 +143,8 @@ public:
     // While waiting. The next record is likely to be as long as the last, and if its further lines are asked
     // for along with its mark, they take no transfer time of their own.
     void expect_more() const {
-        for (std::uint64_t line = 1; line < expected_lines_; line++) __builtin_prefetch(&ring_->at(position_ + line));
+        for (std::uint64_t line = 1; line < expected_lines_; line++)
+            __builtin_prefetch(&ring_->at(position_ + line));
     }
 
     void pass(std::size_t stored) {

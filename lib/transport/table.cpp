@@ -13,7 +13,8 @@ namespace {
 constexpr std::array transports{&self::transport, &shm::transport};
 
 bool is_called(const Transport* transport, const std::string& name) {
-    return name == "all" || name == transport->name || (transport->alias != nullptr && name == transport->alias);
+    return name == "all" || name == transport->name ||
+           (transport->alias != nullptr && name == transport->alias);
 }
 
 }  // namespace
@@ -25,14 +26,15 @@ std::vector<const Transport*> allowed(Table known, const NameFilter& filter) {
     for (const Transport* transport : known) choices += format(", %s", transport->name);
     for (const std::string& name : filter.names) {
         if (std::ranges::none_of(known, [&](const Transport* each) { return is_called(each, name); })) {
-            throw Error(WEFT_ERR_SETTING, format("WEFT_TLS names \"%s\", which is no transport; choose from %s",
-                                                 name.c_str(), choices.c_str()));
+            throw Error(WEFT_ERR_SETTING,
+                        format("WEFT_TLS names \"%s\", which is no transport; choose from %s", name.c_str(),
+                               choices.c_str()));
         }
     }
     std::vector<const Transport*> chosen;
     for (const Transport* transport : known) {
-        const bool named =
-            std::ranges::any_of(filter.names, [&](const std::string& name) { return is_called(transport, name); });
+        const bool named = std::ranges::any_of(
+            filter.names, [&](const std::string& name) { return is_called(transport, name); });
         if (named != filter.excludes) chosen.push_back(transport);
     }
     if (chosen.empty()) throw Error(WEFT_ERR_SETTING, "WEFT_TLS leaves no transport; choose from " + choices);

@@ -65,9 +65,10 @@ Address::Address(const Identity& identity) : bytes_(sizeof(AddressHeader)) {
 Address::Address(Bytes bytes) {
     const AddressHeader header = header_of(bytes);
     if (header.magic == address_magic && header.version != wire_version) {
-        throw Error(WEFT_ERR_UNSUPPORTED, format("the peer speaks wire version %d and this process version %d; "
-                                                 "link both with the same release of weft",
-                                                 header.version, wire_version));
+        throw Error(WEFT_ERR_UNSUPPORTED,
+                    format("the peer speaks wire version %d and this process version %d; "
+                           "link both with the same release of weft",
+                           header.version, wire_version));
     }
     bool valid = header.magic == address_magic && header.length == bytes.size();
     for (std::size_t at = sizeof header; valid && at < bytes.size();) {
@@ -75,8 +76,9 @@ Address::Address(Bytes bytes) {
         valid = at <= bytes.size();
     }
     if (!valid) {
-        throw Error(WEFT_ERR_INVALID_ARGUMENT,
-                    "this is not a whole worker address; pass the bytes and the length from weft_worker_address");
+        throw Error(
+            WEFT_ERR_INVALID_ARGUMENT,
+            "this is not a whole worker address; pass the bytes and the length from weft_worker_address");
     }
     bytes_.assign(bytes.begin(), bytes.end());
 }
@@ -93,7 +95,8 @@ void Address::add(const transport::Transport& transport, Bytes entry) {
 Identity Address::identity() const { return header_of(bytes_).identity; }
 
 std::optional<Bytes> Address::entry_of(const transport::Transport& transport) const {
-    for (Bytes rest = bytes().subspan(sizeof(AddressHeader)); !rest.empty(); rest = rest.subspan(entry_size(rest))) {
+    for (Bytes rest = bytes().subspan(sizeof(AddressHeader)); !rest.empty();
+         rest = rest.subspan(entry_size(rest))) {
         if (rest[0] == std::byte{transport.number}) return rest.first(entry_size(rest)).subspan(entry_header);
     }
     return std::nullopt;

@@ -24,20 +24,24 @@ Seconds message_time(const Costs& costs) { return costs.latency + 2 * costs.over
 std::size_t rendezvous_size(const Device& device) {
     const Costs& costs = device.costs;
     const double saved_per_byte = 1 / costs.bandwidth - 1 / costs.direct_bandwidth;
-    if ((device.capabilities & WEFT_DEVICE_DIRECT_COPY) == 0 || saved_per_byte <= 0) return most_rendezvous_size;
+    if ((device.capabilities & WEFT_DEVICE_DIRECT_COPY) == 0 || saved_per_byte <= 0)
+        return most_rendezvous_size;
     const double size = (2 * message_time(costs) + costs.direct_overhead).count() / saved_per_byte;
-    return std::bit_ceil(static_cast<std::size_t>(std::clamp<double>(size, least_rendezvous_size, most_rendezvous_size)));
+    return std::bit_ceil(
+        static_cast<std::size_t>(std::clamp<double>(size, least_rendezvous_size, most_rendezvous_size)));
 }
 
-const char* obstacle(const transport::Transport& transport, const transport::Identity& local, const Address& peer) {
+const char* obstacle(const transport::Transport& transport, const transport::Identity& local,
+                     const Address& peer) {
     if (const char* reason = transport.obstacle(local, peer.identity())) return reason;
     return peer.entry_of(transport) ? nullptr : "excluded by the peer's WEFT_TLS";
 }
 
 }  // namespace
 
-std::size_t select_device(transport::Table known, std::span<const Device> devices, const transport::Identity& local,
-                          const Address& peer, const std::string& peer_name) {
+std::size_t select_device(transport::Table known, std::span<const Device> devices,
+                          const transport::Identity& local, const Address& peer,
+                          const std::string& peer_name) {
     const Device* best = nullptr;
     for (const Device& device : devices) {
         if (obstacle(*device.transport, local, peer) != nullptr) continue;
@@ -48,7 +52,8 @@ std::size_t select_device(transport::Table known, std::span<const Device> device
     std::string reasons = "cannot reach " + peer_name;
     for (const transport::Transport* transport : known) {
         const char* reason = obstacle(*transport, local, peer);
-        reasons += format("\n  %-6s %s", transport->name, reason != nullptr ? reason : "excluded by WEFT_TLS");
+        reasons +=
+            format("\n  %-6s %s", transport->name, reason != nullptr ? reason : "excluded by WEFT_TLS");
     }
     throw Error(WEFT_ERR_UNREACHABLE, reasons);
 }

@@ -10,7 +10,8 @@ namespace weft::wireup {
 // The index of the fastest device that reaches the peer. If there is none, throws one reason for each of the
 // known transports.
 std::size_t select_device(transport::Table known, std::span<const transport::Device> devices,
-                          const transport::Identity& local, const Address& peer, const std::string& peer_name);
+                          const transport::Identity& local, const Address& peer,
+                          const std::string& peer_name);
 
 // Each protocol serves the sizes below its limit that the one before it does not.
 struct SizeLimits {

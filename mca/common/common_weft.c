@@ -15,7 +15,8 @@ static int users;
 weft_worker_t* mca_common_weft_get_worker(bool thread_multiple) {
     if (users == 0) {
         const weft_worker_params_t params = {
-            .size = sizeof params, .thread_mode = thread_multiple ? WEFT_THREAD_MULTI : WEFT_THREAD_SERIALIZED};
+            .size = sizeof params,
+            .thread_mode = thread_multiple ? WEFT_THREAD_MULTI : WEFT_THREAD_SERIALIZED};
         weft_status_t status = weft_context_create(NULL, &context);
         if (status == WEFT_OK) status = weft_worker_create(context, &params, &worker);
         if (status != WEFT_OK) {

@@ -18,7 +18,7 @@ typedef struct {
     weft_worker_t* worker;
     opal_free_list_t requests;
     struct mca_pml_weft_request* spare_requests; /* a quicker list in front of it, unless there are threads */
-    size_t request_words; /* of a weft request */
+    size_t request_words;                        /* of a weft request */
     bool finalizing;
 } mca_pml_weft_state_t;
 
@@ -55,8 +55,10 @@ static inline void mca_pml_weft_set_status(ompi_status_public_t* status, const w
 static inline weft_status_t mca_pml_weft_wait(weft_request_t* request) {
     enum { POLLS_PER_OPAL_PROGRESS = 128 };
     for (unsigned polls = 1;; polls++) {
-        if (polls % POLLS_PER_OPAL_PROGRESS == 0) opal_progress();
-        else if (weft_worker_progress_or_yield(mca_pml_weft.worker) == 0 && !opal_using_threads()) continue;
+        if (polls % POLLS_PER_OPAL_PROGRESS == 0)
+            opal_progress();
+        else if (weft_worker_progress_or_yield(mca_pml_weft.worker) == 0 && !opal_using_threads())
+            continue;
         const weft_status_t status = weft_request_test(request);
         if (status != WEFT_IN_PROGRESS) return status;
     }
@@ -88,7 +90,8 @@ int mca_pml_weft_send(const void* buffer, size_t count, ompi_datatype_t* type, i
 int mca_pml_weft_isend(const void* buffer, size_t count, ompi_datatype_t* type, int rank, int tag,
                        mca_pml_base_send_mode_t mode, ompi_communicator_t* comm, ompi_request_t** handle);
 int mca_pml_weft_isend_init(const void* buffer, size_t count, ompi_datatype_t* type, int rank, int tag,
-                            mca_pml_base_send_mode_t mode, ompi_communicator_t* comm, ompi_request_t** handle);
+                            mca_pml_base_send_mode_t mode, ompi_communicator_t* comm,
+                            ompi_request_t** handle);
 
 /* pml_weft_recv.c */
 int mca_pml_weft_recv(void* buffer, size_t count, ompi_datatype_t* type, int rank, int tag,
@@ -104,7 +107,8 @@ int mca_pml_weft_imrecv(void* buffer, size_t count, ompi_datatype_t* type, ompi_
 
 /* pml_weft_probe.c */
 int mca_pml_weft_probe(int rank, int tag, ompi_communicator_t* comm, ompi_status_public_t* status);
-int mca_pml_weft_iprobe(int rank, int tag, ompi_communicator_t* comm, int* found, ompi_status_public_t* status);
+int mca_pml_weft_iprobe(int rank, int tag, ompi_communicator_t* comm, int* found,
+                        ompi_status_public_t* status);
 int mca_pml_weft_mprobe(int rank, int tag, ompi_communicator_t* comm, ompi_message_t** message,
                         ompi_status_public_t* status);
 int mca_pml_weft_improbe(int rank, int tag, ompi_communicator_t* comm, int* found, ompi_message_t** message,

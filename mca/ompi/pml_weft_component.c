@@ -8,7 +8,8 @@ static int enable(bool on) {
     return OMPI_SUCCESS;
 }
 
-/* Communicators need no state here. A message for one that this rank has yet to create waits as unexpected. */
+/* Communicators need no state here. A message for one that this rank has yet to create waits as unexpected.
+ */
 static int note_communicator(ompi_communicator_t* comm) {
     (void)comm;
     return OMPI_SUCCESS;
@@ -64,14 +65,16 @@ static mca_pml_base_module_t* init(int* priority, bool progress_threads, bool th
     *priority = ABOVE_UCX;
     mca_pml_weft.worker = mca_common_weft_get_worker(thread_multiple || progress_threads);
     if (mca_pml_weft.worker == NULL) return NULL;
-    if (mca_pml_weft_init_requests() == OMPI_SUCCESS && mca_pml_weft_publish_address() == OMPI_SUCCESS) return &module;
+    if (mca_pml_weft_init_requests() == OMPI_SUCCESS && mca_pml_weft_publish_address() == OMPI_SUCCESS)
+        return &module;
     finalize();
     return NULL;
 }
 
 mca_pml_base_component_2_0_0_t mca_pml_weft_component = {
     .pmlm_version = {MCA_PML_BASE_VERSION_2_0_0, .mca_component_name = "weft",
-                     MCA_BASE_MAKE_VERSION(component, WEFT_VERSION_MAJOR, WEFT_VERSION_MINOR, WEFT_VERSION_PATCH)},
+                     MCA_BASE_MAKE_VERSION(component, WEFT_VERSION_MAJOR, WEFT_VERSION_MINOR,
+                                           WEFT_VERSION_PATCH)},
     .pmlm_data = {.param_field = MCA_BASE_METADATA_PARAM_NONE},
     .pmlm_init = init,
     .pmlm_finalize = finalize,

@@ -18,13 +18,16 @@ static weft_status_t unpack(void* convertor, size_t offset, const void* source, 
 static const weft_datatype_t converted = {sizeof converted, WEFT_DATATYPE_GENERIC, pack, unpack};
 
 mca_pml_weft_data_t mca_pml_weft_converted_data(const void* buffer, size_t count, ompi_datatype_t* type,
-                                                mca_pml_weft_direction_t direction, opal_convertor_t* convertor) {
+                                                mca_pml_weft_direction_t direction,
+                                                opal_convertor_t* convertor) {
     OBJ_RETAIN(type); /* the program may free it while the operation is under way */
     OBJ_CONSTRUCT(convertor, opal_convertor_t);
     if (direction == MCA_PML_WEFT_PACK) {
-        opal_convertor_copy_and_prepare_for_send(ompi_mpi_local_convertor, &type->super, count, buffer, 0, convertor);
+        opal_convertor_copy_and_prepare_for_send(ompi_mpi_local_convertor, &type->super, count, buffer, 0,
+                                                 convertor);
     } else {
-        opal_convertor_copy_and_prepare_for_recv(ompi_mpi_local_convertor, &type->super, count, buffer, 0, convertor);
+        opal_convertor_copy_and_prepare_for_recv(ompi_mpi_local_convertor, &type->super, count, buffer, 0,
+                                                 convertor);
     }
     return (mca_pml_weft_data_t){convertor, count * type->super.size, &converted};
 }

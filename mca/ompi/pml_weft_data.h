@@ -16,20 +16,25 @@ typedef enum { MCA_PML_WEFT_PACK, MCA_PML_WEFT_UNPACK } mca_pml_weft_direction_t
 
 static inline bool mca_pml_weft_is_plain(size_t count, const ompi_datatype_t* type) {
     const unsigned flags = type->super.flags;
-    return (flags & OPAL_DATATYPE_FLAG_CONTIGUOUS) != 0 && ((flags & OPAL_DATATYPE_FLAG_NO_GAPS) != 0 || count == 1);
+    return (flags & OPAL_DATATYPE_FLAG_CONTIGUOUS) != 0 &&
+           ((flags & OPAL_DATATYPE_FLAG_NO_GAPS) != 0 || count == 1);
 }
 
-static inline mca_pml_weft_data_t mca_pml_weft_plain_data(const void* buffer, size_t count, const ompi_datatype_t* type) {
+static inline mca_pml_weft_data_t mca_pml_weft_plain_data(const void* buffer, size_t count,
+                                                          const ompi_datatype_t* type) {
     /* As integers, since MPI_BOTTOM is a null pointer. */
-    return (mca_pml_weft_data_t){(void*)((uintptr_t)buffer + type->super.true_lb), count * type->super.size, NULL};
+    return (mca_pml_weft_data_t){(void*)((uintptr_t)buffer + type->super.true_lb), count * type->super.size,
+                                 NULL};
 }
 
 mca_pml_weft_data_t mca_pml_weft_converted_data(const void* buffer, size_t count, ompi_datatype_t* type,
-                                                mca_pml_weft_direction_t direction, opal_convertor_t* convertor);
+                                                mca_pml_weft_direction_t direction,
+                                                opal_convertor_t* convertor);
 void mca_pml_weft_close_convertor(opal_convertor_t* convertor, ompi_datatype_t* type);
 
 /* `convertor` is raw memory, used only if needed. */
-static inline mca_pml_weft_data_t mca_pml_weft_open_data(const void* buffer, size_t count, ompi_datatype_t* type,
+static inline mca_pml_weft_data_t mca_pml_weft_open_data(const void* buffer, size_t count,
+                                                         ompi_datatype_t* type,
                                                          mca_pml_weft_direction_t direction,
                                                          opal_convertor_t* convertor) {
     if (OPAL_LIKELY(mca_pml_weft_is_plain(count, type))) return mca_pml_weft_plain_data(buffer, count, type);

@@ -39,7 +39,8 @@ int mca_pml_weft_probe(int rank, int tag, ompi_communicator_t* comm, ompi_status
     return look(rank, tag, comm, true, &found, NULL, status);
 }
 
-int mca_pml_weft_iprobe(int rank, int tag, ompi_communicator_t* comm, int* found, ompi_status_public_t* status) {
+int mca_pml_weft_iprobe(int rank, int tag, ompi_communicator_t* comm, int* found,
+                        ompi_status_public_t* status) {
     return look(rank, tag, comm, false, found, NULL, status);
 }
 

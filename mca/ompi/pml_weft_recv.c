@@ -3,18 +3,24 @@
 
 /* Exactly one of `filter` and `message` is given. */
 static inline weft_status_t post(const weft_tag_filter_t* filter, weft_message_t* message,
-                                 const mca_pml_weft_data_t* data, weft_tag_info_t* info, const weft_op_params_t* params,
-                                 weft_request_t** request) {
-    if (filter != NULL) return weft_tag_recv(mca_pml_weft.worker, data->buffer, data->length, filter, info, params, request);
-    return weft_tag_recv_message(mca_pml_weft.worker, data->buffer, data->length, message, info, params, request);
+                                 const mca_pml_weft_data_t* data, weft_tag_info_t* info,
+                                 const weft_op_params_t* params, weft_request_t** request) {
+    if (filter != NULL)
+        return weft_tag_recv(mca_pml_weft.worker, data->buffer, data->length, filter, info, params, request);
+    return weft_tag_recv_message(mca_pml_weft.worker, data->buffer, data->length, message, info, params,
+                                 request);
 }
 
-static inline __attribute__((always_inline)) int receive_and_wait(const weft_tag_filter_t* filter, weft_message_t* message, void* buffer, size_t count,
-                                   ompi_datatype_t* type, ompi_status_public_t* result) {
+static inline __attribute__((always_inline)) int receive_and_wait(const weft_tag_filter_t* filter,
+                                                                  weft_message_t* message, void* buffer,
+                                                                  size_t count, ompi_datatype_t* type,
+                                                                  ompi_status_public_t* result) {
     opal_convertor_t convertor;
     uint64_t memory[mca_pml_weft.request_words];
-    const mca_pml_weft_data_t data = mca_pml_weft_open_data(buffer, count, type, MCA_PML_WEFT_UNPACK, &convertor);
-    const weft_op_params_t params = {.size = sizeof params, .datatype = data.datatype, .request_memory = memory};
+    const mca_pml_weft_data_t data =
+        mca_pml_weft_open_data(buffer, count, type, MCA_PML_WEFT_UNPACK, &convertor);
+    const weft_op_params_t params = {
+        .size = sizeof params, .datatype = data.datatype, .request_memory = memory};
     weft_tag_info_t info = {0};
     weft_request_t* request = NULL;
     weft_status_t status = post(filter, message, &data, &info, &params, &request);
@@ -25,31 +31,34 @@ static inline __attribute__((always_inline)) int receive_and_wait(const weft_tag
 }
 
 static int start_receive(mca_pml_weft_request_t* request, const weft_tag_filter_t* filter,
-                                weft_message_t* message, void* buffer, size_t count, ompi_datatype_t* type) {
+                         weft_message_t* message, void* buffer, size_t count, ompi_datatype_t* type) {
     mca_pml_weft_data_t data;
-    if (!mca_pml_weft_activate(request, buffer, count, type, MCA_PML_WEFT_UNPACK, &data)) return MPI_ERR_NO_MEM;
-    const weft_status_t status = post(filter, message, &data, &request->info, &request->params, &request->active);
+    if (!mca_pml_weft_activate(request, buffer, count, type, MCA_PML_WEFT_UNPACK, &data))
+        return MPI_ERR_NO_MEM;
+    const weft_status_t status =
+        post(filter, message, &data, &request->info, &request->params, &request->active);
     if (status != WEFT_IN_PROGRESS) mca_pml_weft_completed(request, status);
     return MPI_SUCCESS;
 }
 
-int mca_pml_weft_recv(void* buffer, size_t count, ompi_datatype_t* type, int rank, int tag, ompi_communicator_t* comm,
-                      ompi_status_public_t* status) {
+int mca_pml_weft_recv(void* buffer, size_t count, ompi_datatype_t* type, int rank, int tag,
+                      ompi_communicator_t* comm, ompi_status_public_t* status) {
     const weft_tag_filter_t filter = mca_pml_weft_filter(comm, rank, tag);
     return receive_and_wait(&filter, NULL, buffer, count, type, status);
 }
 
-static __attribute__((noinline)) int irecv(void* buffer, size_t count, ompi_datatype_t* type, int rank, int tag,
-                                           ompi_communicator_t* comm, ompi_request_t** handle) {
+static __attribute__((noinline)) int irecv(void* buffer, size_t count, ompi_datatype_t* type, int rank,
+                                           int tag, ompi_communicator_t* comm, ompi_request_t** handle) {
     mca_pml_weft_request_t* request = mca_pml_weft_new_request(comm);
     if (request == NULL) return MPI_ERR_NO_MEM;
     const weft_tag_filter_t filter = mca_pml_weft_filter(comm, rank, tag);
-    return mca_pml_weft_hand_over(request, start_receive(request, &filter, NULL, buffer, count, type), handle);
+    return mca_pml_weft_hand_over(request, start_receive(request, &filter, NULL, buffer, count, type),
+                                  handle);
 }
 
 /* The common case first: it is what is left of `irecv` when only weft needs a call. */
-int mca_pml_weft_irecv(void* buffer, size_t count, ompi_datatype_t* type, int rank, int tag, ompi_communicator_t* comm,
-                       ompi_request_t** handle) {
+int mca_pml_weft_irecv(void* buffer, size_t count, ompi_datatype_t* type, int rank, int tag,
+                       ompi_communicator_t* comm, ompi_request_t** handle) {
     mca_pml_weft_request_t* request = mca_pml_weft.spare_requests;
     if (OPAL_UNLIKELY(request == NULL || !mca_pml_weft_is_plain(count, type))) {
         return irecv(buffer, count, type, rank, tag, comm, handle);
@@ -62,20 +71,23 @@ int mca_pml_weft_irecv(void* buffer, size_t count, ompi_datatype_t* type, int ra
     request->super.req_state = OMPI_REQUEST_ACTIVE;
     request->holders = 2;
     *handle = &request->super;
-    const weft_status_t status = post(&filter, NULL, &data, &request->info, &request->params, &request->active);
+    const weft_status_t status =
+        post(&filter, NULL, &data, &request->info, &request->params, &request->active);
     if (OPAL_UNLIKELY(status != WEFT_IN_PROGRESS)) mca_pml_weft_completed(request, status);
     return MPI_SUCCESS;
 }
 
 static int restart_receive(mca_pml_weft_request_t* request) {
     const mca_pml_weft_call_t* call = &request->rare->call;
-    const weft_tag_filter_t filter = mca_pml_weft_filter(request->super.req_mpi_object.comm, call->rank, call->tag);
+    const weft_tag_filter_t filter =
+        mca_pml_weft_filter(request->super.req_mpi_object.comm, call->rank, call->tag);
     return start_receive(request, &filter, NULL, call->buffer, call->count, call->type);
 }
 
 int mca_pml_weft_irecv_init(void* buffer, size_t count, ompi_datatype_t* type, int rank, int tag,
                             ompi_communicator_t* comm, ompi_request_t** handle) {
-    const mca_pml_weft_call_t call = {restart_receive, buffer, count, type, rank, tag, MCA_PML_BASE_SEND_STANDARD};
+    const mca_pml_weft_call_t call = {restart_receive,           buffer, count, type, rank, tag,
+                                      MCA_PML_BASE_SEND_STANDARD};
     return mca_pml_weft_persistent_request(comm, &call, handle);
 }
 

@@ -3,8 +3,10 @@
 
 mca_pml_weft_request_t* mca_pml_weft_new_request(ompi_communicator_t* comm) {
     mca_pml_weft_request_t* request = mca_pml_weft.spare_requests;
-    if (request != NULL) mca_pml_weft.spare_requests = request->next_spare;
-    else request = (mca_pml_weft_request_t*)opal_free_list_get(&mca_pml_weft.requests);
+    if (request != NULL)
+        mca_pml_weft.spare_requests = request->next_spare;
+    else
+        request = (mca_pml_weft_request_t*)opal_free_list_get(&mca_pml_weft.requests);
     if (request == NULL) return NULL;
     mca_pml_weft_init_request(request, comm);
     request->super.req_complete = REQUEST_COMPLETED;
@@ -25,8 +27,10 @@ __attribute__((noinline)) void mca_pml_weft_release_request(mca_pml_weft_request
     request->super.req_persistent = false;
     OBJ_RELEASE(request->super.req_mpi_object.comm);
     OMPI_REQUEST_FINI(&request->super);
-    if (opal_using_threads()) opal_free_list_return(&mca_pml_weft.requests, &request->super.super);
-    else keep_as_spare(request);
+    if (opal_using_threads())
+        opal_free_list_return(&mca_pml_weft.requests, &request->super.super);
+    else
+        keep_as_spare(request);
 }
 
 /* The common case first: it is what is left of mca_pml_weft_release_request when nothing needs a call. */
@@ -59,8 +63,10 @@ static __attribute__((noinline)) void complete(mca_pml_weft_request_t* request, 
         request->params.datatype = NULL;
     }
     ompi_status_public_t* result = &request->super.req_status;
-    if (status == WEFT_ERR_CANCELED) *result = ompi_status_empty;
-    else mca_pml_weft_set_status(result, &request->info);
+    if (status == WEFT_ERR_CANCELED)
+        *result = ompi_status_empty;
+    else
+        mca_pml_weft_set_status(result, &request->info);
     result->_cancelled = status == WEFT_ERR_CANCELED;
     result->MPI_ERROR = result->_cancelled ? MPI_SUCCESS : mca_pml_weft_error(status);
     ompi_request_complete(&request->super, true);
@@ -88,8 +94,9 @@ static bool has_rare_part(mca_pml_weft_request_t* request) {
     return request->rare != NULL;
 }
 
-bool mca_pml_weft_activate(mca_pml_weft_request_t* request, const void* buffer, size_t count, ompi_datatype_t* type,
-                           mca_pml_weft_direction_t direction, mca_pml_weft_data_t* data) {
+bool mca_pml_weft_activate(mca_pml_weft_request_t* request, const void* buffer, size_t count,
+                           ompi_datatype_t* type, mca_pml_weft_direction_t direction,
+                           mca_pml_weft_data_t* data) {
     if (mca_pml_weft_is_plain(count, type)) {
         *data = mca_pml_weft_plain_data(buffer, count, type);
     } else {
@@ -147,7 +154,8 @@ static void destruct(mca_pml_weft_request_t* request) { free(request->rare); }
 static OBJ_CLASS_INSTANCE(mca_pml_weft_request_t, ompi_request_t, construct, destruct);
 
 void mca_pml_weft_finalize_requests(void) {
-    for (mca_pml_weft_request_t* spare = mca_pml_weft.spare_requests; spare != NULL; spare = spare->next_spare) {
+    for (mca_pml_weft_request_t* spare = mca_pml_weft.spare_requests; spare != NULL;
+         spare = spare->next_spare) {
         opal_free_list_return(&mca_pml_weft.requests, &spare->super.super);
     }
     mca_pml_weft.spare_requests = NULL;
@@ -158,7 +166,7 @@ int mca_pml_weft_init_requests(void) {
     enum { PER_ALLOCATION = 64, UNLIMITED = -1, CACHE_LINE = 64 };
     mca_pml_weft.request_words = (weft_request_size() + sizeof(uint64_t) - 1) / sizeof(uint64_t);
     OBJ_CONSTRUCT(&mca_pml_weft.requests, opal_free_list_t);
-    return opal_free_list_init(&mca_pml_weft.requests, sizeof(mca_pml_weft_request_t) + weft_request_size(), CACHE_LINE,
-                               OBJ_CLASS(mca_pml_weft_request_t), 0, 0, 0, UNLIMITED, PER_ALLOCATION, NULL, 0, NULL,
-                               NULL, NULL);
+    return opal_free_list_init(&mca_pml_weft.requests, sizeof(mca_pml_weft_request_t) + weft_request_size(),
+                               CACHE_LINE, OBJ_CLASS(mca_pml_weft_request_t), 0, 0, 0, UNLIMITED,
+                               PER_ALLOCATION, NULL, 0, NULL, NULL, NULL);
 }

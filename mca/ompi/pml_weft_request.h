@@ -59,13 +59,17 @@ mca_pml_weft_request_t* mca_pml_weft_new_request(ompi_communicator_t* comm);
 
 /* Makes the request active, and sets its params for the data. A call of mca_pml_weft_completed must follow.
  * False if memory ran out. */
-bool mca_pml_weft_activate(mca_pml_weft_request_t* request, const void* buffer, size_t count, ompi_datatype_t* type,
-                           mca_pml_weft_direction_t direction, mca_pml_weft_data_t* data);
+bool mca_pml_weft_activate(mca_pml_weft_request_t* request, const void* buffer, size_t count,
+                           ompi_datatype_t* type, mca_pml_weft_direction_t direction,
+                           mca_pml_weft_data_t* data);
 
 /* The end of a non-blocking call, whose operation gave `result` when it was started. */
-static inline int mca_pml_weft_hand_over(mca_pml_weft_request_t* request, int result, ompi_request_t** handle) {
-    if (OPAL_LIKELY(result == MPI_SUCCESS)) *handle = &request->super;
-    else mca_pml_weft_release_request(request);
+static inline int mca_pml_weft_hand_over(mca_pml_weft_request_t* request, int result,
+                                         ompi_request_t** handle) {
+    if (OPAL_LIKELY(result == MPI_SUCCESS))
+        *handle = &request->super;
+    else
+        mca_pml_weft_release_request(request);
     return result;
 }
 

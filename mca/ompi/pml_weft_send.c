@@ -10,12 +10,14 @@ typedef struct {
 } route_t;
 
 static inline route_t route_to(ompi_communicator_t* comm, int rank, int tag) {
-    return (route_t){mca_pml_weft_endpoint(comm, rank), mca_pml_weft_tag(comm, tag), (uint32_t)comm->c_my_rank};
+    return (route_t){mca_pml_weft_endpoint(comm, rank), mca_pml_weft_tag(comm, tag),
+                     (uint32_t)comm->c_my_rank};
 }
 
-static inline weft_status_t post(const route_t* route, const mca_pml_weft_data_t* data, const weft_op_params_t* params,
-                                 weft_request_t** request) {
-    return weft_tag_send(route->endpoint, data->buffer, data->length, route->tag, route->source, params, request);
+static inline weft_status_t post(const route_t* route, const mca_pml_weft_data_t* data,
+                                 const weft_op_params_t* params, weft_request_t** request) {
+    return weft_tag_send(route->endpoint, data->buffer, data->length, route->tag, route->source, params,
+                         request);
 }
 
 static inline uint64_t flags_of(mca_pml_base_send_mode_t mode) {
@@ -25,13 +27,15 @@ static inline uint64_t flags_of(mca_pml_base_send_mode_t mode) {
 /* Any failure shows again in the full attempt that follows. */
 static inline __attribute__((always_inline)) bool sent_at_once(const void* buffer, size_t count,
                                                                const ompi_datatype_t* type, int rank, int tag,
-                                                               mca_pml_base_send_mode_t mode, ompi_communicator_t* comm) {
+                                                               mca_pml_base_send_mode_t mode,
+                                                               ompi_communicator_t* comm) {
     static const weft_op_params_t at_once = {.size = sizeof at_once, .flags = WEFT_OP_IMMEDIATE};
     weft_endpoint_t* endpoint = mca_pml_weft_known_endpoint(comm, rank);
-    if (endpoint == NULL || mode == MCA_PML_BASE_SEND_SYNCHRONOUS || !mca_pml_weft_is_plain(count, type)) return false;
+    if (endpoint == NULL || mode == MCA_PML_BASE_SEND_SYNCHRONOUS || !mca_pml_weft_is_plain(count, type))
+        return false;
     const mca_pml_weft_data_t data = mca_pml_weft_plain_data(buffer, count, type);
-    return weft_tag_send(endpoint, data.buffer, data.length, mca_pml_weft_tag(comm, tag), (uint32_t)comm->c_my_rank,
-                         &at_once, NULL) == WEFT_OK;
+    return weft_tag_send(endpoint, data.buffer, data.length, mca_pml_weft_tag(comm, tag),
+                         (uint32_t)comm->c_my_rank, &at_once, NULL) == WEFT_OK;
 }
 
 static void free_attached_space(void* space, weft_status_t status) {
@@ -48,25 +52,29 @@ static int send_buffered(const route_t* route, const void* buffer, size_t count,
     if (space == NULL) return MPI_ERR_BUFFER;
 
     opal_convertor_t convertor;
-    const mca_pml_weft_data_t data = mca_pml_weft_converted_data(buffer, count, type, MCA_PML_WEFT_PACK, &convertor);
+    const mca_pml_weft_data_t data =
+        mca_pml_weft_converted_data(buffer, count, type, MCA_PML_WEFT_PACK, &convertor);
     weft_status_t status = data.datatype->pack(data.buffer, 0, space, &length);
     mca_pml_weft_close_data(&data, type);
 
-    const weft_op_params_t params = {.size = sizeof params, .callback = free_attached_space, .user_data = space};
+    const weft_op_params_t params = {
+        .size = sizeof params, .callback = free_attached_space, .user_data = space};
     if (status == WEFT_OK) status = post(route, &(mca_pml_weft_data_t){space, length, NULL}, &params, NULL);
     if (status == WEFT_IN_PROGRESS) return MPI_SUCCESS;
     mca_pml_base_bsend_request_free(space);
     return mca_pml_weft_error(status);
 }
 
-static __attribute__((noinline)) int send_and_wait(const void* buffer, size_t count, ompi_datatype_t* type, int rank,
-                                                   int tag, mca_pml_base_send_mode_t mode, ompi_communicator_t* comm) {
+static __attribute__((noinline)) int send_and_wait(const void* buffer, size_t count, ompi_datatype_t* type,
+                                                   int rank, int tag, mca_pml_base_send_mode_t mode,
+                                                   ompi_communicator_t* comm) {
     const route_t route = route_to(comm, rank, tag);
     if (route.endpoint == NULL) return OMPI_ERR_UNREACH;
     if (mode == MCA_PML_BASE_SEND_BUFFERED) return send_buffered(&route, buffer, count, type);
     opal_convertor_t convertor;
     uint64_t memory[mca_pml_weft.request_words];
-    const mca_pml_weft_data_t data = mca_pml_weft_open_data(buffer, count, type, MCA_PML_WEFT_PACK, &convertor);
+    const mca_pml_weft_data_t data =
+        mca_pml_weft_open_data(buffer, count, type, MCA_PML_WEFT_PACK, &convertor);
     const weft_op_params_t params = {
         .size = sizeof params, .flags = flags_of(mode), .datatype = data.datatype, .request_memory = memory};
     weft_request_t* request = NULL;
@@ -100,8 +108,9 @@ static int start_send(mca_pml_weft_request_t* request, const route_t* route, con
     return MPI_SUCCESS;
 }
 
-static __attribute__((noinline)) int isend_with_request(const void* buffer, size_t count, ompi_datatype_t* type,
-                                                        int rank, int tag, mca_pml_base_send_mode_t mode,
+static __attribute__((noinline)) int isend_with_request(const void* buffer, size_t count,
+                                                        ompi_datatype_t* type, int rank, int tag,
+                                                        mca_pml_base_send_mode_t mode,
                                                         ompi_communicator_t* comm, ompi_request_t** handle) {
     mca_pml_weft_request_t* request = mca_pml_weft_new_request(comm);
     if (request == NULL) return MPI_ERR_NO_MEM;
@@ -125,7 +134,8 @@ static int restart_send(mca_pml_weft_request_t* request) {
 }
 
 int mca_pml_weft_isend_init(const void* buffer, size_t count, ompi_datatype_t* type, int rank, int tag,
-                            mca_pml_base_send_mode_t mode, ompi_communicator_t* comm, ompi_request_t** handle) {
+                            mca_pml_base_send_mode_t mode, ompi_communicator_t* comm,
+                            ompi_request_t** handle) {
     const mca_pml_weft_call_t call = {restart_send, (void*)buffer, count, type, rank, tag, mode};
     return mca_pml_weft_persistent_request(comm, &call, handle);
 }

@@ -56,11 +56,13 @@ private:
     Range claim(std::uint32_t round, int at_front, int at_back) const {
         for (;;) {
             const State seen = load();
-            if (seen.round != round || seen.front >= seen.back) return {offset_of(seen.back), offset_of(seen.back)};
+            if (seen.round != round || seen.front >= seen.back)
+                return {offset_of(seen.back), offset_of(seen.back)};
             const State next{round, static_cast<std::uint16_t>(seen.front + at_front),
                              static_cast<std::uint16_t>(seen.back - at_back)};
             auto expected = std::bit_cast<std::uint64_t>(seen);
-            if (word_.compare_exchange_weak(expected, std::bit_cast<std::uint64_t>(next), std::memory_order_relaxed)) {
+            if (word_.compare_exchange_weak(expected, std::bit_cast<std::uint64_t>(next),
+                                            std::memory_order_relaxed)) {
                 const std::size_t chunk = at_front != 0 ? seen.front : next.back;
                 return {offset_of(chunk), offset_of(chunk + 1)};
             }

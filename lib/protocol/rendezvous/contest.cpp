@@ -24,17 +24,21 @@ bool differ_clearly(float a, float b) { return a > b * clearly || b > a * clearl
 void Contest::add(Cost sample) {
     samples_[count_++] = sample;
     const bool hopeless = traffic_ == Traffic::one_way && on_trial_ != best_ &&
-                          sample.transfer > best_cost_.transfer * clearly && sample.period > best_cost_.period;
+                          sample.transfer > best_cost_.transfer * clearly &&
+                          sample.period > best_cost_.period;
     if (count_ < samples_.size() && !(hopeless && count_ == 1)) return;
     const auto [a, b, c] = samples_;
-    const Cost cost = count_ == 1 ? a : Cost{median(a.transfer, b.transfer, c.transfer), median(a.period, b.period, c.period)};
+    const Cost cost =
+        count_ == 1 ? a
+                    : Cost{median(a.transfer, b.transfer, c.transfer), median(a.period, b.period, c.period)};
     count_ = 0;
     on_trial_ == best_ ? judge_best(cost) : judge_rival(cost);
     on_trial_ = to_try_ != 0 ? static_cast<CopyMethod>(std::countr_zero(to_try_)) : best_;
     to_try_ &= to_try_ - 1;
 }
 
-// Against noise. Where the sender cannot help, `both` does all that `receiver` does, so that one must earn most.
+// Against noise. Where the sender cannot help, `both` does all that `receiver` does, so that one must earn
+// most.
 float Contest::handicap(CopyMethod method) const {
     if (method == favourite()) return 1;
     return traffic_ == Traffic::one_way && method == CopyMethod::staged ? 1.03F : 1.15F;
@@ -43,16 +47,17 @@ float Contest::handicap(CopyMethod method) const {
 // A period holds the program's time and the peer's trials too, so in one-way traffic it has to be clear.
 bool Contest::beats_best(Cost cost) const {
     const float odds = handicap(on_trial_) / handicap(best_);
-    const bool by_period = traffic_ == Traffic::exchange ||
-                           (on_trial_ != CopyMethod::receiver && differ_clearly(cost.period, best_cost_.period));
+    const bool by_period = traffic_ == Traffic::exchange || (on_trial_ != CopyMethod::receiver &&
+                                                             differ_clearly(cost.period, best_cost_.period));
     return by_period ? cost.period * odds < best_cost_.period : cost.transfer * odds < best_cost_.transfer;
 }
 
 void Contest::judge_best(Cost cost) {
     best_cost_ = cost;
     // One odd trial may only mean that a process was preempted.
-    const bool changed_before = std::exchange(changed_, differ_clearly(cost.transfer, cost_at_round_.transfer) ||
-                                                            differ_clearly(cost.period, cost_at_round_.period));
+    const bool changed_before =
+        std::exchange(changed_, differ_clearly(cost.transfer, cost_at_round_.transfer) ||
+                                    differ_clearly(cost.period, cost_at_round_.period));
     to_try_ = (bit_of(CopyMethod::both) | bit_of(CopyMethod::staged)) & ~bit_of(best_);
     if (trials_to_round_-- == 0) {
         to_try_ |= bit_of(CopyMethod::receiver) & ~bit_of(best_);

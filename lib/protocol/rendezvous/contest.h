@@ -32,7 +32,9 @@ public:
 
 private:
     // Sharing a copy pays only if the sender has nothing else to do.
-    CopyMethod favourite() const { return traffic_ == Traffic::one_way ? CopyMethod::both : CopyMethod::staged; }
+    CopyMethod favourite() const {
+        return traffic_ == Traffic::one_way ? CopyMethod::both : CopyMethod::staged;
+    }
 
     float handicap(CopyMethod method) const;
     bool beats_best(Cost cost) const;

@@ -26,7 +26,8 @@ public:
     MethodChoice();
 
     // A transfer starts. Returns its method, which is `given` if the sender has left no choice.
-    CopyMethod begin(std::size_t length, Traffic traffic, std::optional<CopyMethod> given, Clock::time_point now);
+    CopyMethod begin(std::size_t length, Traffic traffic, std::optional<CopyMethod> given,
+                     Clock::time_point now);
 
     // The transfer that began at `start` has ended.
     void end(Clock::time_point start, Clock::time_point now) {

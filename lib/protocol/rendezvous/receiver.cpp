@@ -34,15 +34,16 @@ void choose_method(Peer& peer, Request& receive) {
 void begin(Peer& peer, Request& receive) {
     Transfer& transfer = receive.transfer;
     choose_method(peer, receive);
-    peer.worker.context.log.write(LogLevel::debug, "%zu bytes from %s, copy method %s", transfer.length, peer.name.c_str(),
+    peer.worker.context.log.write(LogLevel::debug, "%zu bytes from %s, copy method %s", transfer.length,
+                                  peer.name.c_str(),
                                   copy_method_names[static_cast<std::size_t>(transfer.method)]);
     receive.stage = transfer.method == CopyMethod::staged ? Stage::answering : Stage::pulling;
     if (transfer.method != CopyMethod::both) return;
     transfer.round = Claims(*peer.lane->shared_word(Side::local), transfer.length).open();
     // If the lane is full the sender does not hear of it, and this side claims every chunk.
     peer.send(wire::share, {transfer.remote_id, 0},
-              wire::Share{transfer.id, reinterpret_cast<std::uint64_t>(receive.payload.bytes()), transfer.length,
-                          transfer.round});
+              wire::Share{transfer.id, reinterpret_cast<std::uint64_t>(receive.payload.bytes()),
+                          transfer.length, transfer.round});
 }
 
 void pull_chunk(Peer& peer, Request& receive) {
@@ -55,7 +56,8 @@ void pull_chunk(Peer& peer, Request& receive) {
     };
     const Range chunk = next_chunk();
     if (chunk.size() != 0 && chunk.begin == transfer.offset && chunk.size() <= transfer.unsettled &&
-        peer.lane->read_peer(receive.payload.bytes() + chunk.begin, transfer.remote_address + chunk.begin, chunk.size())) {
+        peer.lane->read_peer(receive.payload.bytes() + chunk.begin, transfer.remote_address + chunk.begin,
+                             chunk.size())) {
         transfer.offset = chunk.end;
         transfer.unsettled -= chunk.size();
         if (transfer.unsettled != 0) return;
@@ -66,7 +68,8 @@ void pull_chunk(Peer& peer, Request& receive) {
 
 bool answer(Peer& peer, Request& receive) {
     Transfer& transfer = receive.transfer;
-    if (!peer.send(wire::answer, {transfer.remote_id, 0}, wire::Answer{transfer.id, transfer.offset, transfer.length})) {
+    if (!peer.send(wire::answer, {transfer.remote_id, 0},
+                   wire::Answer{transfer.id, transfer.offset, transfer.length})) {
         return false;
     }
     receive.unlink();
@@ -89,7 +92,8 @@ Then settle(Peer& peer, Request& receive, std::size_t bytes) {
 
 void accept(Peer& peer, Request& receive, const wire::Announce& announce, const std::byte* attached) {
     const std::size_t length = attached != nullptr ? 0 : std::min(announce.length, receive.payload.length());
-    if (attached != nullptr && !receive.payload.unpack(0, attached, announce.length)) receive.result = WEFT_ERR_DATATYPE;
+    if (attached != nullptr && !receive.payload.unpack(0, attached, announce.length))
+        receive.result = WEFT_ERR_DATATYPE;
     receive.peer = &peer;
     receive.transfer = {.id = 0,
                         .remote_id = announce.send,
@@ -125,7 +129,8 @@ unsigned pull(Peer& peer) {
     return count;
 }
 
-CopyMethod begin_timing(Peer& peer, std::size_t length, std::optional<CopyMethod> given, Clock::time_point now) {
+CopyMethod begin_timing(Peer& peer, std::size_t length, std::optional<CopyMethod> given,
+                        Clock::time_point now) {
     const bool crossed = std::exchange(peer.sent_while_receiving, false);
     const Traffic traffic = crossed || peer.large_sends != 0 ? Traffic::exchange : Traffic::one_way;
     const CopyMethod method = peer.method_choice->begin(length, traffic, given, now);

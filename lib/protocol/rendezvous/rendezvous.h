@@ -17,7 +17,8 @@ void accept(Peer& peer, Request& receive, const wire::Announce& announce, const 
 void finish_receive(Request& receive);
 
 // MethodChoice::begin, and the advice to the sender that follows from it.
-CopyMethod begin_timing(Peer& peer, std::size_t length, std::optional<CopyMethod> given, Clock::time_point now);
+CopyMethod begin_timing(Peer& peer, std::size_t length, std::optional<CopyMethod> given,
+                        Clock::time_point now);
 
 // One turn of Peer::pushes, Peer::staged and Peer::pulls. They return 0 if nothing moved.
 unsigned push(Peer& peer);

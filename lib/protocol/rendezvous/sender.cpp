@@ -12,7 +12,8 @@ using transport::Then;
 
 // Returns false while a report is owed.
 bool report_pushes(Peer& peer, Transfer& transfer) {
-    if (transfer.unsettled != 0 && peer.send(wire::pushed, {transfer.remote_id, 0}, wire::Pushed{transfer.unsettled})) {
+    if (transfer.unsettled != 0 &&
+        peer.send(wire::pushed, {transfer.remote_id, 0}, wire::Pushed{transfer.unsettled})) {
         transfer.unsettled = 0;
     }
     return transfer.unsettled == 0;
@@ -35,7 +36,8 @@ bool announce(Peer& peer, Request& send) {
     Requests& requests = peer.worker.requests;
     const std::size_t length = send.payload.length();
     // A short synchronous send takes its payload along, which saves it two messages.
-    const bool attach = !peer.advice_taken.throttle && sizeof(wire::Announce) + length < peer.limits.short_eager;
+    const bool attach =
+        !peer.advice_taken.throttle && sizeof(wire::Announce) + length < peer.limits.short_eager;
     const std::size_t size = sizeof(wire::Announce) + (attach ? length : 0);
     const std::span<std::byte> room = peer.lane->reserve(size);
     if (room.size() < size) return false;
@@ -44,8 +46,9 @@ bool announce(Peer& peer, Request& send) {
         return false;
     }
     requests.assign_id(send);
-    const wire::Announce body{send.transfer.id, length,
-                              send.payload.is_contiguous() ? reinterpret_cast<std::uint64_t>(send.payload.bytes()) : 0};
+    const wire::Announce body{
+        send.transfer.id, length,
+        send.payload.is_contiguous() ? reinterpret_cast<std::uint64_t>(send.payload.bytes()) : 0};
     std::memcpy(room.data(), &body, sizeof body);
     peer.lane->commit(wire::announce, send.envelope(), size);
     send.stage = Stage::announced;
@@ -102,7 +105,8 @@ unsigned push(Peer& peer) {
         Claims(*peer.lane->shared_word(transport::Side::peer), transfer.length).from_back(transfer.round);
     // A chunk that was claimed but refused lies below `end`, so it is staged after the answer.
     if (chunk.size() != 0 && chunk.end == transfer.end &&
-        peer.lane->write_peer(transfer.remote_address + chunk.begin, send.payload.bytes() + chunk.begin, chunk.size())) {
+        peer.lane->write_peer(transfer.remote_address + chunk.begin, send.payload.bytes() + chunk.begin,
+                              chunk.size())) {
         transfer.end = chunk.begin;
         transfer.unsettled = chunk.size();
         report_pushes(peer, transfer);

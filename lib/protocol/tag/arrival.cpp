@@ -78,7 +78,8 @@ Then on_eager_more(Peer& peer, Header header, const std::byte* payload, std::siz
     Request* receive = assembly.receive;
     if (receive == nullptr) {
         copy_bytes(assembly.unexpected->data + assembly.offset, payload, size);
-    } else if (receive->result != WEFT_ERR_DATATYPE && !receive->payload.unpack(assembly.offset, payload, size)) {
+    } else if (receive->result != WEFT_ERR_DATATYPE &&
+               !receive->payload.unpack(assembly.offset, payload, size)) {
         receive->result = WEFT_ERR_DATATYPE;
     }
     assembly.offset += size;
@@ -110,8 +111,8 @@ Then on_announce(Peer& peer, Header header, const std::byte* payload, std::size_
         rendezvous::accept(peer, *receive, announce, attached);
         return after_completion(worker);
     }
-    Unexpected& message = worker.unexpected.add(key_of(header), attached != nullptr ? Kind::attached : Kind::announced,
-                                                announce.length, &peer);
+    Unexpected& message = worker.unexpected.add(
+        key_of(header), attached != nullptr ? Kind::attached : Kind::announced, announce.length, &peer);
     message.send = announce.send;
     if (attached != nullptr) {
         copy_bytes(message.data, attached, announce.length);

@@ -24,7 +24,8 @@ inline Key key_of(const weft_tag_filter_t& filter) { return {filter.tag, filter.
 inline Key mask_of(const weft_tag_filter_t& filter) { return {filter.tag_mask, filter.source_mask}; }
 
 inline bool matches(const weft_tag_filter_t& filter, Key key) {
-    return (((filter.tag ^ key.tag) & filter.tag_mask) | ((filter.source ^ key.source) & filter.source_mask)) == 0;
+    return (((filter.tag ^ key.tag) & filter.tag_mask) |
+            ((filter.source ^ key.source) & filter.source_mask)) == 0;
 }
 
 // MPI needs four: with and without a source, with and without a tag.
@@ -53,7 +54,8 @@ public:
 
     // After this, one push cannot fail.
     void reserve() {
-        if (slots_per_queue * queues_ >= last_slot_) [[unlikely]] grow();
+        if (slots_per_queue * queues_ >= last_slot_) [[unlikely]]
+            grow();
     }
 
     void push(Handle item) {

@@ -18,7 +18,8 @@ public:
 
     // The quick case of take. The caller removes the receive by unlinking it.
     Request* oldest_if_matching(Key key) const {
-        return indexed_ == 0 && !recent_.empty() && matches(recent_.front().filter, key) ? &recent_.front() : nullptr;
+        return indexed_ == 0 && !recent_.empty() && matches(recent_.front().filter, key) ? &recent_.front()
+                                                                                         : nullptr;
     }
 
     // Removes and returns the oldest receive that matches.

@@ -17,7 +17,8 @@ bool is_settled(const Unexpected& message) {
 }
 
 Status finish_now(const Unexpected& message, Payload& payload, Status fit) {
-    if (message.kind == Kind::broken && message.failure == WEFT_ERR_DATATYPE) return report(WEFT_ERR_DATATYPE);
+    if (message.kind == Kind::broken && message.failure == WEFT_ERR_DATATYPE)
+        return report(WEFT_ERR_DATATYPE);
     if (message.kind == Kind::broken || message.kind == Kind::announced) return message.peer->report_end();
     if (!payload.unpack(0, message.data, message.length)) return report(WEFT_ERR_DATATYPE);
     return fit == WEFT_OK ? fit : report(fit);
@@ -27,7 +28,8 @@ void carry_on(const Unexpected& message, Request& receive) {
     Peer& peer = *message.peer;
     if (message.kind != Kind::eager) {
         const bool attached = message.kind == Kind::attached;
-        return rendezvous::accept(peer, receive, {message.send, message.length, attached ? 0 : message.address},
+        return rendezvous::accept(peer, receive,
+                                  {message.send, message.length, attached ? 0 : message.address},
                                   attached ? message.data : nullptr);
     }
     if (!receive.payload.unpack(0, message.data, peer.assembly.offset)) receive.result = WEFT_ERR_DATATYPE;
@@ -38,11 +40,12 @@ void carry_on(const Unexpected& message, Request& receive) {
 
 }  // namespace
 
-Status receive_message(Worker& worker, Unexpected& message, bool listed, Payload payload, weft_tag_info_t* info,
-                       const weft_op_params_t& params, Request** request) {
+Status receive_message(Worker& worker, Unexpected& message, bool listed, Payload payload,
+                       weft_tag_info_t* info, const weft_op_params_t& params, Request** request) {
     Status status = WEFT_IN_PROGRESS;
     if (is_settled(message)) [[likely]] {
-        status = finish_now(message, payload, describe(info, message.key(), message.length, payload.length()));
+        status =
+            finish_now(message, payload, describe(info, message.key(), message.length, payload.length()));
     } else {
         if ((params.flags & WEFT_OP_IMMEDIATE) != 0) return report(WEFT_ERR_WOULD_BLOCK);
         worker.requests.reserve_id();

@@ -6,8 +6,8 @@
 
 namespace weft::protocol::tag {
 
-Status receive_message(Worker& worker, Unexpected& message, bool listed, Payload payload, weft_tag_info_t* info,
-                       const weft_op_params_t& params, Request** request);
+Status receive_message(Worker& worker, Unexpected& message, bool listed, Payload payload,
+                       weft_tag_info_t* info, const weft_op_params_t& params, Request** request);
 
 Status receive(Worker& worker, const Payload& payload, const weft_tag_filter_t& filter, weft_tag_info_t* info,
                const weft_op_params_t& params, Request** request);
@@ -32,8 +32,10 @@ inline Status describe(weft_tag_info_t* info, Key key, std::size_t length, std::
 }
 
 transport::Then on_eager(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
-transport::Then on_eager_start(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
-transport::Then on_eager_more(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
+transport::Then on_eager_start(Peer& peer, transport::Header header, const std::byte* payload,
+                               std::size_t size);
+transport::Then on_eager_more(Peer& peer, transport::Header header, const std::byte* payload,
+                              std::size_t size);
 transport::Then on_announce(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
 transport::Then on_revoke(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
 

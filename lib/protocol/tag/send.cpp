@@ -15,12 +15,15 @@ Whole send_whole(Peer& peer, Payload& payload, transport::Header envelope) {
     const std::size_t length = payload.length();
     if (length >= peer.limits.buffered_eager) return Whole::too_long;
     if (length == 0 || (length < peer.limits.short_eager && payload.is_contiguous())) {
-        return peer.lane->send_short(wire::eager, envelope, payload.bytes(), length) ? Whole::sent : Whole::blocked;
+        return peer.lane->send_short(wire::eager, envelope, payload.bytes(), length) ? Whole::sent
+                                                                                     : Whole::blocked;
     }
     const std::span<std::byte> room = peer.lane->reserve(length);
     if (room.size() < length) return room.empty() ? Whole::blocked : Whole::too_long;
-    if (payload.is_contiguous()) peer.lane->fill(room, payload.bytes());
-    else if (!payload.pack_whole(room)) return Whole::pack_failed;
+    if (payload.is_contiguous())
+        peer.lane->fill(room, payload.bytes());
+    else if (!payload.pack_whole(room))
+        return Whole::pack_failed;
     peer.lane->commit(wire::eager, envelope, length);
     return Whole::sent;
 }
@@ -38,7 +41,8 @@ enum class Step { blocked, advanced, announced, finished };
 Step begin(Peer& peer, Request& send) {
     const std::size_t length = send.payload.length();
     if (length >= peer.limits.fragmented_eager) {
-        peer.sent_while_receiving = !peer.worker.posted.empty() || !peer.pulls.empty() || peer.assembly.is_open();
+        peer.sent_while_receiving =
+            !peer.worker.posted.empty() || !peer.pulls.empty() || peer.assembly.is_open();
     }
     if (send.synchronous || !may_go_eagerly(peer, length)) {
         if (rendezvous::announce(peer, send)) return Step::announced;
@@ -62,7 +66,7 @@ Step step(Peer& peer, Request& send) {
     case Stage::revoking: return rendezvous::revoke(peer, send) ? Step::announced : Step::blocked;
     case Stage::confirming:
         return peer.lane->send_short(wire::revoked, {send.transfer.remote_id, 0}, nullptr, 0) ? Step::finished
-                                                                                               : Step::blocked;
+                                                                                              : Step::blocked;
     case Stage::queued:
         if (const Step result = begin(peer, send); result != Step::advanced) return result;
         [[fallthrough]];

@@ -5,7 +5,9 @@ namespace weft::protocol {
 namespace {
 
 // The buffer, the entry, its slots in the tables and the allocator's header.
-std::size_t cost_of(std::size_t length) { return BufferCache::capacity_for(length) + sizeof(Unexpected) + 32; }
+std::size_t cost_of(std::size_t length) {
+    return BufferCache::capacity_for(length) + sizeof(Unexpected) + 32;
+}
 
 }  // namespace
 
@@ -82,7 +84,8 @@ Unexpected* UnexpectedMessages::search(std::size_t table, const weft_tag_filter_
 Unexpected* UnexpectedMessages::find_announcement(Key key, const Peer& peer, RequestId send) {
     for (MessageNumber number = youngest_; number != 0; number = at(number).by_age.previous) {
         Unexpected& message = at(number);
-        const bool awaited = message.kind == Unexpected::Kind::announced || message.kind == Unexpected::Kind::attached;
+        const bool awaited =
+            message.kind == Unexpected::Kind::announced || message.kind == Unexpected::Kind::attached;
         if (awaited && message.peer == &peer && message.send == send && message.key() == key) return &message;
     }
     return nullptr;

@@ -38,9 +38,10 @@ void Handshakes::forget(const Lane& lane) {
 // Each caller is served before the next is taken, so that a crowd needs few descriptors.
 void Handshakes::take_callers() {
     try {
-        while (auto handshake = answer_socket(interface_, listener_.descriptor())) {
-            open_.push_back(std::move(handshake));
-            if (advance(*open_.back())) open_.pop_back();
+        while (caller_ || (caller_ = accept_caller(listener_.descriptor()))) {
+            std::list<std::unique_ptr<Handshake>> answering(1);
+            answering.front() = answer_socket(interface_, std::move(caller_));
+            if (!advance(*answering.front())) open_.splice(open_.end(), answering);
         }
         answer_mailbox(interface_);
     } catch (...) {

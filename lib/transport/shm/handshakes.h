@@ -49,6 +49,7 @@ private:
 
     Interface& interface_;
     Watch listener_;
+    Descriptor caller_;  // accepted, and waiting for memory
     std::list<std::unique_ptr<Handshake>> open_;
     bool blocked_ = false;
     Tick tick_;

@@ -34,7 +34,8 @@ Lane& Interface::lane_to(const Identity& peer, int numa_node) {
     if (lanes_.contains(peer.worker)) return lanes_.at(peer.worker);
     // Heating a lane then never allocates.
     for (auto* list : {&hot_, &attached_}) list->reserve(std::bit_ceil(lanes_.size() + 1));
-    Lane& lane = lanes_.try_emplace(peer.worker, segment_.add_channel(peer.token, numa_node), pool_).first->second;
+    Lane& lane =
+        lanes_.try_emplace(peer.worker, segment_.add_channel(peer.token, numa_node), pool_).first->second;
     try {
         lane.owner = surroundings_.sink.lane_opened(lane, device_, peer.worker);
     } catch (...) {
@@ -62,10 +63,13 @@ Lane& Interface::admit(Segment& segment, std::uint32_t channel) {
 // The hot lanes come last, so that nothing stands between a message and the caller.
 unsigned Interface::progress() {
     unsigned count = 0;
-    if (segment_.header().doorbell.load(std::memory_order_relaxed) != 0) [[unlikely]] answer_doorbell();
+    if (segment_.header().doorbell.load(std::memory_order_relaxed) != 0) [[unlikely]]
+        answer_doorbell();
     sweep();
-    if (++polls_ % polls_per_retry == 0) [[unlikely]] do_periodic_work();
-    if (alert_) [[unlikely]] count += attend();
+    if (++polls_ % polls_per_retry == 0) [[unlikely]]
+        do_periodic_work();
+    if (alert_) [[unlikely]]
+        count += attend();
     for (Lane* lane : hot_) {
         lane->expect_more();
         if (lane->has_message()) count += deliver(*lane);
@@ -92,8 +96,10 @@ unsigned Interface::deliver(Lane& lane) {
     if (attached_.empty()) return;
     if (++swept_ >= attached_.size()) swept_ = 0;
     Lane& lane = *attached_[swept_];
-    if (lane.peer_has_closed()) [[unlikely]] alert_ = true;
-    if (lane.is_cold() && lane.has_message()) [[unlikely]] heat(lane);
+    if (lane.peer_has_closed()) [[unlikely]]
+        alert_ = true;
+    if (lane.is_cold() && lane.has_message()) [[unlikely]]
+        heat(lane);
 }
 
 [[gnu::noinline]] void Interface::heat(Lane& lane) {
@@ -106,7 +112,8 @@ unsigned Interface::deliver(Lane& lane) {
     const std::uint64_t bits = segment_.header().doorbell.exchange(0, std::memory_order_acquire);
     if ((bits & mailbox_bit) != 0) alert_ = true;
     for (Lane* lane : attached_) {
-        if (((bits >> (lane->number() % lane_bits)) & 1) != 0 && lane->is_cold() && lane->has_message()) heat(*lane);
+        if (((bits >> (lane->number() % lane_bits)) & 1) != 0 && lane->is_cold() && lane->has_message())
+            heat(*lane);
     }
 }
 

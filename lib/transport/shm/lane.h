@@ -65,7 +65,8 @@ private:
 
     // Going cold races with this load. The reader's sweep finds what the race leaves behind.
     void notify_reader() {
-        if (out_->cold.load(std::memory_order_relaxed)) [[unlikely]] ring_doorbell();
+        if (out_->cold.load(std::memory_order_relaxed)) [[unlikely]]
+            ring_doorbell();
     }
     void ring_doorbell() const;
 

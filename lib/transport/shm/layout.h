@@ -49,7 +49,7 @@ struct Channel {
     Token reader_token;
     std::atomic<bool> cold;    // the reader no longer polls the ring, and wants its doorbell rung
     std::atomic<bool> closed;  // the writer has published its last record, and wants its memory left alone
-    std::atomic<int> store_score;  // see StoreChoice
+    std::atomic<int> store_score;                               // see StoreChoice
     alignas(false_sharing_distance) std::atomic<bool> writing;  // to the reader's private memory, right now
     alignas(false_sharing_distance) std::atomic<std::uint64_t> shared_word;
     Ring ring;

@@ -63,9 +63,11 @@ public:
     State advance() override {
         if (slot_ == nullptr) post();
         // Pairs with answer_mailbox.
-        const auto letter = std::bit_cast<Letter>(slot_ != nullptr ? slot_->load(std::memory_order_acquire) : 0UL);
+        const auto letter =
+            std::bit_cast<Letter>(slot_ != nullptr ? slot_->load(std::memory_order_acquire) : 0UL);
         if (letter.kind == refused) {
-            throw Error(WEFT_ERR_UNREACHABLE, "it refused this worker's token, or cannot open its /proc/PID/fd");
+            throw Error(WEFT_ERR_UNREACHABLE,
+                        "it refused this worker's token, or cannot open its /proc/PID/fd");
         }
         if (letter.kind == accepted) {
             interface_.admit(*callee_, letter.channel).open_for_sending();
@@ -123,7 +125,8 @@ void answer_mailbox(Interface& interface) {
         std::uint64_t word = slot.load(std::memory_order_acquire);
         if (std::bit_cast<Letter>(word).kind != call) continue;
         const Lane* lane = take_call(interface, std::bit_cast<Letter>(word));
-        const std::uint64_t answer = lane != nullptr ? word_of(accepted, {}, lane->number()) : word_of(refused, {}, 0);
+        const std::uint64_t answer =
+            lane != nullptr ? word_of(accepted, {}, lane->number()) : word_of(refused, {}, 0);
         slot.compare_exchange_strong(word, answer, std::memory_order_release);
     }
 }

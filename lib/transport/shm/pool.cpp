@@ -12,9 +12,10 @@ Pool::Pool(std::span<std::byte> memory) : memory_(memory.data()), blocks_(memory
 Pool::Block* Pool::take() {
     constexpr std::size_t least_in_turn = 1 * MiB / block_size;
     if (used_ < blocks_.size() && (used_ < least_in_turn || free_.empty())) {
-        // Traffic has proved more than a trickle. Taking its page faults in one call is quicker, and keeps them
-        // out of the times by which methods are chosen.
-        if (used_ == 1) madvise(memory_, std::min(least_in_turn, blocks_.size()) * block_size, MADV_POPULATE_WRITE);
+        // Traffic has proved more than a trickle. Taking its page faults in one call is quicker, and keeps
+        // them out of the times by which methods are chosen.
+        if (used_ == 1)
+            madvise(memory_, std::min(least_in_turn, blocks_.size()) * block_size, MADV_POPULATE_WRITE);
         blocks_[used_].offset = used_ * block_size;
         return &blocks_[used_++];
     }

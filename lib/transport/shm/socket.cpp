@@ -34,7 +34,8 @@ Descriptor new_socket() {
 bool with_name(int (*call)(int, const sockaddr*, socklen_t), int socket, std::uint64_t worker) {
     sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
     const std::size_t length = name_for(worker).copy(address.sun_path + 1, sizeof address.sun_path - 1);
-    return call(socket, reinterpret_cast<sockaddr*>(&address), offsetof(sockaddr_un, sun_path) + 1 + length) == 0;
+    return call(socket, reinterpret_cast<sockaddr*>(&address),
+                offsetof(sockaddr_un, sun_path) + 1 + length) == 0;
 }
 
 class SocketHandshake final : public Handshake {
@@ -59,9 +60,11 @@ public:
 
 private:
     [[noreturn]] void give_up() const {
-        if (lane != nullptr && lane->peer_has_closed()) throw Error(WEFT_ERR_PEER_CLOSED, "it destroyed its worker");
+        if (lane != nullptr && lane->peer_has_closed())
+            throw Error(WEFT_ERR_PEER_CLOSED, "it destroyed its worker");
         if (heard_) throw Error(WEFT_ERR_PEER_FAILED, "its process ended");
-        throw Error(WEFT_ERR_UNREACHABLE, "it hung up: it has ended, or it refused this worker's token or user");
+        throw Error(WEFT_ERR_UNREACHABLE,
+                    "it hung up: it has ended, or it refused this worker's token or user");
     }
 
     bool connect_again() {
@@ -108,7 +111,8 @@ private:
         if (size <= 0) give_up();
         int segment = -1;
         const cmsghdr* rights = CMSG_FIRSTHDR(&envelope.message);
-        if (rights != nullptr && rights->cmsg_type == SCM_RIGHTS && rights->cmsg_len == CMSG_LEN(sizeof(int))) {
+        if (rights != nullptr && rights->cmsg_type == SCM_RIGHTS &&
+            rights->cmsg_len == CMSG_LEN(sizeof(int))) {
             std::memcpy(&segment, CMSG_DATA(rights), sizeof segment);
         } else if ((envelope.message.msg_flags & MSG_CTRUNC) != 0) {
             errno = EMFILE;
@@ -165,11 +169,14 @@ std::unique_ptr<Handshake> call_socket(Interface& interface, Lane& lane, std::ui
     return std::make_unique<SocketHandshake>(interface, &lane, std::move(socket), worker, connected);
 }
 
-std::unique_ptr<Handshake> answer_socket(Interface& interface, int listener) {
+Descriptor accept_caller(int listener) {
     // Without a free descriptor, accept fails even if nobody is calling.
     pollfd callers{.fd = listener, .events = POLLIN, .revents = 0};
-    if (poll(&callers, 1, 0) == 0) return nullptr;
-    Descriptor socket(accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC), "accept a peer");
+    if (poll(&callers, 1, 0) == 0) return {};
+    return {accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC), "accept a peer"};
+}
+
+std::unique_ptr<Handshake> answer_socket(Interface& interface, Descriptor&& socket) {
     return std::make_unique<SocketHandshake>(interface, nullptr, std::move(socket), 0, true);
 }
 

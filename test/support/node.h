@@ -1,0 +1,78 @@
+// A context with one worker, and operations on it that remember how they completed.
+#pragma once
+
+#include <gtest/gtest.h>
+#include <weft/weft.h>
+
+#include <deque>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "protocol/worker.h"
+#include "support/buffer.h"
+
+namespace weft::test {
+
+using Strings = std::vector<std::string>;
+
+struct Operation {
+    Status status = WEFT_IN_PROGRESS;
+    Status first_outcome = WEFT_OK;
+    int callbacks = 0;
+    std::string error;
+    weft_tag_info_t info{};
+    weft_request_t* request = nullptr;
+    protocol::Request memory;
+
+    bool done() const { return status != WEFT_IN_PROGRESS; }
+};
+
+inline weft_tag_filter_t exactly(std::uint64_t tag, std::uint32_t source = 0) {
+    return {tag, UINT64_MAX, source, UINT32_MAX};
+}
+constexpr weft_tag_filter_t anything{};
+
+class Node {
+public:
+    explicit Node(const Strings& settings = {}, transport::Table transports = transport::table(),
+                  weft_thread_mode_t mode = WEFT_THREAD_SINGLE);
+    Node(const Node&) = delete;
+    Node& operator=(const Node&) = delete;
+    ~Node();
+
+    void destroy_worker();
+
+    std::string address() const;
+    weft_endpoint_t* reach(const std::string& address, const char* name = nullptr) const;
+
+    Operation& send(weft_endpoint_t* to, const Data& data, std::uint64_t tag, std::uint32_t source = 0,
+                    std::uint64_t flags = 0);
+    Operation& receive(const Data& data, const weft_tag_filter_t& filter);
+    Operation& receive(const Data& data, weft_message_t* message);
+    Operation& close(weft_endpoint_t* endpoint);
+
+    protocol::Worker& inside() const { return *reinterpret_cast<protocol::Worker*>(worker); }
+
+    weft_context_t* context = nullptr;
+    weft_worker_t* worker = nullptr;
+
+private:
+    using Start = std::function<Status(Operation&, const weft_op_params_t&)>;
+    Operation& start(const weft_datatype_t* datatype, std::uint64_t flags, const Start& call);
+
+    std::deque<Operation> operations_;
+};
+
+// These drive every node that the calling thread has made. The first fails the test if it takes too long.
+bool progress_until(const std::function<bool()>& condition);
+void progress_a_while();
+Status wait(const Operation& operation);
+
+// Waits until a message that matches has arrived.
+weft_tag_info_t arrival(const Node& node, const weft_tag_filter_t& filter,
+                        weft_message_t** message = nullptr);
+
+bool contains(std::string_view text, std::string_view part);
+
+}  // namespace weft::test

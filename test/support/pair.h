@@ -1,0 +1,69 @@
+// A sender and a receiver, for tests that run on every path.
+#pragma once
+
+#include <memory>
+
+#include "support/faulty_transport.h"
+#include "support/node.h"
+
+namespace weft::test {
+
+struct Path {
+    const char* name;
+    Strings settings;
+    bool same_worker = false;
+    bool faulty = false;
+};
+
+inline std::ostream& operator<<(std::ostream& out, const Path& path) { return out << path.name; }
+
+inline auto every_path() {
+    return testing::Values(
+        Path{"self", {}, true}, Path{"shm_to_itself", {"WEFT_TLS=shm"}, true}, Path{"shm", {}},
+        Path{"receiver", {"WEFT_RNDV_COPY=receiver"}}, Path{"both", {"WEFT_RNDV_COPY=both"}},
+        Path{"staged", {"WEFT_RNDV_COPY=staged"}}, Path{"no_pool", {"WEFT_SHM_POOL_SIZE=0"}},
+        Path{"all_eager", {"WEFT_RNDV_THRESH=inf"}},
+        Path{"all_rendezvous", {"WEFT_RNDV_THRESH=0", "WEFT_RNDV_COPY=both"}},
+        Path{"faulty", {}, false, true}, Path{"faulty_both", {"WEFT_RNDV_COPY=both"}, false, true});
+}
+
+class PairTest : public testing::TestWithParam<Path> {
+protected:
+    // On both sides of every threshold.
+    static std::vector<std::size_t> sizes() {
+        std::vector<std::size_t> all{0, 3, 1 * MiB + 13, 3 * MiB};
+        for (const std::size_t edge : {2, 8, 16, 32, 48, 64, 1000, 1024, 2048, 4096, 16384, 32768, 131072}) {
+            all.insert(all.end(), {edge - 1, edge, edge + 1});
+        }
+        return all;
+    }
+
+    void SetUp() override { connect({}); }
+
+    void connect(const Strings& more) {
+        Strings settings = GetParam().settings;
+        settings.insert(settings.end(), more.begin(), more.end());
+        const transport::Table transports = GetParam().faulty ? faulty_transports() : transport::table();
+        sender_ = std::make_shared<Node>(settings, transports);
+        receiver_ = GetParam().same_worker ? sender_ : std::make_shared<Node>(settings, transports);
+        endpoint_ = sender_->reach(receiver_->address());
+    }
+
+    Node& sender() { return *sender_; }
+    Node& receiver() { return *receiver_; }
+    weft_endpoint_t* endpoint() { return endpoint_; }
+
+    Operation& send(const Data& data, std::uint64_t tag, std::uint32_t source = 0, std::uint64_t flags = 0) {
+        return sender_->send(endpoint_, data, tag, source, flags);
+    }
+    Operation& receive(const Data& data, const weft_tag_filter_t& filter) {
+        return receiver_->receive(data, filter);
+    }
+
+private:
+    std::shared_ptr<Node> sender_;
+    std::shared_ptr<Node> receiver_;
+    weft_endpoint_t* endpoint_ = nullptr;
+};
+
+}  // namespace weft::test

@@ -1,0 +1,141 @@
+// What is particular to shared memory: handshakes, cold lanes, the pool and the way of storing.
+#include "support/node.h"
+#include "transport/shm/lane.h"
+
+namespace weft::test {
+namespace {
+
+namespace shm = transport::shm;
+
+bool delivers(Node& from, weft_endpoint_t* endpoint, Node& to, std::size_t size) {
+    Buffer message(size, size + 1);
+    Buffer buffer(size);
+    auto& received = to.receive(buffer, anything);
+    return wait(from.send(endpoint, message, 0)) == WEFT_OK && wait(received) == WEFT_OK &&
+           buffer.holds(size + 1);
+}
+
+TEST(Shm, FirstSendNeedsNothingFromTheReceiverAndSurvivesItsSender) {
+    Node receiver;
+    Buffer message(5000, 1);
+    Buffer buffer(5000);
+    {
+        Node sender;
+        EXPECT_EQ(sender.send(sender.reach(receiver.address()), message, 0).status, WEFT_OK);
+    }
+    EXPECT_EQ(wait(receiver.receive(buffer, anything)), WEFT_OK);
+    EXPECT_TRUE(buffer.holds(1));
+}
+
+TEST(Shm, AllPairsMayConnectAtOnce) {
+    std::array<Node, 12> nodes;
+    for (std::uint32_t from = 0; from < nodes.size(); from++) {
+        for (const Node& to : nodes)
+            nodes[from].send(nodes[from].reach(to.address()), {}, 0, from, WEFT_OP_SYNC);
+    }
+    for (Node& node : nodes) {
+        for (std::uint32_t from = 0; from < nodes.size(); from++)
+            EXPECT_EQ(wait(node.receive({}, exactly(0, from))), WEFT_OK);
+    }
+}
+
+TEST(Shm, DoorbellWakesAColdLaneInOnePoll) {
+    Node receiver;
+    std::array<Node, 70> senders;
+    std::vector<weft_endpoint_t*> endpoints;
+    for (Node& sender : senders) {
+        endpoints.push_back(sender.reach(receiver.address()));
+        receiver.receive({}, anything);
+        ASSERT_EQ(wait(sender.send(endpoints.back(), {}, 0, 0, WEFT_OP_SYNC)), WEFT_OK);
+    }
+    for (int polls = 0; polls < 50'000; polls++) weft_worker_progress(receiver.worker);
+
+    for (std::size_t i = senders.size(); i-- > 0;) {
+        auto& received = receiver.receive({}, exactly(i));
+        senders[i].send(endpoints[i], {}, i);
+        weft_worker_progress(receiver.worker);
+        EXPECT_EQ(received.status, WEFT_OK);
+    }
+}
+
+TEST(Shm, PeerThatHoldsTheWholePoolBlocksNobodyElse) {
+    Node sender({"WEFT_SHM_POOL_SIZE=64k"});
+    Node receiver;
+    weft_worker_t* stalled = nullptr;
+    ASSERT_EQ(weft_worker_create(receiver.context, nullptr, &stalled), WEFT_OK);
+    const auto address = reinterpret_cast<protocol::Worker*>(stalled)->address.bytes();
+    weft_endpoint_t* to_stalled =
+        sender.reach({reinterpret_cast<const char*>(address.data()), address.size()});
+    Buffer message(16 * KiB, 1);
+    while (sender.send(to_stalled, message, 0).done()) {
+    }
+
+    weft_endpoint_t* endpoint = sender.reach(receiver.address());
+    for (const std::size_t size : {8, 5000, 30'000}) EXPECT_TRUE(delivers(sender, endpoint, receiver, size));
+    weft_worker_destroy(stalled);
+}
+
+TEST(Shm, CallerWithoutTheTokenIsRefusedAndRealPeersGoOn) {
+    Node stranger;
+    Node peer;
+    Node receiver;
+    transport::Identity forged = receiver.inside().identity;
+    forged.token[1]++;
+    wireup::Address address(forged);
+    const transport::Transport& shared_memory = *transport::table()[1];
+    address.add(shared_memory, *receiver.inside().address.entry_of(shared_memory));
+    weft_endpoint_t* endpoint =
+        stranger.reach({reinterpret_cast<const char*>(address.bytes().data()), address.bytes().size()});
+
+    auto& refused = stranger.send(endpoint, {}, 0, 0, WEFT_OP_SYNC);
+    EXPECT_EQ(wait(refused), WEFT_ERR_UNREACHABLE);
+    EXPECT_TRUE(contains(refused.error, "token"));
+    EXPECT_EQ(weft_tag_probe(receiver.worker, &anything, nullptr, nullptr), WEFT_NONE);
+    EXPECT_TRUE(delivers(peer, peer.reach(receiver.address()), receiver, 8));
+}
+
+TEST(Shm, InvalidMessageEndsOnlyItsSender) {
+    namespace wire = protocol::wire;
+    for (const int id : {int{wire::eager_start}, int{wire::eager_more}, int{wire::announce}, int{wire::share},
+                         int{wire::pushed}, int{wire::answer}, int{wire::data}, int{wire::revoked}, 63}) {
+        Node broken;
+        Node peer;
+        Node receiver;
+        ASSERT_TRUE(delivers(broken, broken.reach(receiver.address()), receiver, 8));
+        auto& towards_broken = receiver.send(receiver.reach(broken.address()), {}, 0, 0, WEFT_OP_SYNC);
+        ASSERT_TRUE(broken.inside().peers.begin()->second->lane->send_short(id, {12345, 0}, "abc", 3));
+
+        EXPECT_EQ(wait(towards_broken), WEFT_ERR_PROTOCOL) << id;
+        EXPECT_TRUE(delivers(peer, peer.reach(receiver.address()), receiver, 100'000));
+    }
+}
+
+TEST(StoreChoice, FollowsTheTimesOfItsTrials) {
+    using namespace std::chrono_literals;
+    const auto channel = std::make_unique<shm::Channel>();
+    shm::StoreChoice writer;
+    shm::StoreChoice reader;
+    alignas(cache_line) std::array<std::byte, 4100> to{};
+    std::array<std::byte, 4100> from{};
+    const auto run = [&](Clock::duration cached, Clock::duration past_cache) {
+        int trials = 0;
+        for (int message = 0; message < 2000; message++) {
+            from.fill(static_cast<std::byte>(message));
+            shm::PoolReference reference{};
+            writer.store(*channel, to.data(), from.data(), to.size(), reference);
+            EXPECT_TRUE(to == from);
+            if (reference.trial == shm::Trial::none) continue;
+            reader.judge(*channel, reference, to.size(),
+                         reference.trial == shm::Trial::cached ? cached : past_cache);
+            trials++;
+        }
+        EXPECT_LT(trials, 40);
+        return channel->store_score.load();
+    };
+
+    EXPECT_GT(run(20s, 10s), 0);
+    EXPECT_LT(run(10s, 20s), 0);
+}
+
+}  // namespace
+}  // namespace weft::test
