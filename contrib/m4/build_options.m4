@@ -32,6 +32,8 @@ AC_DEFUN([WEFT_BUILD_OPTIONS], [
     dnl Only GCC can finish link-time optimisation in a relocatable object, which the archive needs.
     WEFT_TRY_CXXFLAGS([for GCC's own flags], [-Werror -fno-gnu-unique], [], [
         WEFT_COMPILER_FLAGS=-fno-gnu-unique
+        dnl The library's few fences order system calls and clock readings, which the sanitizer need not see.
+        AS_CASE([$enable_sanitize], [*thread*], [WEFT_COMPILER_FLAGS="$WEFT_COMPILER_FLAGS -Wno-tsan"])
         AS_IF([test "$enable_lto" != no], [
             WEFT_LTO_FLAGS=-flto
             WEFT_PRELINK_FLAGS="-flinker-output=nolto-rel -flto-partition=none"

@@ -91,7 +91,7 @@ typedef struct weft_device_info {
     uint64_t capabilities;       /* WEFT_DEVICE_* */
     size_t max_short;            /* bytes */
     size_t max_buffered;         /* bytes */
-    size_t rendezvous_threshold; /* messages of this many bytes or more wait for their receive */
+    size_t rendezvous_threshold; /* messages of this many bytes or more may wait for their receive */
     double latency;              /* estimated, in seconds */
     double overhead;             /* estimated, in seconds per message */
     double bandwidth;            /* estimated, in bytes per second */

@@ -33,7 +33,6 @@ void reject(const char* sentence) { throw Error(WEFT_ERR_INVALID_ARGUMENT, sente
 // here.
 void read_other_size(const void* given, void* known, std::size_t known_size) {
     const std::size_t size = *static_cast<const std::size_t*>(given);
-    if (size == 0 && is_zero(given, 0, known_size)) return;
     require(size >= known_size && size <= most_struct_size,
             "a struct's size member is wrong; set it to the struct's sizeof");
     if (!is_zero(given, known_size, size)) {

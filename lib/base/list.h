@@ -9,8 +9,9 @@ struct ListNode {
     ListNode* previous;
 
     void unlink() const {
-        previous->next = next;
-        next->previous = previous;
+        const ListNode links = *this;
+        links.previous->next = links.next;
+        links.next->previous = links.previous;
     }
 };
 
@@ -26,12 +27,13 @@ public:
     Item* first() const { return item_at(head_.next); }
     Item* after(const Item& item) const { return item_at(item.next); }
 
-    void push_back(Item& item) {
-        ListNode& node = item;
-        node.next = &head_;
-        node.previous = head_.previous;
-        head_.previous->next = &node;
-        head_.previous = &node;
+    void push_back(Item& item) { append(item, head_.previous); }
+
+    // From another list.
+    void move_to_back(Item& item) {
+        ListNode* last = head_.previous;
+        item.unlink();
+        append(item, last);
     }
 
     Item& pop_front() {
@@ -47,6 +49,13 @@ public:
     }
 
 private:
+    void append(ListNode& node, ListNode* last) {
+        node.next = &head_;
+        node.previous = last;
+        last->next = &node;
+        head_.previous = &node;
+    }
+
     Item* item_at(ListNode* node) const { return node == &head_ ? nullptr : static_cast<Item*>(node); }
 
     ListNode head_{&head_, &head_};

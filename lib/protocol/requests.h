@@ -23,8 +23,9 @@ public:
 
     Request& start_at(void* memory, const weft_op_params_t& params, Stage stage) {
         Request& request = *static_cast<Request*>(memory);
-        request.callback = params.callback;
-        request.user_data = params.user_data;
+        const auto [callback, user_data] = std::pair(params.callback, params.user_data);
+        request.callback = callback;
+        request.user_data = user_data;
         request.worker = &worker_;
         request.outcome.store(WEFT_IN_PROGRESS, std::memory_order_relaxed);
         request.stage = stage;
@@ -50,6 +51,13 @@ public:
     void complete(Request& request, Status result) {
         request.result = result;
         complete(request);
+    }
+
+    // As unlinking and completing a request that has a callback. That runs later, so it may still be filled
+    // in.
+    void move_to_callbacks(Request& request) {
+        callbacks_.move_to_back(request);
+        request.stage = Stage::finished;
     }
 
     Request* next_callback() { return callbacks_.empty() ? nullptr : &callbacks_.pop_front(); }

@@ -45,6 +45,8 @@ struct Ring {
     static std::uint8_t lap_of(std::uint64_t position) { return (position / lines) | 0x80; }
 
     static std::uint64_t after(std::uint64_t position, std::size_t payload) {
+        if (payload <= Record::first_payload) [[likely]]
+            return position + 1;
         const std::uint64_t end_of_lap = (position | (lines - 1)) + 1;
         return std::min(position + divide_up(Record::header_size + payload, cache_line), end_of_lap);
     }
@@ -66,7 +68,8 @@ public:
     std::byte* payload() const { return ring_->at(position_).payload(); }
 
     // `stored` bytes stand at payload().
-    void publish(MessageId id, Header header, std::size_t stored, bool indirect, std::size_t size) {
+    [[gnu::always_inline]] void publish(MessageId id, Header header, std::size_t stored, bool indirect,
+                                        std::size_t size) {
         Ring& ring = *ring_;
         const std::uint64_t position = position_;
         const std::uint64_t next = Ring::after(position, stored);
@@ -111,13 +114,11 @@ public:
 
 private:
     // In a burst each line would otherwise be fetched from the reader only when it is due, one after another.
-    // The line that the reader polls is left alone.
     void own_ahead() {
         constexpr std::uint64_t lead = 4;
         const std::uint64_t end = std::min(position_ + last_lines_ + lead, limit_);
-        std::uint64_t line = std::max(owned_, position_ + 1);
-        for (; line < end; line++) prefetch_for_writing(&ring_->at(line));
-        owned_ = line;
+        for (std::uint64_t line = position_ + lead; line < end; line++)
+            prefetch_for_writing(&ring_->at(line));
     }
 
     Ring* ring_;
@@ -125,7 +126,6 @@ private:
     std::uint64_t limit_ = 0;
     std::uint64_t burst_start_ = 0;
     std::uint64_t last_lines_ = 0;
-    std::uint64_t owned_ = 0;
 };
 
 class RingReader {
@@ -146,6 +146,9 @@ public:
         for (std::uint64_t line = 1; line < expected_lines_; line++)
             __builtin_prefetch(&ring_->at(position_ + line));
     }
+
+    // While working off a burst.
+    void read_ahead() const { __builtin_prefetch(&ring_->at(position_ + 4)); }
 
     void pass(std::size_t stored) {
         const std::uint64_t lines = Ring::after(position_, stored) - position_;

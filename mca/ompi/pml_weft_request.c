@@ -83,7 +83,6 @@ void mca_pml_weft_completed(void* user_data, weft_status_t status) {
     }
     ompi_wait_sync_t* waiter = (ompi_wait_sync_t*)request->super.req_complete;
     mca_pml_weft_set_status(&request->super.req_status, &request->info);
-    request->super.req_status.MPI_ERROR = MPI_SUCCESS;
     request->super.req_complete = REQUEST_COMPLETED;
     request->holders = 1;
     if (waiter != REQUEST_PENDING) waiter->count--;
@@ -105,6 +104,7 @@ bool mca_pml_weft_activate(mca_pml_weft_request_t* request, const void* buffer, 
         request->rare->converted_type = type;
         request->params.datatype = data->datatype;
     }
+    request->super.req_status.MPI_ERROR = MPI_SUCCESS;
     request->super.req_complete = REQUEST_PENDING;
     request->super.req_state = OMPI_REQUEST_ACTIVE;
     OPAL_THREAD_ADD_FETCH32(&request->holders, 1);

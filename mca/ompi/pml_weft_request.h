@@ -49,6 +49,8 @@ void mca_pml_weft_completed(void* user_data, weft_status_t status);
 
 static inline __attribute__((always_inline)) void mca_pml_weft_init_request(mca_pml_weft_request_t* request,
                                                                             ompi_communicator_t* comm) {
+    /* When one request of an array fails, Open MPI frees all that hold an error, complete or not. */
+    request->super.req_status.MPI_ERROR = MPI_SUCCESS;
     request->super.req_complete_cb = NULL;
     request->super.req_mpi_object.comm = comm;
     OBJ_RETAIN(comm);

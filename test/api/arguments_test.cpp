@@ -25,7 +25,6 @@ TEST_F(Api, StructFromALaterReleaseWorksUnlessItSetsANewMember) {
         weft_op_params_t params;
         std::uint64_t later;
     } grown{};
-    EXPECT_EQ(send(&grown), WEFT_OK) << "all zero is all defaults";
     grown.params.size = sizeof grown;
     EXPECT_EQ(send(&grown), WEFT_OK);
     grown.later = 1;

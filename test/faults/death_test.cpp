@@ -111,6 +111,34 @@ TEST(DeadPeer, OneThatDestroyedItsWorkerHasClosedAndNotFailed) {
     EXPECT_EQ(wait(sent), WEFT_ERR_PEER_CLOSED);
 }
 
+TEST(DeadPeer, OneWhoseForkedChildHoldsItsSocketIsNoticed) {
+    Child child([](const Line& line) {
+        const Node node;
+        if (fork() == 0) _exit(line.hear().empty() ? 1 : 0);
+        line.say(node.address());
+        pause();
+    });
+    Node node;
+    auto& sent = node.send(node.reach(child.hear()), {}, 0, 0, WEFT_OP_SYNC);
+    child.kill();
+
+    EXPECT_EQ(wait(sent), WEFT_ERR_UNREACHABLE);
+    child.say("go");
+}
+
+TEST(DeadPeer, OneThatNeverAnsweredGivesItsPoolBlocksBack) {
+    Node node({"WEFT_SHM_POOL_SIZE=64k"});
+    Buffer message(16 * KiB, 1);
+    for (int round = 0; round < 3; round++) {
+        Node peer;
+        weft_endpoint_t* endpoint = node.reach(peer.address());
+        for (int i = 0; i < 4; i++) ASSERT_EQ(node.send(endpoint, message, 0).status, WEFT_OK);
+        auto& waiting = node.send(endpoint, message, 0);
+        peer.destroy_worker();
+        EXPECT_EQ(wait(waiting), WEFT_ERR_UNREACHABLE);
+    }
+}
+
 TEST(StoppedPeer, IsAlive) {
     Child child([](const Line& line) { keep_exchanging(line, {}, 8); });
     Node node;

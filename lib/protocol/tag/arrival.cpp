@@ -37,11 +37,22 @@ Then on_eager(Peer& peer, Header header, const std::byte* payload, std::size_t s
         !receive->payload.is_contiguous()) [[unlikely]] {
         return take_eager(peer, header, payload, size);
     }
+    // Loads first: where store bypass is disabled, as in many virtual machines, each waits for earlier
+    // stores.
+    weft_tag_info_t* info = receive->info;
+    std::byte* buffer = receive->payload.bytes();
+    const Then then = worker.posted.has_only(*receive) ? Then::pause : Then::go_on;
+    if (receive->callback != nullptr) {
+        worker.requests.move_to_callbacks(*receive);
+        copy_bytes(buffer, payload, size);
+        describe(info, key_of(header), size, size);
+        return then;
+    }
     receive->unlink();
-    describe(receive->info, key_of(header), size, size);
-    copy_bytes(receive->payload.bytes(), payload, size);
+    copy_bytes(buffer, payload, size);
+    describe(info, key_of(header), size, size);
     worker.requests.complete(*receive);
-    return after_completion(worker);
+    return then;
 }
 
 Then on_eager_start(Peer& peer, Header header, const std::byte* payload, std::size_t size) {

@@ -22,6 +22,8 @@ public:
                                                                                          : nullptr;
     }
 
+    bool has_only(const Request& oldest) const { return recent_.after(oldest) == nullptr; }
+
     // Removes and returns the oldest receive that matches.
     Request* take(Key key);
 

@@ -12,14 +12,13 @@ Status receive_message(Worker& worker, Unexpected& message, bool listed, Payload
 Status receive(Worker& worker, const Payload& payload, const weft_tag_filter_t& filter, weft_tag_info_t* info,
                const weft_op_params_t& params, Request** request);
 
-// For a receive that no stored message matches. Member by member, as the caller has just written the filter.
+// For a receive that no stored message matches.
 inline void post(Worker& worker, Request& receive, const weft_tag_filter_t& filter, weft_tag_info_t* info) {
-    receive.filter.tag = filter.tag;
-    receive.filter.tag_mask = filter.tag_mask;
-    receive.filter.source = filter.source;
-    receive.info = info;
-    receive.filter.source_mask = filter.source_mask;
     worker.posted.add(receive);
+    // Member by member, as the caller has just written the filter.
+    const auto [tag, tag_mask, source, source_mask] = filter;
+    receive.filter = {tag, tag_mask, source, source_mask};
+    receive.info = info;
 }
 
 // With `take`, the message leaves matching.

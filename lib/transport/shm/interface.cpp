@@ -72,7 +72,10 @@ unsigned Interface::progress() {
         count += attend();
     for (Lane* lane : hot_) {
         lane->expect_more();
-        if (lane->has_message()) count += deliver(*lane);
+        if (lane->has_message())
+            count += deliver(*lane);
+        else
+            lane->prepare();
     }
     return count;
 }
@@ -158,8 +161,8 @@ unsigned Interface::attend() {
 
 void Interface::retire(Lane& lane) {
     lane.close();
-    // A peer that this side gave up on may still be reading.
-    if (lane.ending->status == WEFT_ERR_PEER_CLOSED || lane.ending->status == WEFT_ERR_PEER_FAILED) {
+    // A peer that broke the protocol may still be reading.
+    if (lane.ending->status != WEFT_ERR_PROTOCOL) {
         lane.reclaim_blocks();
         segment_.discard_channel(lane.number());
     }

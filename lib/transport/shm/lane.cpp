@@ -7,6 +7,8 @@ namespace {
 // Bounds one poll's time, so that a fast sender starves neither other lanes nor the caller.
 constexpr unsigned most_per_poll = 64;
 
+constexpr std::size_t most_warmed = 16 * KiB;
+
 [[noreturn, gnu::cold]] void reject_record() {
     throw Error(WEFT_ERR_PROTOCOL, "a record in its shared memory is invalid");
 }
@@ -23,7 +25,18 @@ void Lane::attach(Segment&& segment, MappedChannel in) {
     reader_ = RingReader(in_->ring);
 }
 
+// The common case makes no call, and so saves no register.
 bool Lane::send_short(MessageId id, Header header, const void* payload, std::size_t size) {
+    if (size > Record::first_payload || !writer_.fits(0) || out_->cold.load(std::memory_order_relaxed))
+        [[unlikely]] {
+        return send_any_short(id, header, payload, size);
+    }
+    writer_.write(id, header, payload, size);
+    return true;
+}
+
+[[gnu::noinline]] bool Lane::send_any_short(MessageId id, Header header, const void* payload,
+                                            std::size_t size) {
     if (!has_room(size)) return false;
     writer_.write(id, header, payload, size);
     notify_reader();
@@ -54,19 +67,33 @@ void Lane::commit(MessageId id, Header header, std::size_t size) {
         std::memcpy(writer_.payload(), &reference_, sizeof reference_);
         writer_.publish(id, header, sizeof reference_, true, size);
         loan_.use(size);
+        to_warm_ = StoreChoice::goes_through_cache(*out_) ? std::min(size, most_warmed) : 0;
+        warmed_ = 0;
     } else {
         writer_.publish(id, header, size, false, size);
     }
     notify_reader();
 }
 
+// One lap at most goes out before this side can hear the peer, which may be asking it to hold back.
 [[gnu::noinline]] bool Lane::find_room(std::size_t size) {
-    if (open_) writer_.refresh();
+    if (open_ && (is_attached() || writer_.position() == 0)) writer_.refresh();
     return writer_.fits(size);
 }
 
 [[gnu::noinline]] void Lane::ring_doorbell() const {
     if (is_attached()) peer_->ring_doorbell(std::uint64_t{1} << (in_.number % lane_bits));
+}
+
+// A few lines at a time, so that a message that arrives meanwhile does not wait.
+[[gnu::noinline]] void Lane::warm_next_room() {
+    constexpr std::size_t per_poll = 1 * KiB;
+    if (warmed_ == 0 && !loan_.make_room(to_warm_)) to_warm_ = 0;
+    const std::byte* room = pool_.at(loan_.offset());
+    for (const std::size_t end = std::min(warmed_ + per_poll, to_warm_); warmed_ < end;
+         warmed_ += cache_line) {
+        prefetch_for_writing(room + warmed_);
+    }
 }
 
 unsigned Lane::deliver(const Sink& sink) {
@@ -76,6 +103,7 @@ unsigned Lane::deliver(const Sink& sink) {
         const Mark mark = reader_.peek();
         if (!reader_.is_ready(mark)) break;
         Record& record = reader_.record();
+        if (count != 0) reader_.read_ahead();
         if (mark.indirect) {
             then = deliver_from_pool(sink.handlers[mark.id], record, mark.size);
             continue;

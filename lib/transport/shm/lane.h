@@ -29,7 +29,14 @@ public:
     void open_for_sending() { open_ = true; }
 
     bool has_message() const { return reader_.is_ready(reader_.peek()); }
+
     void expect_more() const { reader_.expect_more(); }
+
+    // Uses a poll that found nothing to fetch the pool lines that the next message is likely to take.
+    void prepare() {
+        if (warmed_ < to_warm_) [[unlikely]]
+            warm_next_room();
+    }
     unsigned deliver(const Sink& sink);
 
     // Whether nothing has arrived since the last call.
@@ -60,6 +67,8 @@ public:
 
 private:
     bool has_room(std::size_t size) { return writer_.fits(size) || find_room(size); }
+    bool send_any_short(MessageId id, Header header, const void* payload, std::size_t size);
+    void warm_next_room();
     bool find_room(std::size_t size);
     Then deliver_from_pool(Sink::Handler handler, Record& record, std::size_t size);
 
@@ -75,6 +84,8 @@ private:
     RingReader reader_;
     Pool& pool_;
     Loan loan_;
+    std::size_t to_warm_ = 0;  // bytes at the loan's offset
+    std::size_t warmed_ = 0;
     PoolReference reference_{};
     StoreChoice store_choice_;
     bool open_ = false;

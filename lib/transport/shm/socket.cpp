@@ -52,7 +52,11 @@ public:
         if (!connected_ && !connect_again()) return State::blocked;
         if (!identified_) identify_peer();
         if (callee_ != 0 && !greeted_ && !greet()) return State::blocked;
-        if (!heard_ && !hear()) return State::waiting;
+        if (!heard_ && !hear()) {
+            // No hang-up comes if a forked child has inherited the dead peer's socket.
+            if (gone_ || (process_ && process_->fired())) give_up();
+            return State::waiting;
+        }
         if (!greeted_ && !greet()) return State::blocked;
         hand_over_sign_of_life();
         return State::done;
@@ -82,7 +86,11 @@ private:
         }
         if (peer.uid != geteuid()) throw Error(WEFT_ERR_UNREACHABLE, "it belongs to another user");
         process_id_ = peer.pid;
-        process_ = open_process(peer.pid);
+        if (Descriptor process = open_process(peer.pid)) {
+            process_.emplace(interface_.surroundings().events, std::move(process), interface_.alert());
+        } else {
+            gone_ = errno == ESRCH;
+        }
         identified_ = true;
     }
 
@@ -132,7 +140,7 @@ private:
 
     void hand_over_sign_of_life() {
         if (process_ && !keep_socket_) {
-            interface_.watch(*lane, process_id_, std::move(process_));
+            interface_.watch(*lane, process_id_, process_->release());
         } else if (!lane->process) {
             interface_.watch(*lane, process_id_, socket_.release());
         } else {
@@ -144,7 +152,8 @@ private:
     Watch socket_;
     std::uint64_t callee_;
     pid_t process_id_ = 0;
-    Descriptor process_;
+    std::optional<Watch> process_;
+    bool gone_ = false;
     bool connected_;
     bool identified_ = false;
     bool greeted_ = false;

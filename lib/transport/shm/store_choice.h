@@ -12,6 +12,10 @@ namespace weft::transport::shm {
 
 class StoreChoice {
 public:
+    static bool goes_through_cache(const Channel& channel) {
+        return channel.store_score.load(std::memory_order_relaxed) <= 0;
+    }
+
     // The writer's side. Notes in `reference` what the reader needs for a trial.
     void store(const Channel& channel, std::byte* to, const std::byte* from, std::size_t size,
                PoolReference& reference);
