@@ -29,12 +29,14 @@ static inline __attribute__((always_inline)) bool sent_at_once(const void* buffe
                                                                const ompi_datatype_t* type, int rank, int tag,
                                                                mca_pml_base_send_mode_t mode,
                                                                ompi_communicator_t* comm) {
+    enum { WORTH_TRYING = 32 * 1024 };
     static const weft_op_params_t at_once = {.size = sizeof at_once, .flags = WEFT_OP_IMMEDIATE};
     weft_endpoint_t* endpoint = mca_pml_weft_known_endpoint(comm, rank);
     if (endpoint == NULL || mode == MCA_PML_BASE_SEND_SYNCHRONOUS || !mca_pml_weft_is_plain(count, type))
         return false;
     const mca_pml_weft_data_t data = mca_pml_weft_plain_data(buffer, count, type);
-    return weft_tag_send(endpoint, data.buffer, data.length, mca_pml_weft_tag(comm, tag),
+    return data.length < WORTH_TRYING &&
+           weft_tag_send(endpoint, data.buffer, data.length, mca_pml_weft_tag(comm, tag),
                          (uint32_t)comm->c_my_rank, &at_once, NULL) == WEFT_OK;
 }
 

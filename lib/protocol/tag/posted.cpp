@@ -34,6 +34,7 @@ Request* PostedReceives::take_indexed(Key key) {
 
 void PostedReceives::index_oldest_recent() {
     Request& receive = recent_.front();
+    __builtin_prefetch(receive.next->next);
     auto* table = table_for(tables_, mask_of(receive.filter));
     if (table != nullptr) table->reserve();
     receive.unlink();

@@ -15,9 +15,9 @@ Status receive(Worker& worker, const Payload& payload, const weft_tag_filter_t& 
 // For a receive that no stored message matches.
 inline void post(Worker& worker, Request& receive, const weft_tag_filter_t& filter, weft_tag_info_t* info) {
     worker.posted.add(receive);
-    // Member by member, as the caller has just written the filter.
-    const auto [tag, tag_mask, source, source_mask] = filter;
-    receive.filter = {tag, tag_mask, source, source_mask};
+    // The caller has just stored the two halves of this word, and a load across both would stall.
+    const std::uint32_t source = static_cast<const volatile std::uint32_t&>(filter.source);
+    receive.filter = {filter.tag, filter.tag_mask, source, filter.source_mask};
     receive.info = info;
 }
 
