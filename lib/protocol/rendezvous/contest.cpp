@@ -28,9 +28,10 @@ void Contest::add(Cost sample) {
                           sample.period > best_cost_.period;
     if (count_ < samples_.size() && !(hopeless && count_ == 1)) return;
     const auto [a, b, c] = samples_;
-    const Cost cost =
-        count_ == 1 ? a
-                    : Cost{median(a.transfer, b.transfer, c.transfer), median(a.period, b.period, c.period)};
+    // Whatever else the program or the machine does only lengthens a period.
+    const Cost cost = count_ == 1 ? a
+                                  : Cost{median(a.transfer, b.transfer, c.transfer),
+                                         std::min({a.period, b.period, c.period})};
     count_ = 0;
     on_trial_ == best_ ? judge_best(cost) : judge_rival(cost);
     on_trial_ = to_try_ != 0 ? static_cast<CopyMethod>(std::countr_zero(to_try_)) : best_;
@@ -52,31 +53,33 @@ bool Contest::beats_best(Cost cost) const {
     return by_period ? cost.period * odds < best_cost_.period : cost.transfer * odds < best_cost_.transfer;
 }
 
-void Contest::judge_best(Cost cost) {
+void Contest::judge_best(Cost latest) {
+    // One slow trial may only mean that a process was preempted.
+    const Cost previous = std::exchange(previous_cost_, latest);
+    const Cost cost = previous.period == 0 ? latest
+                                           : Cost{std::min(latest.transfer, previous.transfer),
+                                                  std::min(latest.period, previous.period)};
+    const bool changed = differ_clearly(cost.transfer, cost_at_round_.transfer) ||
+                         differ_clearly(cost.period, cost_at_round_.period);
     best_cost_ = cost;
-    // One odd trial may only mean that a process was preempted.
-    const bool changed_before =
-        std::exchange(changed_, differ_clearly(cost.transfer, cost_at_round_.transfer) ||
-                                    differ_clearly(cost.period, cost_at_round_.period));
     to_try_ = (bit_of(CopyMethod::both) | bit_of(CopyMethod::staged)) & ~bit_of(best_);
     if (trials_to_round_-- == 0) {
         to_try_ |= bit_of(CopyMethod::receiver) & ~bit_of(best_);
         trials_to_round_ = trials_between_rounds;
         extra_rounds_ = traffic_ == Traffic::one_way ? most_extra_rounds : 0;
-    } else if (changed_ && changed_before && extra_rounds_ != 0) {
+    } else if (changed && extra_rounds_ != 0) {
         extra_rounds_--;
     } else {
         to_try_ = 0;
         return;
     }
     cost_at_round_ = cost;
-    changed_ = false;
 }
 
 void Contest::judge_rival(Cost cost) {
     if (!beats_best(cost)) return;
     best_ = on_trial_;
-    best_cost_ = cost_at_round_ = cost;
+    best_cost_ = previous_cost_ = cost_at_round_ = cost;
 }
 
 }  // namespace weft::protocol

@@ -38,7 +38,7 @@ private:
 
     float handicap(CopyMethod method) const;
     bool beats_best(Cost cost) const;
-    void judge_best(Cost cost);
+    void judge_best(Cost latest);
     void judge_rival(Cost cost);
 
     Traffic traffic_;
@@ -47,8 +47,8 @@ private:
     unsigned to_try_ = 0;  // a bit for each method that the current round has yet to try
     unsigned trials_to_round_ = 0;
     unsigned extra_rounds_ = 0;  // that a change of speed may still bring about before then
-    bool changed_ = false;
     Cost best_cost_;
+    Cost previous_cost_;  // in the best method's latest trial
     Cost cost_at_round_;
     std::array<Cost, 3> samples_;
     unsigned count_ = 0;

@@ -40,10 +40,6 @@ enum class Step { blocked, advanced, announced, finished };
 // The protocol is chosen only now, since a throttle may have come while the send was queued.
 Step begin(Peer& peer, Request& send) {
     const std::size_t length = send.payload.length();
-    if (length >= peer.limits.fragmented_eager) {
-        peer.sent_while_receiving =
-            !peer.worker.posted.empty() || !peer.pulls.empty() || peer.assembly.is_open();
-    }
     if (send.synchronous || !may_go_eagerly(peer, length)) {
         if (rendezvous::announce(peer, send)) return Step::announced;
         return send.result == WEFT_OK ? Step::blocked : Step::finished;
@@ -111,6 +107,11 @@ Status send_with_request(Endpoint& endpoint, const Payload& payload, transport::
 Status send(Endpoint& endpoint, Payload payload, transport::Header envelope, const weft_op_params_t& params,
             Request** request) {
     Peer& peer = endpoint.connect();
+    // Before the poll, which may take in the very message that crosses this one.
+    if (payload.length() >= peer.limits.fragmented_eager) {
+        peer.sent_while_receiving =
+            !endpoint.worker.posted.empty() || !peer.pulls.empty() || peer.assembly.is_open();
+    }
     if (!FlowControl::has_allowance(peer)) {
         FlowControl::renew_allowance(peer);
         endpoint.worker.poll();

@@ -120,6 +120,7 @@ unsigned Lane::deliver(const Sink& sink) {
     PoolReference reference{};
     std::memcpy(&reference, record.payload(), sizeof reference);
     if (reference.offset + size > peer_->pool().size()) reject_record();
+    if (reference.offset >= block_size && !std::exchange(pool_faulted_in_, true)) fault_in(peer_->pool());
     const bool timed = reference.trial != Trial::none;
     const Clock::time_point start = timed ? Clock::now() : Clock::time_point();
     const std::byte* payload = peer_->pool().data() + reference.offset;

@@ -90,6 +90,7 @@ private:
     StoreChoice store_choice_;
     bool open_ = false;
     bool reserved_in_pool_ = false;
+    bool pool_faulted_in_ = false;  // the peer's
     bool cold_ = true;
     std::uint64_t position_seen_ = UINT64_MAX;
     MappedChannel in_;

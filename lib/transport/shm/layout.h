@@ -15,6 +15,9 @@ constexpr std::uint32_t layout_version = 1;
 constexpr std::size_t max_short = 1 * KiB;
 constexpr std::size_t block_size = 32 * KiB;
 
+// The front of a pool, whose blocks take turns even in light traffic.
+constexpr std::size_t busy_part_of_pool = 1 * MiB;
+
 // The transport's part of a worker's address.
 struct Address {
     std::int32_t process;  // in the worker's own PID namespace

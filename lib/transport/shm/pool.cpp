@@ -5,17 +5,17 @@
 
 namespace weft::transport::shm {
 
+void fault_in(std::span<std::byte> pool) {
+    madvise(pool.data(), std::min(pool.size(), busy_part_of_pool), MADV_POPULATE_WRITE);
+}
+
 Pool::Pool(std::span<std::byte> memory) : memory_(memory.data()), blocks_(memory.size() / block_size) {}
 
 // A block is quicker to write once it has left its last reader's own cache, so blocks take turns. But only
 // as many as that needs: untouched ones take no memory.
 Pool::Block* Pool::take() {
-    constexpr std::size_t least_in_turn = 1 * MiB / block_size;
-    if (used_ < blocks_.size() && (used_ < least_in_turn || free_.empty())) {
-        // Traffic has proved more than a trickle. Taking its page faults in one call is quicker, and keeps
-        // them out of the times by which methods are chosen.
-        if (used_ == 1)
-            madvise(memory_, std::min(least_in_turn, blocks_.size()) * block_size, MADV_POPULATE_WRITE);
+    if (used_ < blocks_.size() && (used_ < busy_part_of_pool / block_size || free_.empty())) {
+        if (used_ == 1) fault_in({memory_, blocks_.size() * block_size});
         blocks_[used_].offset = used_ * block_size;
         return &blocks_[used_++];
     }

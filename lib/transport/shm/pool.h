@@ -7,6 +7,10 @@
 
 namespace weft::transport::shm {
 
+// For both sides, once traffic has gone past the first block. Taking the page faults in one call is quicker,
+// and keeps them out of the times by which methods are chosen.
+void fault_in(std::span<std::byte> pool);
+
 class Loan;
 
 class Pool {

@@ -30,6 +30,7 @@
     CASE(probe_leaves_the_message)                  \
     CASE(matched_probe_takes_the_message)           \
     CASE(truncation_fails_only_the_receive)         \
+    CASE(failed_waitall_keeps_pending_requests)     \
     CASE(largest_tag_matches_exactly)               \
     CASE(any_tag_ignores_collectives)               \
     CASE(communicators_do_not_mix)                  \

@@ -122,6 +122,34 @@ void truncation_fails_only_the_receive(void) {
     }
 }
 
+/* The pending receive takes over the memory of one that failed before. */
+void failed_waitall_keeps_pending_requests(void) {
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    int late = 0;
+    if (is_sender) {
+        send_message(8, 0);
+        meet();
+        send_message(8, 0);
+        meet();
+        MPI_Send(&ranks, 1, MPI_INT, partner, TAG + 1, WORLD);
+        return;
+    }
+    char small[4];
+    MPI_Request requests[2];
+    MPI_Status statuses[2];
+    MPI_Irecv(small, sizeof small, MPI_BYTE, partner, TAG, WORLD, &requests[0]);
+    REQUIRE_EQUAL(class_of(MPI_Wait(&requests[0], MPI_STATUS_IGNORE)), MPI_ERR_TRUNCATE);
+
+    MPI_Irecv(&late, 1, MPI_INT, partner, TAG + 1, WORLD, &requests[0]);
+    MPI_Irecv(small, sizeof small, MPI_BYTE, partner, TAG, WORLD, &requests[1]);
+    meet();
+    REQUIRE(MPI_Waitall(2, requests, statuses) != MPI_SUCCESS);
+    REQUIRE(requests[0] != MPI_REQUEST_NULL);
+    meet();
+    REQUIRE_EQUAL(MPI_Wait(&requests[0], MPI_STATUS_IGNORE), MPI_SUCCESS);
+    REQUIRE_EQUAL(late, ranks);
+}
+
 /* Each other tag differs from the largest in one bit, so a bit that is lost makes two of them match. */
 void largest_tag_matches_exactly(void) {
     int* bound = NULL;
