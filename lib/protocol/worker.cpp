@@ -57,7 +57,9 @@ Worker::~Worker() {
     for (const auto& [id, peer] : peers) peer->end(WEFT_ERR_CANCELED, "this worker was destroyed");
     while (Request* receive = posted.take_any()) requests.complete(*receive, WEFT_ERR_CANCELED);
     while (requests.has_callbacks()) run_callbacks();
-    while (!endpoints.empty()) delete &endpoints.front();
+    for (Endpoint* endpoint = endpoints.first(); endpoint != nullptr;) {
+        delete std::exchange(endpoint, endpoints.after(*endpoint));
+    }
 }
 
 [[gnu::always_inline]] inline unsigned Worker::poll_interfaces() {
