@@ -54,8 +54,13 @@ std::vector<Assignment> read_file(const std::string& path, bool may_be_missing) 
     for (int number = 1; std::getline(file, line); number++) {
         if (line.starts_with(byte_order_mark)) line.erase(0, byte_order_mark.size());
         const std::string_view text = trimmed(line);
-        if (text.empty() || text.starts_with('#')) continue;
         const std::string origin = format("%s:%d", path.c_str(), number);
+        // Otherwise a comment in the first line would swallow such a file whole.
+        if (text.find('\r') != std::string_view::npos) {
+            throw Error(WEFT_ERR_SETTING,
+                        origin + ": a line ends with CR alone; save the file with LF or CRLF");
+        }
+        if (text.empty() || text.starts_with('#')) continue;
         assignments.push_back(parse_assignment(text, origin));
         assignments.back().value = bare_value(assignments.back());
     }

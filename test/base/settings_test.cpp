@@ -59,7 +59,7 @@ TEST(Settings, SiteFileMeansTheSameHoweverItWasSaved) {
 
 TEST(Settings, BadLineNamesItsFileAndNumber) {
     for (const char* line : {"nonsense", "=1", "WEFT_TLS=\"shm", "WEFT_TLS='a'b", "WEFT_RNDV_THRESH=much",
-                             "export WEFT_TLS=shm"}) {
+                             "export WEFT_TLS=shm", "# note\rWEFT_TLS=shm\r"}) {
         const std::string error = error_of([&] { load_file(std::string("# note\n") + line); });
         EXPECT_TRUE(contains(error, "test-") && contains(error, ":2: ")) << line << ": " << error;
     }
