@@ -46,7 +46,7 @@ weft_status_t weft_tag_send(weft_endpoint_t* endpoint, const void* buffer, size_
     if (endpoint != nullptr && buffer != nullptr &&
         (params == nullptr || (is_plain(*params, WEFT_OP_IMMEDIATE) && is_aligned(params->request_memory))) &&
         from(endpoint)->worker.gate.try_enter()) [[likely]] {
-        const bool sent = protocol::tag::try_send_short(*from(endpoint), buffer, count, {tag, source});
+        const bool sent = protocol::tag::try_send_whole(*from(endpoint), buffer, count, {tag, source});
         from(endpoint)->worker.gate.leave();
         if (sent) [[likely]] {
             request_slot(request);

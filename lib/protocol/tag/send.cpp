@@ -104,6 +104,14 @@ Status send_with_request(Endpoint& endpoint, const Payload& payload, transport::
 
 }  // namespace
 
+[[gnu::noinline, gnu::flatten]] bool try_send_buffered(Peer& peer, const void* bytes, std::size_t length,
+                                                       transport::Header envelope) {
+    if (length >= peer.buffered_limit) return false;
+    FlowControl::spend(peer, length);
+    Payload payload(bytes, length);
+    return send_whole(peer, payload, envelope) == Whole::sent;
+}
+
 Status send(Endpoint& endpoint, Payload payload, transport::Header envelope, const weft_op_params_t& params,
             Request** request) {
     Peer& peer = endpoint.connect();

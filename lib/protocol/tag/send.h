@@ -6,11 +6,15 @@
 
 namespace weft::protocol::tag {
 
-// The hot path. If it returns false, nothing has happened.
-[[gnu::always_inline]] inline bool try_send_short(Endpoint& endpoint, const void* bytes, std::size_t length,
+bool try_send_buffered(Peer& peer, const void* bytes, std::size_t length, transport::Header envelope);
+
+// The hot path, for contiguous bytes. If it returns false, nothing has been sent.
+[[gnu::always_inline]] inline bool try_send_whole(Endpoint& endpoint, const void* bytes, std::size_t length,
                                                   transport::Header envelope) {
     Peer* peer = endpoint.peer();
-    if (peer == nullptr || length >= peer->short_limit || !FlowControl::has_allowance(*peer)) return false;
+    if (peer == nullptr || !FlowControl::has_allowance(*peer)) return false;
+    if (length >= peer->short_limit) [[unlikely]]
+        return try_send_buffered(*peer, bytes, length, envelope);
     FlowControl::spend(*peer, length);
     return peer->lane->send_short(wire::eager, envelope, bytes, length);
 }
