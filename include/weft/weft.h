@@ -26,6 +26,10 @@ typedef struct weft_worker weft_worker_t;
 typedef struct weft_endpoint weft_endpoint_t;
 typedef struct weft_request weft_request_t;
 typedef struct weft_message weft_message_t;
+typedef struct weft_listener weft_listener_t;
+typedef struct weft_caller weft_caller_t;
+
+struct sockaddr;
 
 /* ---- Outcomes ---- */
 
@@ -42,13 +46,15 @@ typedef enum weft_status {
     WEFT_ERR_LIMIT = -5, /* a limit on the process, such as its number of descriptors */
     WEFT_ERR_SYSTEM = -6,
     WEFT_ERR_UNREACHABLE = -7,
-    WEFT_ERR_PEER_CLOSED = -8, /* the peer destroyed its worker */
+    WEFT_ERR_PEER_CLOSED = -8, /* the peer destroyed its worker, or closed its end */
     WEFT_ERR_PEER_FAILED = -9,
     WEFT_ERR_PROTOCOL = -10, /* the peer sent something invalid */
     WEFT_ERR_TRUNCATED = -11,
     WEFT_ERR_CANCELED = -12,
     WEFT_ERR_DATATYPE = -13,   /* a pack or unpack callback failed */
-    WEFT_ERR_WOULD_BLOCK = -14 /* only with WEFT_OP_IMMEDIATE */
+    WEFT_ERR_WOULD_BLOCK = -14, /* only with WEFT_OP_IMMEDIATE */
+    WEFT_ERR_REJECTED = -15, /* a server turned the connection down */
+    WEFT_ERR_ADDRESS = -16 /* a socket address is in use, or is not this host's */
 } weft_status_t;
 
 const char* weft_status_string(weft_status_t status);
@@ -65,6 +71,8 @@ typedef struct weft_context_params {
     size_t size;
     /* "NAME=value" strings that end with NULL. They override the site file and the environment. */
     const char* const* settings;
+    /* How many peers a worker will talk to, if known. Some transports suit only small jobs. */
+    size_t expected_endpoints;
 } weft_context_params_t;
 
 weft_status_t weft_context_create(const weft_context_params_t* params, weft_context_t** context);
@@ -83,6 +91,7 @@ typedef struct weft_setting_info {
 #define WEFT_DEVICE_MESSAGES 0x1U    /* active messages, short and buffered */
 #define WEFT_DEVICE_DIRECT_COPY 0x2U /* a CPU copies between the two sides' buffers in one step */
 #define WEFT_DEVICE_SHARED_COPY 0x4U /* the two sides can split such a copy between them */
+#define WEFT_DEVICE_ZERO_COPY 0x8U   /* long messages leave from and arrive in the caller's memory */
 
 typedef struct weft_device_info {
     size_t size;
@@ -95,6 +104,8 @@ typedef struct weft_device_info {
     double latency;              /* estimated, in seconds */
     double overhead;             /* estimated, in seconds per message */
     double bandwidth;            /* estimated, in bytes per second */
+    int32_t numa_node;           /* that the device is attached to, or -1 */
+    uint32_t numa_distance;      /* from the thread that created the context: 10 is local, 0 unknown */
 } weft_device_info_t;
 
 typedef struct weft_host_info {
@@ -119,9 +130,12 @@ typedef enum weft_thread_mode {
     WEFT_THREAD_MULTI = 2       /* any thread at any time */
 } weft_thread_mode_t;
 
+#define WEFT_WORKER_NO_WAKEUP 0x1U /* the worker never sleeps, which saves each local peer a descriptor */
+
 typedef struct weft_worker_params {
     size_t size;
     uint64_t thread_mode; /* a weft_thread_mode_t */
+    uint64_t flags;       /* WEFT_WORKER_* */
 } weft_worker_params_t;
 
 weft_status_t weft_worker_create(weft_context_t* context, const weft_worker_params_t* params,
@@ -137,6 +151,33 @@ weft_status_t weft_worker_address(weft_worker_t* worker, const void** address, s
  * is for wait loops: it gives the CPU away when the worker stays idle. */
 unsigned weft_worker_progress(weft_worker_t* worker);
 unsigned weft_worker_progress_or_yield(weft_worker_t* worker);
+
+/* What one of the context's devices has carried for a worker, weft's own messages included. */
+typedef struct weft_traffic_info {
+    size_t size;
+    const char* transport;
+    const char* device;
+    uint64_t bytes_sent;
+    uint64_t bytes_received;
+} weft_traffic_info_t;
+
+/* `index` is as in weft_context_query_device. */
+weft_status_t weft_worker_query_traffic(weft_worker_t* worker, size_t index, weft_traffic_info_t* info);
+
+/* ---- Wake-up ---- */
+
+/* A descriptor for poll or epoll. It belongs to the worker. */
+weft_status_t weft_worker_descriptor(weft_worker_t* worker, int* descriptor);
+
+/* WEFT_OK: the descriptor becomes readable once progress has something to do. WEFT_IN_PROGRESS: do not
+ * sleep; make progress, and arm again. */
+weft_status_t weft_worker_arm(weft_worker_t* worker);
+
+/* Arms and sleeps, for at most `timeout` seconds unless that is negative. WEFT_NONE if the time ran out. */
+weft_status_t weft_worker_wait(weft_worker_t* worker, double timeout);
+
+/* Ends the current or the next sleep. Any thread may call it in any thread mode, and a signal handler too. */
+weft_status_t weft_worker_signal(weft_worker_t* worker);
 
 /* ---- Datatypes ---- */
 
@@ -169,6 +210,8 @@ typedef void (*weft_callback_t)(void* user_data, weft_status_t status);
 
 #define WEFT_OP_SYNC 0x1U      /* a send completes only once a receive has matched it */
 #define WEFT_OP_IMMEDIATE 0x2U /* finish now, or do nothing: WEFT_ERR_WOULD_BLOCK, always for a long send */
+#define WEFT_OP_DEFER 0x4U     /* a send may wait for others, until the next progress or about 1 ms */
+#define WEFT_OP_FORCE 0x8U     /* a close cancels the endpoint's sends, and does not wait */
 
 typedef struct weft_op_params {
     size_t size;
@@ -193,14 +236,52 @@ void weft_request_free(weft_request_t* request);
 typedef struct weft_endpoint_params {
     size_t size;
     const char* name; /* what error messages call the peer */
+    /* Runs once if the endpoint fails. An endpoint that has it connects at once, not at its first use. */
+    weft_callback_t on_error;
+    void* user_data;
 } weft_endpoint_params_t;
 
 weft_status_t weft_endpoint_create(weft_worker_t* worker, const void* address, size_t length,
                                    const weft_endpoint_params_t* params, weft_endpoint_t** endpoint);
 
-/* Completes, and frees the endpoint, once its sends have completed. */
+/* WEFT_IN_PROGRESS while it connects, the error once it has failed, and otherwise WEFT_OK. */
+weft_status_t weft_endpoint_status(weft_endpoint_t* endpoint);
+
+/* Writes the endpoint's lanes and protocols for a person to read, cut to `size` bytes with the final 0.
+ * Unless it is NULL, `length` receives the length of the whole text. */
+weft_status_t weft_endpoint_describe(weft_endpoint_t* endpoint, char* text, size_t size, size_t* length);
+
+/* Completes, and frees the endpoint, once its sends have completed and have reached the peer's host. */
 weft_status_t weft_endpoint_close(weft_endpoint_t* endpoint, const weft_op_params_t* params,
                                   weft_request_t** request);
+
+/* ---- Clients and servers ---- */
+
+/* The caller is the program's until it accepts or rejects it, in this call or later. */
+typedef void (*weft_caller_callback_t)(void* user_data, weft_caller_t* caller);
+
+typedef struct weft_listener_params {
+    size_t size;
+    weft_caller_callback_t on_caller; /* required */
+    void* user_data;
+} weft_listener_params_t;
+
+weft_status_t weft_listener_create(weft_worker_t* worker, const struct sockaddr* address, size_t length,
+                                   const weft_listener_params_t* params, weft_listener_t** listener);
+void weft_listener_destroy(weft_listener_t* listener);
+
+/* The addresses last as long as the listener and the caller. */
+weft_status_t weft_listener_address(weft_listener_t* listener, const struct sockaddr** address, size_t* length);
+weft_status_t weft_caller_address(weft_caller_t* caller, const struct sockaddr** address, size_t* length);
+
+/* Both free the caller, whatever the outcome. Any worker may accept it. */
+weft_status_t weft_caller_accept(weft_caller_t* caller, weft_worker_t* worker,
+                                 const weft_endpoint_params_t* params, weft_endpoint_t** endpoint);
+void weft_caller_reject(weft_caller_t* caller);
+
+/* An endpoint to a listener. Its sends wait until the server has accepted it. */
+weft_status_t weft_endpoint_connect(weft_worker_t* worker, const struct sockaddr* address, size_t length,
+                                    const weft_endpoint_params_t* params, weft_endpoint_t** endpoint);
 
 /* ---- Tagged messages ---- */
 
@@ -227,6 +308,12 @@ weft_status_t weft_tag_send(weft_endpoint_t* endpoint, const void* buffer, size_
 weft_status_t weft_tag_recv(weft_worker_t* worker, void* buffer, size_t count,
                             const weft_tag_filter_t* filter, weft_tag_info_t* info,
                             const weft_op_params_t* params, weft_request_t** request);
+
+/* The same on the endpoint's worker. The filter alone decides what matches, but a receive that nothing has
+ * matched fails with the endpoint. */
+weft_status_t weft_tag_recv_from(weft_endpoint_t* endpoint, void* buffer, size_t count,
+                                 const weft_tag_filter_t* filter, weft_tag_info_t* info,
+                                 const weft_op_params_t* params, weft_request_t** request);
 
 /* Looks for a message that has arrived, without making progress; WEFT_NONE if there is none. With
  * `message` given, takes it out of matching, for weft_tag_recv_message. */

@@ -30,16 +30,44 @@ bool parse_switch(std::string_view text, bool& on) {
     return on || is_one_of(text, {"n", "no", "off", "false", "0"});
 }
 
+// Takes a number off the front of the text.
+template <class Number>
+bool take_number(std::string_view& text, Number& number) {
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    text = trimmed(text.substr(end - text.data()));
+    return error == std::errc();
+}
+
 bool parse_size(std::string_view text, std::size_t& size) {
     size = SIZE_MAX;
     if (is_one_of(text, {"inf"})) return true;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), size);
-    if (error != std::errc()) return false;
-    const std::string_view unit = trimmed(text.substr(end - text.data()));
+    std::string_view unit = text;
+    if (!take_number(unit, size)) return false;
     if (is_one_of(unit, {"", "b"})) return true;
     const std::size_t power = std::string_view("kmgt").find(lower_case(unit).front());
     return power != std::string_view::npos && is_one_of(unit.substr(1), {"", "b", "ib"}) &&
            !__builtin_mul_overflow(size, KiB << (10 * power), &size);
+}
+
+template <class Number>
+bool parse_number(std::string_view text, Number& number, Number least, Number most) {
+    return take_number(text, number) && text.empty() && number >= least && number <= most;
+}
+
+bool parse_time(std::string_view text, std::chrono::milliseconds& time, Seconds least) {
+    double number = 0;
+    if (!take_number(text, number) || !is_one_of(text, {"", "ms", "s", "m"})) return false;
+    const Seconds given(number * (is_one_of(text, {"ms"}) ? 1e-3 : is_one_of(text, {"m"}) ? 60 : 1));
+    const bool in_range = given >= least && given <= std::chrono::hours(10);
+    if (in_range) time = std::chrono::round<std::chrono::milliseconds>(given);
+    return in_range;
+}
+
+bool parse_ports(std::string_view text, PortRange& range) {
+    if (!take_number(text, range.first)) return false;
+    range.last = range.first;
+    return text.empty() || (text.starts_with('-') && range.first != 0 &&
+                            parse_number<std::uint16_t>(trimmed(text.substr(1)), range.last, range.first, UINT16_MAX));
 }
 
 bool parse_filter(std::string_view text, NameFilter& filter) {
@@ -64,8 +92,13 @@ constexpr std::array table = std::to_array<SettingDefinition>({
 
     {"WEFT_TLS", "all", "all, a list such as self,shm, or ^ and a list to leave out",
      "The transports that weft may use. self reaches the worker itself; shm, also called sm, reaches the "
-     "workers of this host.",
+     "workers of this host; tcp reaches all others.",
      [](std::string_view text, Settings& settings) { return parse_filter(text, settings.transports); }},
+
+    {"WEFT_NET_DEVICES", "all", "all, a list such as eth0,eth1, or ^ and a list to leave out",
+     "The network devices that weft may use and listen on. weft_info -d lists them. A name that this host "
+     "lacks gives a warning.",
+     [](std::string_view text, Settings& settings) { return parse_filter(text, settings.network_devices); }},
 
     {"WEFT_RNDV_THRESH", "auto", "auto, inf, or a size such as 64k",
      "A message of this size or more waits at its sender until a receive matches it. auto takes the size "
@@ -86,10 +119,23 @@ constexpr std::array table = std::to_array<SettingDefinition>({
                 parse_choice<CopyMethod>(text, copy_method_names, settings.copy_method);
      }},
 
+    {"WEFT_MAX_RNDV_RAILS", "4", "a number from 1 to 4",
+     "How many network lanes may share one rendezvous message.",
+     [](std::string_view text, Settings& settings) { return parse_number<std::size_t>(text, settings.most_rails, 1, 4); }},
+
+    {"WEFT_MULTI_LANE_MAX_RATIO", "4", "a number from 1 to 1000",
+     "A lane takes no share of a message if the fastest has more than this many times its bandwidth.",
+     [](std::string_view text, Settings& settings) { return parse_number(text, settings.rail_ratio, 1.0, 1000.0); }},
+
     {"WEFT_UNEXPECTED_BUDGET", "256m", "inf, or a size such as 1g",
      "The memory that a worker spends on messages that no receive has matched yet. Past it, senders keep "
      "their data until it is received, so a program that relies on buffering may block.",
      [](std::string_view text, Settings& settings) { return parse_size(text, settings.unexpected_budget); }},
+
+    {"WEFT_KEEPALIVE_TIME", "20s", "a time from 2s to 600m",
+     "A peer has failed when nothing has come from its host for this long, and an address that takes no "
+     "connection for this long is given up. The host's kernel answers for a process that is busy or stopped.",
+     [](std::string_view text, Settings& settings) { return parse_time(text, settings.keepalive_time, Seconds(2)); }},
 
     {"WEFT_SHM_POOL_SIZE", "4m", "a size from 0 to 1g",
      "The shared memory through which a worker sends all but its smallest messages, whatever its number "
@@ -103,9 +149,23 @@ constexpr std::array table = std::to_array<SettingDefinition>({
      "module is active, sibling processes need this to copy large messages in one step.",
      [](std::string_view text, Settings& settings) { return parse_switch(text, settings.shm_ptracer); }},
 
+    {"WEFT_TCP_PORT_RANGE", "0", "0 for any, a port, or a range such as 50000-50999",
+     "The ports that workers listen on. Each worker of a host takes one on each network device.",
+     [](std::string_view text, Settings& settings) { return parse_ports(text, settings.tcp_ports); }},
+
+    {"WEFT_TCP_LINGER", "20s", "a time from 0 to 600m, such as 500ms",
+     "How long destroying a worker waits for peers that have stopped taking the data that it sent. After "
+     "that it warns, and leaves the rest to the kernel.",
+     [](std::string_view text, Settings& settings) { return parse_time(text, settings.tcp_linger, Seconds(0)); }},
+
+    {"WEFT_PROTO_INFO", "n", "y or n",
+     "Whether to log the lanes to a peer, and the protocol for each message size with its estimated time. "
+     "Peers that are reached alike are logged once.",
+     [](std::string_view text, Settings& settings) { return parse_switch(text, settings.print_protocols); }},
+
     {"WEFT_LOG_LEVEL", "warn", "error, warn, info or debug",
-     "How much weft logs. info adds each connection and its end; debug adds the copy method of each "
-     "rendezvous.",
+     "How much weft logs. info adds each connection and its end, and the bytes that each device carried; "
+     "debug adds the copy method of each rendezvous.",
      [](std::string_view text, Settings& settings) {
          return parse_choice<LogLevel>(text, std::array{"error", "warn", "info", "debug"},
                                        settings.log_level);

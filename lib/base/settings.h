@@ -2,11 +2,14 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "base/units.h"
 
 namespace weft {
 
@@ -22,14 +25,27 @@ struct NameFilter {
     bool excludes = false;
 };
 
+// From 0 to 0 leaves the choice to the kernel.
+struct PortRange {
+    std::uint16_t first = 0;
+    std::uint16_t last = 0;
+};
+
 struct Settings {
     std::string config_file;
     NameFilter transports;
+    NameFilter network_devices;
     std::optional<std::size_t> rendezvous_threshold;
     std::optional<CopyMethod> copy_method;
+    std::size_t most_rails = 1;
+    double rail_ratio = 1;
     std::size_t unexpected_budget = 0;
+    std::chrono::milliseconds keepalive_time{};
     std::size_t shm_pool_size = 0;
     bool shm_ptracer = false;
+    PortRange tcp_ports;
+    std::chrono::milliseconds tcp_linger{};
+    bool print_protocols = false;
     LogLevel log_level = LogLevel::warn;
     std::string log_file;
 

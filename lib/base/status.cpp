@@ -43,6 +43,8 @@ Wording wording_of(Status status) {
                 "WEFT_OK, and pack must produce at least one byte"};
     case WEFT_ERR_WOULD_BLOCK:
         return {"would block", "the operation cannot finish now; repeat it without WEFT_OP_IMMEDIATE"};
+    case WEFT_ERR_REJECTED: return {"rejected by the server"};
+    case WEFT_ERR_ADDRESS: return {"socket address unavailable"};
     }
     return {"unknown status"};
 }

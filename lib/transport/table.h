@@ -1,7 +1,8 @@
 // The transports of this build.
 #pragma once
 
-#include "transport/interface.h"
+#include "base/settings.h"
+#include "transport/device.h"
 
 namespace weft::transport {
 

@@ -1,32 +1,45 @@
 // A worker's address: who it is, and one entry for each of its interfaces.
 //
-//     | AddressHeader | transport number | length | that transport's bytes | transport number | ...
+//     | AddressHeader | EntryHeader | that transport's bytes | EntryHeader | ...
 #pragma once
 
-#include <optional>
+#include <memory>
 
-#include "transport/interface.h"
+#include "transport/device.h"
 
 namespace weft::wireup {
 
 std::uint64_t this_host();
 transport::Identity new_identity(std::uint64_t host);
 
+// A peer's device, as far as its address tells.
+struct Entry {
+    std::uint8_t transport;  // Transport::number
+    transport::Profile profile;
+    transport::Bytes address;  // Interface::address
+};
+
+// An unused endpoint holds little else, so it is small, and reading it allocates nothing.
 class Address {
 public:
+    static constexpr std::size_t most_entries = 64;
+
+    Address() = default;  // none
     explicit Address(const transport::Identity& identity);
 
     // Checks what a peer published, and copies it.
     explicit Address(transport::Bytes bytes);
 
-    void add(const transport::Transport& transport, transport::Bytes entry);
+    void add(const transport::Device& device, transport::Bytes address);
 
-    transport::Bytes bytes() const { return bytes_; }
+    explicit operator bool() const { return bytes_ != nullptr; }
+    transport::Bytes bytes() const;
     transport::Identity identity() const;
-    std::optional<transport::Bytes> entry_of(const transport::Transport& transport) const;
+    std::size_t entries() const;
+    Entry entry(std::size_t index) const;
 
 private:
-    std::vector<std::byte> bytes_;
+    std::unique_ptr<std::byte[]> bytes_;
 };
 
 }  // namespace weft::wireup

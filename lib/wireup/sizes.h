@@ -1,0 +1,25 @@
+// Which protocol serves which message size on a lane, and how a large message is split over several.
+#pragma once
+
+#include "base/settings.h"
+#include "transport/device.h"
+
+namespace weft::wireup {
+
+// Each protocol serves the sizes below its limit that the one before it does not.
+struct SizeLimits {
+    std::size_t short_eager = 0;
+    std::size_t buffered_eager = 0;
+    std::size_t fragmented_eager = 0;  // from here on, rendezvous
+};
+
+SizeLimits size_limits(const transport::Profile& lane, const Settings& settings);
+
+constexpr std::size_t most_rails = 4;
+
+// The bytes of a message that each rail carries, in order: in proportion to their bandwidths, and split only
+// at offsets that suit every rail's alignment. A rail whose part would not be worth its overhead gets none.
+// Each sends its part in pieces of at most its max_bulk.
+std::array<std::size_t, most_rails> stripe(std::span<const transport::Profile> rails, std::size_t length);
+
+}  // namespace weft::wireup
