@@ -12,7 +12,8 @@ namespace weft::wireup {
 std::uint64_t this_host();
 transport::Identity new_identity(std::uint64_t host);
 
-// A peer's device, as far as its address tells.
+// A peer's device, as far as its address tells. Its costs are rounded, and its size limits rounded down to
+// powers of two: a transport whose devices differ in max_buffered gives them powers of two.
 struct Entry {
     std::uint8_t transport;  // Transport::number
     transport::Profile profile;
@@ -30,13 +31,14 @@ public:
     // Checks what a peer published, and copies it.
     explicit Address(transport::Bytes bytes);
 
+    // Throws if there are too many entries, or if the address has 256 bytes or more.
     void add(const transport::Device& device, transport::Bytes address);
 
     explicit operator bool() const { return bytes_ != nullptr; }
     transport::Bytes bytes() const;
     transport::Identity identity() const;
     std::size_t entries() const;
-    Entry entry(std::size_t index) const;
+    Entry entry(std::size_t index) const;  // the index must be below entries()
 
 private:
     std::unique_ptr<std::byte[]> bytes_;

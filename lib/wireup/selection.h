@@ -44,7 +44,7 @@ struct Resource {
 // This side of the choice.
 struct Machine {
     transport::Identity identity{};
-    transport::Table known;                           // all transports of this build
+    transport::Table known;                            // all transports of this build
     std::vector<const transport::Transport*> allowed;  // by WEFT_TLS
     std::vector<Resource> resources;
 };
@@ -74,6 +74,7 @@ struct SelectedLane {
 constexpr std::size_t most_lanes = 8;
 
 // The first lane serves Role::messages. A role without a lane is not needed, or is emulated by messages.
+// The lanes that serve a bulk role are its rails.
 using Selection = std::vector<SelectedLane>;
 
 // Empty if no lane can carry messages.

@@ -6,6 +6,9 @@
 
 namespace weft::wireup {
 
+// Of an empty message: the latency and the overhead of both sides.
+Seconds message_time(const transport::Profile& lane);
+
 // Each protocol serves the sizes below its limit that the one before it does not.
 struct SizeLimits {
     std::size_t short_eager = 0;
@@ -19,7 +22,7 @@ constexpr std::size_t most_rails = 4;
 
 // The bytes of a message that each rail carries, in order: in proportion to their bandwidths, and split only
 // at offsets that suit every rail's alignment. A rail whose part would not be worth its overhead gets none.
-// Each sends its part in pieces of at most its max_bulk.
+// Each sends its part in pieces of at most its max_bulk. Direct bandwidths count if all rails can get.
 std::array<std::size_t, most_rails> stripe(std::span<const transport::Profile> rails, std::size_t length);
 
 }  // namespace weft::wireup
