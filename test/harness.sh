@@ -11,6 +11,9 @@ export LC_ALL=C
 unset "${!WEFT_@}"
 export WEFT_CONFIG_FILE=
 
+# Nothing listens or sends outside this host.
+export WEFT_NET_DEVICES=lo
+
 srcdir=$(cd "${srcdir:?set srcdir to the top of the source tree}" && pwd)
 # shellcheck disable=SC2034  # for the scripts
 builddir=$PWD

@@ -29,17 +29,16 @@ protocol::Payload read_vector(const void* buffer, std::size_t count) {
 
 void reject(const char* sentence) { throw Error(WEFT_ERR_INVALID_ARGUMENT, sentence); }
 
-// No struct has grown yet, so a smaller one is from no release. Once one has, its earlier sizes must pass
-// here.
-void read_other_size(const void* given, void* known, std::size_t known_size) {
+void read_other_size(const void* given, void* known, std::size_t known_size, std::size_t least_size) {
     const std::size_t size = *static_cast<const std::size_t*>(given);
-    require(size >= known_size && size <= most_struct_size,
+    require(size >= least_size && size <= most_struct_size &&
+                (size > known_size || size % alignof(std::size_t) == 0),
             "a struct's size member is wrong; set it to the struct's sizeof");
-    if (!is_zero(given, known_size, size)) {
+    if (size > known_size && !is_zero(given, known_size, size)) {
         throw Error(WEFT_ERR_UNSUPPORTED,
                     "a struct sets a member that this release lacks; link a later weft");
     }
-    std::memcpy(known, given, known_size);
+    std::memcpy(known, given, std::min(size, known_size));
 }
 
 protocol::Payload read_datatype(const void* buffer, std::size_t count, const weft_datatype_t* given,

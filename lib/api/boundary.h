@@ -22,6 +22,11 @@ inline protocol::Unexpected* from(weft_message_t* handle) {
     return reinterpret_cast<protocol::Unexpected*>(handle);
 }
 
+inline protocol::Listener* from(weft_listener_t* handle) {
+    return reinterpret_cast<protocol::Listener*>(handle);
+}
+inline wireup::Caller* from(weft_caller_t* handle) { return reinterpret_cast<wireup::Caller*>(handle); }
+
 template <class Call>
 [[gnu::always_inline]] inline Status guarded(Call call) noexcept {
     try {
@@ -41,8 +46,22 @@ inline void require(bool holds, const char* sentence) {
 // Anything larger is a size member that was never set.
 constexpr std::size_t most_struct_size = 4 * KiB;
 
+// A struct's size in the first release that had it.
+template <class Struct>
+inline constexpr std::size_t first_size = sizeof(Struct);
+template <>
+inline constexpr std::size_t first_size<weft_context_params_t> = offsetof(weft_context_params_t,
+                                                                          expected_endpoints);
+template <>
+inline constexpr std::size_t first_size<weft_device_info_t> = offsetof(weft_device_info_t, numa_node);
+template <>
+inline constexpr std::size_t first_size<weft_worker_params_t> = offsetof(weft_worker_params_t, flags);
+template <>
+inline constexpr std::size_t first_size<weft_endpoint_params_t> = offsetof(weft_endpoint_params_t, on_error);
+
 // Copies a struct of parameters whose size is not this release's.
-[[gnu::cold]] void read_other_size(const void* given, void* known, std::size_t known_size);
+[[gnu::cold]] void read_other_size(const void* given, void* known, std::size_t known_size,
+                                   std::size_t least_size);
 
 template <class Params>
 [[gnu::always_inline]] inline Params read(const Params* given) {
@@ -50,18 +69,18 @@ template <class Params>
     if (given->size == sizeof(Params)) [[likely]]
         return *given;
     Params known{};
-    read_other_size(given, &known, sizeof known);
+    read_other_size(given, &known, sizeof known, first_size<Params>);
     return known;
 }
 
 // Members that this release does not know become zero.
 template <class Info>
 Status write(Info* to, Info info) {
-    require(to != nullptr && to->size >= sizeof(Info) && to->size <= most_struct_size,
+    require(to != nullptr && to->size >= first_size<Info> && to->size <= most_struct_size,
             "info must point at a struct whose size member is its sizeof");
     info.size = to->size;
     std::memset(to, 0, info.size);
-    *to = info;
+    std::memcpy(to, &info, std::min(info.size, sizeof info));
     return WEFT_OK;
 }
 

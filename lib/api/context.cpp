@@ -19,8 +19,9 @@ weft_status_t weft_context_create(const weft_context_params_t* params, weft_cont
     return guarded([&] {
         require(context != nullptr, "weft_context_create needs a place for the context");
         *context = nullptr;
-        auto* created =
-            new protocol::Context(load_settings(environ, read(params).settings), transport::table());
+        const weft_context_params_t given = read(params);
+        auto* created = new protocol::Context(load_settings(environ, given.settings), transport::table(),
+                                              given.expected_endpoints);
         *context = reinterpret_cast<weft_context_t*>(created);
         return WEFT_OK;
     });
@@ -45,19 +46,22 @@ weft_status_t weft_context_query_setting(weft_context_t* context, size_t index, 
 weft_status_t weft_context_query_device(weft_context_t* context, size_t index, weft_device_info_t* info) {
     return guarded([&] {
         require(context != nullptr, "weft_context_query_device needs a context");
-        if (index >= from(context)->devices.size()) return WEFT_NONE;
-        const transport::Device& device = from(context)->devices[index];
+        if (index >= from(context)->inventory.devices.size()) return WEFT_NONE;
+        const transport::Device& device = from(context)->inventory.devices[index];
         return write(info, {.size = 0,
                             .transport = device.transport->name,
                             .name = device.name.c_str(),
-                            .capabilities = device.capabilities,
-                            .max_short = device.max_short,
-                            .max_buffered = device.max_buffered,
+                            .capabilities = static_cast<std::uint64_t>(device.profile.capabilities &
+                                                                       transport::can::shown_to_users),
+                            .max_short = device.profile.max_short,
+                            .max_buffered = device.profile.max_buffered,
                             .rendezvous_threshold =
-                                wireup::size_limits(device, from(context)->settings).fragmented_eager,
-                            .latency = device.costs.latency.count(),
-                            .overhead = device.costs.overhead.count(),
-                            .bandwidth = device.costs.bandwidth});
+                                wireup::size_limits(device.profile, from(context)->settings).fragmented_eager,
+                            .latency = device.profile.costs.latency.count(),
+                            .overhead = device.profile.costs.overhead.count(),
+                            .bandwidth = device.profile.costs.bandwidth,
+                            .numa_node = device.numa_node,
+                            .numa_distance = device.numa_distance});
     });
 }
 

@@ -14,10 +14,9 @@ weft_status_t weft_request_test(weft_request_t* request) {
 }
 
 weft_status_t weft_request_wait(weft_request_t* request) {
-    for (;;) {
-        if (const Status outcome = weft_request_test(request); outcome != WEFT_IN_PROGRESS) return outcome;
-        from(request)->worker->progress_or_yield();
-    }
+    if (request != nullptr && from(request)->outcome.load(std::memory_order_relaxed) == WEFT_IN_PROGRESS)
+        from(request)->worker->wait_for(*from(request));
+    return weft_request_test(request);
 }
 
 void weft_request_cancel(weft_request_t* request) {

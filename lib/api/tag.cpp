@@ -12,31 +12,56 @@ bool is_plain(const weft_op_params_t& params, std::uint64_t flags) {
     return params.size == sizeof params && (params.flags & ~flags) == 0 && params.datatype == nullptr;
 }
 
-// The two hot calls try their common case with as few stores as can be, and leave all else, bad arguments
+// The hot calls try their common case with as few stores as can be, and leave all else, bad arguments
 // included, to these two.
 [[gnu::noinline]] Status send(weft_endpoint_t* endpoint, const void* buffer, size_t count, uint64_t tag,
                               uint32_t source, const weft_op_params_t* params, weft_request_t** request) {
     return guarded([&] {
         protocol::Request** slot = request_slot(request);
         require(endpoint != nullptr, "weft_tag_send needs an endpoint");
-        const weft_op_params_t checked = read_operation(params, WEFT_OP_SYNC | WEFT_OP_IMMEDIATE);
+        const weft_op_params_t checked =
+            read_operation(params, WEFT_OP_SYNC | WEFT_OP_IMMEDIATE | WEFT_OP_DEFER);
         const protocol::Payload payload = read_payload(buffer, count, checked, Direction::send);
         const Gate::Pass pass(from(endpoint)->worker.gate);
         return protocol::tag::send(*from(endpoint), payload, {tag, source}, checked, slot);
     });
 }
 
-[[gnu::noinline]] Status receive(weft_worker_t* worker, void* buffer, size_t count,
-                                 const weft_tag_filter_t* filter, weft_tag_info_t* info,
+[[gnu::noinline]] Status receive(protocol::Worker* worker, protocol::Endpoint* sender, void* buffer,
+                                 size_t count, const weft_tag_filter_t* filter, weft_tag_info_t* info,
                                  const weft_op_params_t* params, weft_request_t** request) {
     return guarded([&] {
         protocol::Request** slot = request_slot(request);
-        require(worker != nullptr && filter != nullptr, "weft_tag_recv needs a worker and a filter");
+        require(worker != nullptr && filter != nullptr,
+                "a receive needs a worker or an endpoint, and a filter");
         const weft_op_params_t checked = read_operation(params, WEFT_OP_IMMEDIATE);
         const protocol::Payload payload = read_payload(buffer, count, checked, Direction::receive);
-        const Gate::Pass pass(from(worker)->gate);
-        return protocol::tag::receive(*from(worker), payload, *filter, info, checked, slot);
+        const Gate::Pass pass(worker->gate);
+        return protocol::tag::receive(*worker, sender, payload, *filter, info, checked, slot);
     });
+}
+
+[[gnu::always_inline]] inline bool try_post(protocol::Worker& worker, protocol::Endpoint* sender,
+                                            void* buffer, size_t count, const weft_tag_filter_t* filter,
+                                            weft_tag_info_t* info, const weft_op_params_t* params,
+                                            weft_request_t** request) {
+    if (buffer == nullptr || filter == nullptr || request == nullptr || params == nullptr ||
+        !is_plain(*params, 0) || params->request_memory == nullptr || !is_aligned(params->request_memory) ||
+        !worker.gate.try_enter()) [[unlikely]]
+        return false;
+    if (!worker.unexpected.empty() || (sender != nullptr && sender->working_peer() == nullptr)) [[unlikely]] {
+        worker.gate.leave();
+        return false;
+    }
+    protocol::Request& posted =
+        worker.requests.start_at(params->request_memory, *params,
+                                 sender != nullptr ? protocol::Stage::posted_from : protocol::Stage::posted);
+    posted.payload.set_bytes(buffer, count);
+    if (sender != nullptr) posted.endpoint = sender;
+    protocol::tag::post(worker, posted, *filter, info);
+    worker.gate.leave();
+    *request = reinterpret_cast<weft_request_t*>(&posted);
+    return true;
 }
 
 }  // namespace
@@ -44,7 +69,8 @@ bool is_plain(const weft_op_params_t& params, std::uint64_t flags) {
 weft_status_t weft_tag_send(weft_endpoint_t* endpoint, const void* buffer, size_t count, uint64_t tag,
                             uint32_t source, const weft_op_params_t* params, weft_request_t** request) {
     if (endpoint != nullptr && buffer != nullptr &&
-        (params == nullptr || (is_plain(*params, WEFT_OP_IMMEDIATE) && is_aligned(params->request_memory))) &&
+        (params == nullptr ||
+         (is_plain(*params, WEFT_OP_IMMEDIATE | WEFT_OP_DEFER) && is_aligned(params->request_memory))) &&
         from(endpoint)->worker.gate.try_enter()) [[likely]] {
         const bool sent = protocol::tag::try_send_whole(*from(endpoint), buffer, count, {tag, source});
         from(endpoint)->worker.gate.leave();
@@ -59,21 +85,20 @@ weft_status_t weft_tag_send(weft_endpoint_t* endpoint, const void* buffer, size_
 weft_status_t weft_tag_recv(weft_worker_t* worker, void* buffer, size_t count,
                             const weft_tag_filter_t* filter, weft_tag_info_t* info,
                             const weft_op_params_t* params, weft_request_t** request) {
-    if (worker != nullptr && buffer != nullptr && filter != nullptr && request != nullptr &&
-        params != nullptr && is_plain(*params, 0) && params->request_memory != nullptr &&
-        is_aligned(params->request_memory) && from(worker)->gate.try_enter()) [[likely]] {
-        if (from(worker)->unexpected.empty()) [[likely]] {
-            protocol::Request& posted =
-                from(worker)->requests.start_at(params->request_memory, *params, protocol::Stage::posted);
-            posted.payload.set_bytes(buffer, count);
-            protocol::tag::post(*from(worker), posted, *filter, info);
-            from(worker)->gate.leave();
-            *request = reinterpret_cast<weft_request_t*>(&posted);
-            return WEFT_IN_PROGRESS;
-        }
-        from(worker)->gate.leave();
-    }
-    return receive(worker, buffer, count, filter, info, params, request);
+    if (worker != nullptr && try_post(*from(worker), nullptr, buffer, count, filter, info, params, request))
+        [[likely]]
+        return WEFT_IN_PROGRESS;
+    return receive(from(worker), nullptr, buffer, count, filter, info, params, request);
+}
+
+weft_status_t weft_tag_recv_from(weft_endpoint_t* endpoint, void* buffer, size_t count,
+                                 const weft_tag_filter_t* filter, weft_tag_info_t* info,
+                                 const weft_op_params_t* params, weft_request_t** request) {
+    protocol::Worker* worker = endpoint != nullptr ? &from(endpoint)->worker : nullptr;
+    if (endpoint != nullptr &&
+        try_post(*worker, from(endpoint), buffer, count, filter, info, params, request)) [[likely]]
+        return WEFT_IN_PROGRESS;
+    return receive(worker, from(endpoint), buffer, count, filter, info, params, request);
 }
 
 weft_status_t weft_tag_probe(weft_worker_t* worker, const weft_tag_filter_t* filter, weft_tag_info_t* info,

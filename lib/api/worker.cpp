@@ -1,8 +1,20 @@
-// The C functions of workers and endpoints.
+// The C functions of workers.
+#include <cmath>
+
 #include "api/boundary.h"
 
 using namespace weft;
 using namespace weft::api;
+
+namespace {
+
+protocol::Wakeup& wakeup_of(weft_worker_t* worker) {
+    require(worker != nullptr && from(worker)->wakeup.is_enabled(),
+            "this call needs a worker that was created without WEFT_WORKER_NO_WAKEUP");
+    return from(worker)->wakeup;
+}
+
+}  // namespace
 
 weft_status_t weft_worker_create(weft_context_t* context, const weft_worker_params_t* params,
                                  weft_worker_t** worker) {
@@ -10,9 +22,13 @@ weft_status_t weft_worker_create(weft_context_t* context, const weft_worker_para
         require(context != nullptr && worker != nullptr,
                 "weft_worker_create needs a context and a place for the worker");
         *worker = nullptr;
-        const std::uint64_t mode = read(params).thread_mode;
-        require(mode <= WEFT_THREAD_MULTI, "params->thread_mode must be one of WEFT_THREAD_*");
-        auto* created = new protocol::Worker(*from(context), static_cast<weft_thread_mode_t>(mode));
+        const weft_worker_params_t given = read(params);
+        require(given.thread_mode <= WEFT_THREAD_MULTI, "params->thread_mode must be one of WEFT_THREAD_*");
+        if ((given.flags & ~std::uint64_t{WEFT_WORKER_NO_WAKEUP}) != 0)
+            throw Error(WEFT_ERR_UNSUPPORTED,
+                        "params->flags has a flag that this release lacks; link a later weft");
+        auto* created = new protocol::Worker(
+            *from(context), static_cast<weft_thread_mode_t>(given.thread_mode), given.flags == 0);
         *worker = reinterpret_cast<weft_worker_t*>(created);
         return WEFT_OK;
     });
@@ -24,8 +40,8 @@ weft_status_t weft_worker_address(weft_worker_t* worker, const void** address, s
     return guarded([&] {
         require(worker != nullptr && address != nullptr && length != nullptr,
                 "weft_worker_address needs a worker, and places for the address and its length");
-        *address = from(worker)->address.bytes().data();
-        *length = from(worker)->address.bytes().size();
+        *address = from(worker)->station.address.bytes().data();
+        *length = from(worker)->station.address.bytes().size();
         return WEFT_OK;
     });
 }
@@ -38,26 +54,43 @@ unsigned weft_worker_progress_or_yield(weft_worker_t* worker) {
     return worker != nullptr ? from(worker)->progress_or_yield() : 0;
 }
 
-weft_status_t weft_endpoint_create(weft_worker_t* worker, const void* address, size_t length,
-                                   const weft_endpoint_params_t* params, weft_endpoint_t** endpoint) {
+weft_status_t weft_worker_query_traffic(weft_worker_t* worker, size_t index, weft_traffic_info_t* info) {
     return guarded([&] {
-        require(worker != nullptr && address != nullptr && endpoint != nullptr,
-                "weft_endpoint_create needs a worker, an address and a place for the endpoint");
-        *endpoint = nullptr;
+        require(worker != nullptr, "weft_worker_query_traffic needs a worker");
+        const auto& devices = from(worker)->context.inventory.devices;
+        if (index >= devices.size()) return WEFT_NONE;
         const Gate::Pass pass(from(worker)->gate);
-        auto* created = new protocol::Endpoint(
-            *from(worker), {static_cast<const std::byte*>(address), length}, read(params).name);
-        *endpoint = reinterpret_cast<weft_endpoint_t*>(created);
+        const transport::Traffic traffic = from(worker)->traffic(index);
+        return write(info, {0, devices[index].transport->name, devices[index].name.c_str(), traffic.sent,
+                            traffic.received});
+    });
+}
+
+weft_status_t weft_worker_descriptor(weft_worker_t* worker, int* descriptor) {
+    return guarded([&] {
+        require(descriptor != nullptr, "weft_worker_descriptor needs a place for the descriptor");
+        *descriptor = wakeup_of(worker).descriptor();
         return WEFT_OK;
     });
 }
 
-weft_status_t weft_endpoint_close(weft_endpoint_t* endpoint, const weft_op_params_t* params,
-                                  weft_request_t** request) {
+weft_status_t weft_worker_arm(weft_worker_t* worker) {
+    return guarded([&] { return wakeup_of(worker).arm() ? WEFT_OK : WEFT_IN_PROGRESS; });
+}
+
+weft_status_t weft_worker_wait(weft_worker_t* worker, double timeout) {
+    // Thirty years, which the clock can still add.
+    constexpr double longest = 1e9;
     return guarded([&] {
-        protocol::Request** slot = request_slot(request);
-        require(endpoint != nullptr, "weft_endpoint_close needs an endpoint");
-        const Gate::Pass pass(from(endpoint)->worker.gate);
-        return from(endpoint)->close(read_operation(params, WEFT_OP_IMMEDIATE), slot);
+        require(!std::isnan(timeout), "the timeout is not a number");
+        return wakeup_of(worker).wait(timeout < 0 || timeout > longest ? std::nullopt
+                                                                       : std::optional(Seconds(timeout)));
+    });
+}
+
+weft_status_t weft_worker_signal(weft_worker_t* worker) {
+    return guarded([&] {
+        wakeup_of(worker).signal();
+        return WEFT_OK;
     });
 }

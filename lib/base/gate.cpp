@@ -28,24 +28,20 @@ bool can_bias() {
 #endif
 }
 
-// Registering waits for the kernel's next RCU grace period, some milliseconds. So the helper does it at
-// its first visit, and start-up does not.
-bool fence_all_threads() {
-    return membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED) ||
-           (membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) &&
-            membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED));
-}
-
 }  // namespace
 
 Gate::Gate(bool shared) : biased_(!shared && can_bias()), wanted_(!biased_) {}
 
 bool Gate::try_enter_as_helper() {
+    // The first time this waits for the kernel's next RCU grace period, some milliseconds. So the helper does
+    // it, and before it holds anybody up.
+    if (biased_) membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
     if (!mutex_.try_lock()) return false;
     if (!biased_) return true;
     wanted_.store(true, std::memory_order_seq_cst);
     // After the fence, either the owner sees `wanted_` or this sees the owner. Pairs with leave's store.
-    if (fence_all_threads() && !owner_inside_.load(std::memory_order_acquire)) return true;
+    if (membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED) && !owner_inside_.load(std::memory_order_acquire))
+        return true;
     leave_as_helper();
     return false;
 }

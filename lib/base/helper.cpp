@@ -34,11 +34,11 @@ Helper::~Helper() {
     thread_.join();
 }
 
-void Helper::watch(int descriptor, std::atomic<bool>& flag) {
+void Helper::watch(int descriptor, std::function<void()> react) {
     const std::lock_guard lock(mutex_);
     if (!thread_.joinable()) start();
     if (!arm(EPOLL_CTL_ADD, descriptor)) throw system_error("watch a descriptor");
-    flags_[descriptor] = &flag;
+    reactions_[descriptor] = std::move(react);
 }
 
 void Helper::rearm(int descriptor) { arm(EPOLL_CTL_MOD, descriptor); }
@@ -46,7 +46,7 @@ void Helper::rearm(int descriptor) { arm(EPOLL_CTL_MOD, descriptor); }
 void Helper::forget(int descriptor) {
     const std::lock_guard lock(mutex_);
     epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, descriptor, nullptr);
-    flags_.erase(descriptor);
+    reactions_.erase(descriptor);
 }
 
 bool Helper::arm(int operation, int descriptor) {
@@ -79,8 +79,7 @@ void Helper::run() {
         const std::lock_guard lock(mutex_);
         const int descriptor = event.data.fd;
         if (descriptor == stop_.get()) return;
-        // The flag carries no data: its reader asks the kernel what happened.
-        if (flags_.contains(descriptor)) flags_[descriptor]->store(true, std::memory_order_relaxed);
+        if (const auto found = reactions_.find(descriptor); found != reactions_.end()) found->second();
     }
 }
 

@@ -1,8 +1,8 @@
-// A context's one helper thread. It sleeps on the workers' descriptors and raises a flag when one is
+// A context's one helper thread. It sleeps on the workers' descriptors and reacts when one is
 // readable, so that polling for rare events takes no system call.
 #pragma once
 
-#include <atomic>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <thread>
@@ -16,10 +16,12 @@ public:
     Helper() = default;
     ~Helper();
 
-    // Sets `flag` once when `descriptor` is readable, and once more after each rearm. The first call
-    // starts the thread.
-    void watch(int descriptor, std::atomic<bool>& flag);
+    // Calls `react` once when `descriptor` is readable, and once more after each rearm. It must not wait. The
+    // first call starts the thread.
+    void watch(int descriptor, std::function<void()> react);
     void rearm(int descriptor);
+
+    // Waits for a reaction that is under way.
     void forget(int descriptor);
 
 private:
@@ -28,7 +30,7 @@ private:
     bool arm(int operation, int descriptor);
 
     std::mutex mutex_;
-    std::map<int, std::atomic<bool>*> flags_;
+    std::map<int, std::function<void()>> reactions_;
     Descriptor epoll_;
     Descriptor stop_;
     std::thread thread_;

@@ -9,7 +9,6 @@
 #include <cerrno>
 #include <cstdarg>
 #include <cstdio>
-#include <system_error>
 #include <tuple>
 
 #include "base/text.h"
@@ -41,7 +40,7 @@ Log::Log(const Settings& settings) : level_(settings.log_level), host_(host_name
         file_ = Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
         if (!file_) {
             throw Error(WEFT_ERR_SETTING, format("cannot write %s: %s; correct WEFT_LOG_FILE", path.c_str(),
-                                                 std::generic_category().message(errno).c_str()));
+                                                 text_of_errno(errno).c_str()));
         }
     }
     for (const std::string& warning : settings.warnings) warn_once(warning.c_str());
@@ -50,7 +49,7 @@ Log::Log(const Settings& settings) : level_(settings.log_level), host_(host_name
 void Log::write(LogLevel level, const char* pattern, ...) const noexcept {
     constexpr std::array labels{"error", "warning", "info", "debug"};
     if (level > level_) return;
-    std::array<char, 1024> line{};
+    std::array<char, 2048> line{};
     std::size_t length = std::snprintf(line.data(), line.size(), "weft %s:%d %s: ", host_.c_str(), getpid(),
                                        labels[static_cast<std::size_t>(level)]);
     va_list arguments;
@@ -60,6 +59,14 @@ void Log::write(LogLevel level, const char* pattern, ...) const noexcept {
     length = std::min(length, line.size() - 1);
     line[length++] = '\n';
     std::ignore = ::write(file_ ? file_.get() : STDERR_FILENO, line.data(), length);
+}
+
+void Log::report_once(const std::string& heading, const std::string& lines) {
+    const std::lock_guard lock(mutex_);
+    if (!warned_.insert(lines).second) return;
+    const std::string text =
+        format("weft %s:%d %s\n%s", host_.c_str(), getpid(), heading.c_str(), lines.c_str());
+    std::ignore = ::write(file_ ? file_.get() : STDERR_FILENO, text.data(), text.size());
 }
 
 void Log::warn_once(const char* sentence) noexcept {

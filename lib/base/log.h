@@ -20,6 +20,9 @@ public:
 
     void warn_once(const char* sentence) noexcept;
 
+    // Writes a heading and the lines under it at any level, unless the same lines were written before.
+    void report_once(const std::string& heading, const std::string& lines);
+
 private:
     std::atomic<LogLevel> level_;
     std::string host_;

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
-#include <system_error>
 
 #include "base/status.h"
 #include "base/text.h"
@@ -66,7 +65,7 @@ std::vector<Assignment> read_file(const std::string& path, bool may_be_missing) 
     }
     if (!file.eof()) {
         throw Error(WEFT_ERR_SETTING, format("cannot read %s: %s; correct WEFT_CONFIG_FILE, or set it empty",
-                                             path.c_str(), std::generic_category().message(errno).c_str()));
+                                             path.c_str(), text_of_errno(errno).c_str()));
     }
     return assignments;
 }

@@ -36,7 +36,9 @@ Wording wording_of(Status status) {
         return {"message truncated",
                 "the message is longer than the receive buffer; post a larger one, or probe for the length"};
     case WEFT_ERR_CANCELED:
-        return {"canceled", "the operation was canceled by weft_request_cancel or weft_worker_destroy"};
+        return {
+            "canceled",
+            "the operation was canceled by weft_request_cancel, weft_endpoint_close or weft_worker_destroy"};
     case WEFT_ERR_DATATYPE:
         return {"datatype callback failed",
                 "the sender's pack callback or the receiver's unpack callback failed; each must return "
@@ -50,19 +52,22 @@ Wording wording_of(Status status) {
 }
 
 // Fixed in size, so that reporting works without memory and a thread has nothing to destroy.
-thread_local std::array<char, 1024> last_sentence;
+thread_local std::array<char, 2048> last_sentence;
 
 }  // namespace
 
+std::string text_of_errno(int number) { return std::generic_category().message(number); }
+
 Error system_error(const char* action) {
     const int number = errno;
-    const std::string cause =
-        format("cannot %s: %s", action, std::generic_category().message(number).c_str());
+    const std::string cause = format("cannot %s: %s", action, text_of_errno(number).c_str());
     switch (number) {
     case EMFILE: return {WEFT_ERR_LIMIT, cause + "; raise ulimit -n"};
     case ENFILE: return {WEFT_ERR_LIMIT, cause + "; raise the sysctl fs.file-max"};
     case EFBIG: return {WEFT_ERR_LIMIT, cause + "; raise ulimit -f"};
     case EAGAIN: return {WEFT_ERR_LIMIT, cause + "; raise ulimit -u or ulimit -v"};
+    case ENOSPC: return {WEFT_ERR_LIMIT, cause + "; raise the sysctl fs.epoll.max_user_watches"};
+    case ENOBUFS:
     case ENOMEM: return {WEFT_ERR_NO_MEMORY, cause + "; free some, or raise ulimit -v or vm.max_map_count"};
     default: return {WEFT_ERR_SYSTEM, cause + "; check that no seccomp or security policy forbids it"};
     }

@@ -20,6 +20,10 @@ private:
     Status status_;
 };
 
+inline bool is_exhaustion(Status status) { return status == WEFT_ERR_LIMIT || status == WEFT_ERR_NO_MEMORY; }
+
+std::string text_of_errno(int number);
+
 // Describes errno after a failed attempt to do `action`, with the remedy if a limit is the cause.
 [[gnu::cold]] Error system_error(const char* action);
 

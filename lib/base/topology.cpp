@@ -62,6 +62,11 @@ int Topology::node_for_placement() {
     return numa_available() >= 0 && numa_max_node() > 0 ? home_node() : no_numa_node;
 }
 
+unsigned Topology::distance_to(int node) {
+    const int home = node == no_numa_node ? no_numa_node : node_for_placement();
+    return home == no_numa_node ? 0 : numa_distance(home, node);
+}
+
 // mbind itself, since libnuma's numa_* wrappers print their failures.
 void prefer_node(void* pages, std::size_t size, int node) {
     constexpr int most_nodes = 1024;

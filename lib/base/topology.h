@@ -29,6 +29,9 @@ public:
     // The same, but no node on a host where placement makes no difference.
     int node_for_placement();
 
+    // From the calling thread's node, on the firmware's scale where 10 is local. 0 if either is unknown.
+    unsigned distance_to(int node);
+
 private:
     struct Unload {
         void operator()(hwloc_topology* topology) const;

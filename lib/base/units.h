@@ -19,6 +19,7 @@ constexpr std::size_t round_up(std::size_t size, std::size_t unit) { return divi
 
 using Seconds = std::chrono::duration<double>;
 using Clock = std::chrono::steady_clock;
+constexpr Clock::time_point never = Clock::time_point::max();
 
 // Tells cheaply whether the kernel's timer has ticked, which it does every 1 to 10 ms.
 class Tick {

@@ -1,20 +1,24 @@
 // What a program's workers share. Nothing in it is touched on the hot path.
 #pragma once
 
-#include "transport/table.h"
+#include "wireup/station.h"
 
 namespace weft::protocol {
 
 struct Context {
-    Context(Settings chosen, transport::Table known);
+    Context(Settings chosen, transport::Table known, std::size_t endpoints = 0)
+        : settings(std::move(chosen)),
+          expected_endpoints(endpoints),
+          log(settings),
+          inventory(known, settings, topology, log) {}
 
     const Settings settings;
-    const transport::Table transports;
-    const std::uint64_t host;
+    const std::size_t expected_endpoints;
+    const std::uint64_t host = wireup::this_host();
     Log log;
     Topology topology;
     Helper helper;
-    std::vector<transport::Device> devices;  // those that the settings allow
+    const wireup::Inventory inventory;
 };
 
 }  // namespace weft::protocol

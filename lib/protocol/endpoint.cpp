@@ -1,52 +1,142 @@
-// Creating, connecting and closing endpoints.
+// Creating and connecting endpoints, and their failure.
 #include "protocol/endpoint.h"
 
-#include <cinttypes>
-
-#include "base/text.h"
+#include "protocol/rendezvous/rendezvous.h"
 #include "protocol/worker.h"
 
 namespace weft::protocol {
 
-std::string name_of_worker(std::uint64_t worker) { return format("worker %016" PRIx64, worker); }
-
-Endpoint::Endpoint(Worker& owner, transport::Bytes address, const char* name)
+Endpoint::Endpoint(Worker& owner, wireup::Address address, std::string name,
+                   const weft_endpoint_params_t& params, wireup::ConnectionId connection)
     : ListNode(),
       worker(owner),
-      address_(address),
-      name_(name != nullptr ? name : ""),
-      device_(wireup::select_device(owner.context.transports, owner.context.devices, owner.identity, address_,
-                                    name_.empty() ? name_of_worker(address_.identity().worker) : name_)) {
+      connection_(connection),
+      address_(std::move(address)),
+      name_(std::move(name)) {
+    if (params.on_error != nullptr) {
+        weft_op_params_t callback{};
+        callback.callback = params.on_error;
+        callback.user_data = params.user_data;
+        on_error_ = &owner.requests.start(callback, Stage::watching, false);
+    }
     owner.endpoints.push_back(*this);
 }
 
+Endpoint::~Endpoint() {
+    unlink();
+    silence();
+    if (peer_ != nullptr) std::erase(peer_->endpoints, this);
+    if (connection_ != 0) worker.connections.forget(*this);
+}
+
+void Endpoint::silence() {
+    Request* on_error = std::exchange(on_error_, nullptr);
+    if (on_error == nullptr) return;
+    if (on_error->stage == Stage::finished &&
+        on_error->outcome.load(std::memory_order_relaxed) == WEFT_IN_PROGRESS)
+        on_error->unlink();
+    worker.requests.release(*on_error);
+}
+
 Peer& Endpoint::connect() {
-    if (peer_ == nullptr) {
-        Peer& peer = worker.connect(device_, address_);
-        if (!name_.empty()) peer.name = std::move(name_);
-        peer_ = &peer;
-        worker.context.log.write(LogLevel::info, "%s: messages over %s/%s", peer.name.c_str(),
-                                 peer.device.transport->name, peer.device.name.c_str());
+    if (peer_ != nullptr) return *peer_;
+    Peer& peer = address_ ? worker.peers.of_worker(address_.identity().worker) : worker.peers.stand_in();
+    if (address_) peer.wiring.aim_at(address_, connection_ != 0);
+    attach(peer);
+    address_ = {};
+    peer.connect();
+    return peer;
+}
+
+void Endpoint::attach(Peer& peer) {
+    if (!name_.empty()) peer.name = name_;
+    peer.endpoints.push_back(this);
+    if (peer_ != nullptr) std::erase(peer_->endpoints, this);
+    peer_ = &peer;
+    if (!disconnected_) working_peer_ = &peer;
+}
+
+void Endpoint::move_to(const wireup::Address& address) {
+    Peer& stand_in = *peer_;
+    Peer& peer = worker.peers.of_worker(address.identity().worker);
+    peer.wiring.aim_at(address, true);
+    attach(peer);
+    while (!stand_in.envelopes.empty()) {
+        Request& send = stand_in.envelopes.pop_front();
+        send.peer = &peer;
+        peer.enqueue(peer.envelopes, send, send.stage);
     }
-    return *peer_;
+    peer.wake();
+}
+
+std::string Endpoint::closed_sentence() const {
+    return name_ + " has closed its endpoint; close this one, and connect again if need be";
+}
+
+Status Endpoint::status() const {
+    if (disconnected_) return report(WEFT_ERR_PEER_CLOSED, closed_sentence());
+    if (peer_ == nullptr) return WEFT_OK;
+    if (peer_->has_ended()) return peer_->report_end();
+    return peer_->is_connected() ? WEFT_OK : WEFT_IN_PROGRESS;
+}
+
+std::string Endpoint::describe() const {
+    if (peer_ != nullptr)
+        return peer_->wiring.is_aimed() ? peer_->wiring.describe() : "  no lanes before the server accepts\n";
+    wireup::Wiring planned(worker.station);
+    planned.aim_at(address_, false);
+    return planned.describe();
 }
 
 void Endpoint::complete_send(Request& send, Status result) {
+    if (disconnected_ && result == WEFT_ERR_CANCELED && send.result == WEFT_ERR_PEER_CLOSED)
+        result = send.result;
     worker.requests.complete(send, result);
-    if (--sends_ != 0 || closing_ == nullptr) return;
-    worker.requests.complete(*closing_);
-    delete this;
+    if (--sends_ == 0 && closing_ != nullptr) go_on_closing();
 }
 
-Status Endpoint::close(const weft_op_params_t& params, Request** request) {
-    if (sends_ == 0) {
-        delete this;
-        return WEFT_OK;
+void Endpoint::fail(Status status, Cause cause) noexcept {
+    if (std::exchange(working_peer_, nullptr) == nullptr) return;
+    end_receives(status, cause);
+    if (on_error_ == nullptr) return;
+    on_error_->cause = cause;
+    worker.requests.complete(*on_error_, status);
+}
+
+void Endpoint::end_receives(Status status, Cause cause) {
+    for (Request* next = worker.posted.take_all_from(*this); next != nullptr;) {
+        Request& receive = *std::exchange(next, next->next_taken);
+        receive.cause = cause;
+        worker.requests.complete(receive, status);
     }
-    if ((params.flags & WEFT_OP_IMMEDIATE) != 0) return report(WEFT_ERR_WOULD_BLOCK);
-    closing_ = &worker.requests.start(params, Stage::closing, request == nullptr);
-    if (request != nullptr) *request = closing_;
-    return WEFT_IN_PROGRESS;
+}
+
+void Endpoint::end_queued_sends(Status status, Cause cause) {
+    List<Request> ended;
+    for (Request* next = peer_->envelopes.first(); next != nullptr;) {
+        Request& send = *std::exchange(next, peer_->envelopes.after(*next));
+        if (send.stage == Stage::queued && send.endpoint == this) ended.move_to_back(send);
+    }
+    while (!ended.empty()) {
+        Request& send = ended.pop_front();
+        send.cause = cause;
+        complete_send(send, status);
+    }
+}
+
+// Nobody is likely to receive what was announced, but only the peer can give such a send back.
+void Endpoint::disconnect() {
+    if (has_failed()) return;
+    const Cause cause = worker.causes.add(closed_sentence());
+    disconnected_ = true;
+    worker.requests.for_each_with_id([&](Request& send) {
+        if (send.stage != Stage::announced || send.endpoint != this) return;
+        send.cause = cause;
+        send.result = WEFT_ERR_PEER_CLOSED;
+        rendezvous::ask_to_revoke(send);
+    });
+    end_queued_sends(WEFT_ERR_PEER_CLOSED, cause);
+    fail(WEFT_ERR_PEER_CLOSED, cause);
 }
 
 }  // namespace weft::protocol

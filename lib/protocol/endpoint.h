@@ -2,36 +2,67 @@
 #pragma once
 
 #include "protocol/peer.h"
+#include "wireup/connection_manager.h"
 
 namespace weft::protocol {
-
-std::string name_of_worker(std::uint64_t worker);
 
 // Its list node stands in the worker's endpoints. It frees itself when it has closed.
 class Endpoint : public ListNode {
 public:
-    Endpoint(Worker& owner, transport::Bytes address, const char* name);
+    // A client has no address yet. Only clients and servers have a connection.
+    Endpoint(Worker& owner, wireup::Address address, std::string name, const weft_endpoint_params_t& params,
+             wireup::ConnectionId connection = 0);
     Endpoint(const Endpoint&) = delete;
     Endpoint& operator=(const Endpoint&) = delete;
-    ~Endpoint() { unlink(); }
+    ~Endpoint();
 
     Worker& worker;
 
-    Peer* peer() const { return peer_; }
+    // nullptr before the first use, and after a failure.
+    Peer* working_peer() const { return working_peer_; }
+    wireup::ConnectionId connection() const { return connection_; }
+
     Peer& connect();
+
+    // A client's server has accepted it.
+    void move_to(const wireup::Address& address);
+
+    Status status() const;  // reports a failure
+    bool has_failed() const { return peer_ != nullptr && working_peer_ == nullptr; }
+    std::string describe() const;
 
     void send_started() { sends_++; }
     void complete_send(Request& send, Status result);
 
+    // Completes the receives that name it, and then tells the program.
+    void fail(Status status, Cause cause) noexcept;
+
+    // The other end of its connection has closed.
+    void disconnect();
+
     Status close(const weft_op_params_t& params, Request** request);
+    void finish_closing();
+
+    // The program hears no more of it.
+    void silence();
 
 private:
+    void attach(Peer& peer);
+    void end_receives(Status status, Cause cause);
+    void end_queued_sends(Status status, Cause cause);
+    void go_on_closing();
+    void force_close();
+    std::string closed_sentence() const;
+
+    Peer* working_peer_ = nullptr;
     Peer* peer_ = nullptr;
-    std::size_t sends_ = 0;
+    std::uint32_t sends_ = 0;
+    bool disconnected_ = false;
     Request* closing_ = nullptr;
+    Request* on_error_ = nullptr;  // made beforehand, so that a failure needs no memory
+    wireup::ConnectionId connection_;
     wireup::Address address_;
     std::string name_;
-    std::size_t device_;
 };
 
 }  // namespace weft::protocol

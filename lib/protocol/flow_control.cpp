@@ -20,7 +20,7 @@ void FlowControl::note_stored(Peer& sender) {
 void FlowControl::consider_release() {
     if (worker_.unexpected.bytes_held() > worker_.context.settings.unexpected_budget / 4 * 3) return;
     throttling_ = false;
-    for (const auto& [id, peer] : worker_.peers) peer->advise({false, peer->advice_wanted.eager_sizes});
+    for (Peer& peer : worker_.peers.all) peer.advise({false, peer.advice_wanted.eager_sizes});
 }
 
 }  // namespace weft::protocol

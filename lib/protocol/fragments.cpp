@@ -14,13 +14,23 @@ constexpr std::size_t least_fragment = 4 * KiB;
 // Then the worker reads its own messages again.
 constexpr std::size_t bytes_per_turn = 128 * KiB;
 
+unsigned lend_fragments(Peer& peer, Request& send, wire::Id message) {
+    Transfer& transfer = send.transfer;
+    const std::size_t size = std::min(transfer.end - transfer.offset, peer.profile->max_bulk);
+    if (!peer.lane->lend(message, {0, wire::good}, {send.payload.bytes() + transfer.offset, size})) return 0;
+    transfer.offset += size;
+    return 1;
+}
+
 }  // namespace
 
 unsigned send_fragments(Peer& peer, Request& send, wire::Id message, RequestId receive) {
+    if (peer.lends && message == wire::eager_more && send.payload.is_contiguous())
+        return lend_fragments(peer, send, message);
     Transfer& transfer = send.transfer;
     const std::size_t fragment =
         std::min(round_up(divide_up(send.payload.length(), fragments_wanted), least_fragment),
-                 peer.device.max_buffered);
+                 peer.profile->max_buffered);
     // A pack callback may be unable to stop where a truncating receiver does, so that one drops the excess.
     const std::size_t end = send.payload.is_generic() ? send.payload.length() : transfer.end;
     const std::size_t end_of_turn = transfer.offset + bytes_per_turn;

@@ -50,6 +50,11 @@ public:
         return true;
     }
 
+    // Where unpack would copy all of these bytes, or nullptr.
+    std::byte* place_for(std::size_t offset, std::size_t size) const {
+        return is_contiguous() && offset <= length_ && size <= length_ - offset ? bytes() + offset : nullptr;
+    }
+
 private:
     std::size_t pack_scattered(std::size_t offset, std::span<std::byte> room);
     bool unpack_scattered(std::size_t offset, const std::byte* from, std::size_t size);

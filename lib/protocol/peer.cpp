@@ -1,37 +1,20 @@
-// Working off a peer's queues, and its end.
+// Working off a peer's queues.
 #include "protocol/peer.h"
 
-#include "base/text.h"
 #include "protocol/rendezvous/rendezvous.h"
-#include "protocol/tag/receive.h"
 #include "protocol/tag/send.h"
 #include "protocol/worker.h"
 
 namespace weft::protocol {
-namespace {
 
-const char* remedy_for(Status status) {
-    switch (status) {
-    case WEFT_ERR_PEER_CLOSED: return "; a worker must last until its peers have finished with it";
-    case WEFT_ERR_PEER_FAILED: return "; that process's own output or exit status tells why";
-    case WEFT_ERR_PROTOCOL:
-        return "; check both programs for stray writes, and that they use one release of weft";
-    default: return "";  // the reason holds it
-    }
-}
-
-}  // namespace
-
-Peer::Peer(Worker& owner, transport::Lane& to, const transport::Device& through, std::uint64_t worker_id)
+Peer::Peer(Worker& owner, std::uint64_t worker_id)
     : ListNode(),
-      lane(&to),
+      lane(&no_lane_),
       worker(owner),
-      device(through),
-      limits(wireup::size_limits(through, owner.context.settings)),
       id(worker_id),
-      name(name_of_worker(worker_id)) {
+      wiring(owner.station),
+      name(wireup::name_of_worker(worker_id)) {
     FlowControl::renew_allowance(*this);
-    update_limits();
 }
 
 void Peer::enqueue(List<Request>& queue, Request& request, Stage stage) {
@@ -41,8 +24,9 @@ void Peer::enqueue(List<Request>& queue, Request& request, Stage stage) {
     wake();
 }
 
+// Beside a system call the hot path saves nothing, and it knows nothing of batches.
 void Peer::update_limits() {
-    const bool open = !has_ended() && !advice_taken.throttle && envelopes.empty();
+    const bool open = is_clear() && !lends;
     short_limit = open ? limits.short_eager : 0;
     buffered_limit = open ? limits.buffered_eager : 0;
 }
@@ -71,43 +55,63 @@ transport::Then Peer::on_advice(Peer& peer, transport::Header header, const std:
 
 void Peer::wake() {
     if (!std::exchange(busy_, true)) worker.busy_peers.push_back(*this);
+    worker.wakeup.note_work();
 }
 
 unsigned Peer::advance() {
-    unsigned count = send_advice();
-    count += tag::send_envelopes(*this);
-    count += rendezvous::stage(*this);
-    // When both sides have something to receive, each does best to copy its own.
-    const unsigned pulled = rendezvous::pull(*this);
-    count += pulled != 0 ? pulled : rendezvous::push(*this);
+    if (!is_connected() && !connect()) [[unlikely]]
+        return has_ended() ? 1 : 0;
+    unsigned count = 0;
+    {
+        const Hold hold(lends ? lane : nullptr);
+        count += send_advice();
+        count += tag::send_envelopes(*this);
+        // An answer is short, and must not wait behind a payload that fills the socket.
+        if (lends) count += rendezvous::pull(*this);
+        count += rendezvous::stage(*this);
+    }
+    if (lends) {
+        burst.end();
+        count += tag::complete_lent(*this);
+    } else {
+        // When both sides have something to receive, each does best to copy its own.
+        const unsigned pulled = rendezvous::pull(*this);
+        count += pulled != 0 ? pulled : rendezvous::push(*this);
+    }
+    if (!closers.empty()) [[unlikely]]
+        count += finish_closers();
     update_limits();
-    if (envelopes.empty() && staged.empty() && pushes.empty() && pulls.empty() &&
-        advice_sent == advice_wanted) {
+    if (envelopes.empty() && lent.empty() && closers.empty() && staged.empty() && pushes.empty() &&
+        pulls.empty() && advice_sent == advice_wanted) {
         busy_ = false;
         unlink();
     }
     return count;
 }
 
-void Peer::end(Status status, const char* reason) noexcept {
-    lane = nullptr;
-    end_status_ = status;
-    try {
-        end_sentence_ = format("no connection to %s: %s%s", name.c_str(), reason, remedy_for(status));
-    } catch (const std::bad_alloc&) {
-        end_sentence_.clear();
-    }
-    worker.context.log.write(LogLevel::info, "%s", end_sentence_.c_str());
-    if (std::exchange(busy_, false)) unlink();
-    update_limits();
-    rendezvous::end_transfers(*this);
-    tag::end_sends(*this);
-    tag::end_assembly(*this, status);
+bool Peer::has_delivered_all() {
+    if (!lends) return true;
+    lane->flush();
+    wiring.mark();
+    return wiring.has_delivered();
 }
 
-Status Peer::report_end() const {
-    const bool has_sentence = !end_sentence_.empty() && end_status_ != WEFT_ERR_CANCELED;
-    return has_sentence ? report(end_status_, end_sentence_) : report(end_status_);
+void Peer::await_delivery(Request& closing) {
+    closing.stage = Stage::flushing;
+    closers.push_back(closing);
+    if (has_ended()) return;
+    wiring.mark();
+    wake();
+}
+
+unsigned Peer::finish_closers() {
+    if (!has_ended() && !wiring.has_delivered()) {
+        // No event tells of an acknowledgement.
+        worker.station.wake_at(Clock::now() + std::chrono::milliseconds(5));
+        return 0;
+    }
+    while (!closers.empty()) closers.pop_front().endpoint->finish_closing();
+    return 1;
 }
 
 }  // namespace weft::protocol

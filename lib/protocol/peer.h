@@ -2,9 +2,9 @@
 // that sends first gets one without any endpoint.
 #pragma once
 
+#include "protocol/batching.h"
 #include "protocol/rendezvous/method_choice.h"
-#include "protocol/request.h"
-#include "wireup/selection.h"
+#include "protocol/rendezvous/stripes.h"
 
 namespace weft::protocol {
 
@@ -29,24 +29,26 @@ struct Advice {
     bool operator==(const Advice&) const = default;
 };
 
-// Its list node stands in the worker's busy peers while one of its queues has work.
+// Its list node stands in the worker's busy peers while it connects, or one of its queues has work.
 class Peer : public ListNode {
 public:
-    Peer(Worker& owner, transport::Lane& to, const transport::Device& through, std::uint64_t worker_id);
+    Peer(Worker& owner, std::uint64_t worker_id);
 
-    // Eager messages of fewer bytes may skip the queue. Both are 0 while anything forbids that.
+    // Eager messages of fewer bytes may take the hot path. Both are 0 while anything forbids that.
     std::size_t short_limit = 0;
     std::size_t buffered_limit = 0;
 
     std::ptrdiff_t allowance = 0;  // see FlowControl
-    transport::Lane* lane;         // nullptr after the end
+    transport::Lane* lane;         // for this side's messages; it refuses all unless the peer is connected
     Worker& worker;
-    const transport::Device& device;
-    const wireup::SizeLimits limits;
+    bool lends = false;                           // the lane has can::lend
+    const transport::Profile* profile = nullptr;  // the lane's, once there has been one
+    wireup::SizeLimits limits;
     const std::uint64_t id;
-    std::string name;
 
     List<Request> envelopes;  // in the order that the receiver must see
+    List<Request> lent;       // sends that the lane has taken, but may still need
+    List<Request> closers;
     List<Request> staged;
     List<Request> pushes;
     List<Request> pulls;
@@ -60,6 +62,12 @@ public:
     Advice advice_wanted;
     Advice advice_sent;
 
+    Burst burst;
+    rendezvous::Stripes stripes;  // of the first staged send
+    wireup::Wiring wiring;
+    std::vector<Endpoint*> endpoints;
+    std::string name;
+
     template <class Body>
     bool send(wire::Id message, transport::Header header, const Body& body) {
         return lane->send_short(message, header, &body, sizeof body);
@@ -67,6 +75,9 @@ public:
 
     void enqueue(List<Request>& queue, Request& request, Stage stage);
     void update_limits();
+
+    // Whether an eager message may skip the queue.
+    bool is_clear() const { return is_connected() && !advice_taken.throttle && envelopes.empty(); }
 
     void advise(Advice advice);
     static transport::Then on_advice(Peer& peer, transport::Header header, const std::byte* payload,
@@ -78,19 +89,46 @@ public:
     // Gives each queue a turn. Returns 0 if all were blocked.
     unsigned advance();
 
-    bool has_ended() const { return lane == nullptr; }
-    Status end_status() const { return end_status_; }
+    // Goes on connecting, or ending. Returns whether the peer is connected.
+    bool connect();
+    bool is_connected() const { return lane != &no_lane_; }
+    void lose_lane(transport::Lane& lost, const transport::Ending& ending) noexcept;
 
-    // Completes everything under way with the status.
+    // Whether all that was sent is at the peer's host.
+    bool has_delivered_all();
+
+    // Finishes the request's endpoint once that holds for what has been sent so far.
+    void await_delivery(Request& closing);
+
+    bool has_ended() const { return end_status_ != WEFT_OK; }
+    Status end_status() const { return end_status_; }
+    Cause end_cause() const { return end_cause_; }
+
+    // Drops the lanes, and completes everything under way with the status. Without a reason it is not logged.
     void end(Status status, const char* reason) noexcept;
     Status report_end() const;
 
 private:
+    struct NoLane final : transport::Lane {
+        bool send_short(transport::MessageId /*id*/, transport::Header /*header*/, const void* /*payload*/,
+                        std::size_t /*size*/) override {
+            return false;
+        }
+        std::span<std::byte> reserve(std::size_t /*size*/) override { return {}; }
+        void commit(transport::MessageId /*id*/, transport::Header /*header*/,
+                    std::size_t /*size*/) override {}
+    };
+
     unsigned send_advice();
+    unsigned finish_closers();
+    void stop_sending();
 
     bool busy_ = false;
+    bool is_described_ = false;
     Status end_status_ = WEFT_OK;
+    Cause end_cause_ = unknown_cause;
     std::string end_sentence_;
+    NoLane no_lane_;
 };
 
 }  // namespace weft::protocol

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/list.h"
+#include "protocol/causes.h"
 #include "protocol/payload.h"
 #include "protocol/wire.h"
 
@@ -20,19 +21,24 @@ enum class Stage : std::uint8_t {
     revoking,  // Peer::envelopes
     pushing,   // Peer::pushes
     staging,   // Peer::staged
+    lent,      // Peer::lent
 
     // A receive
-    posted,      // the worker's posted receives
-    assembling,  // none; Peer::assembly points at it
-    matched,     // Peer::pulls
-    pulling,     // Peer::pulls, at the front
-    answering,   // Peer::pulls, at the front
+    posted,       // the worker's posted receives
+    posted_from,  // the same, and it names an endpoint
+    assembling,   // none; Peer::assembly points at it
+    matched,      // Peer::pulls
+    pulling,      // Peer::pulls, at the front
+    answering,    // Peer::pulls, at the front
     awaiting,
 
     // Others
     confirming,  // Peer::envelopes; tells a sender that its message was revoked
-    closing,
-    finished,  // the worker's callbacks, if it has one that has not run
+    closing,     // waits for its endpoint's sends
+    parting,     // Peer::envelopes; tells the other end of a connection
+    flushing,    // Peer::closers
+    watching,    // an endpoint's error callback
+    finished,    // the worker's callbacks, if it has one that has not run
 };
 
 // Where PostedReceives keeps a receive.
@@ -50,6 +56,7 @@ struct Transfer {
     std::uint64_t round;      // of the shared word
     Clock::time_point start;  // 0 unless the transfer is timed
     CopyMethod method;
+    bool in_any_order;  // the receiver can take its bytes so
 };
 
 // The first two cache lines hold all that a short receive touches.
@@ -69,15 +76,20 @@ struct Request : ListNode {
     Status result;
     bool synchronous;
 
-    Peer* peer;
     Endpoint* endpoint;
+    Peer* peer;
+    union {
+        transport::Ticket ticket;  // while lent
+        Request* next_taken;       // in PostedReceives::take_all_from
+    };
+    Cause cause;  // of a result that blames the peer
     Transfer transfer;
 
     transport::Header envelope() const { return {filter.tag, filter.source}; }
 
     bool is_queued() const {
         return stage != Stage::announced && stage != Stage::assembling && stage != Stage::awaiting &&
-               stage != Stage::closing;
+               stage != Stage::closing && stage != Stage::watching;
     }
 };
 static_assert(alignof(Request) <= 8, "weft_op_params_t asks no more of the caller's memory");

@@ -1,12 +1,11 @@
 // Request ids, and the causes of failed requests.
 #include "protocol/requests.h"
 
-#include "protocol/peer.h"
+#include "protocol/worker.h"
 
 namespace weft::protocol {
 namespace {
 
-std::uint32_t index_of(RequestId id) { return static_cast<std::uint32_t>(id); }
 std::uint32_t generation_of(RequestId id) { return id >> 32; }
 
 }  // namespace
@@ -37,12 +36,18 @@ Request* Requests::find(RequestId id, const Peer& peer) const {
     return slot.request;
 }
 
+Request& Requests::at_index(std::uint32_t index, const Peer& peer) const {
+    wire::require(index < slots_.size() && slots_[index].request != nullptr &&
+                  slots_[index].request->peer == &peer);
+    return *slots_[index].request;
+}
+
 Status report_failure(const Request& request, Status result) {
     switch (result) {
     case WEFT_ERR_TRUNCATED:
     case WEFT_ERR_CANCELED:
     case WEFT_ERR_DATATYPE: return report(result);
-    default: return request.peer->report_end();
+    default: return request.worker->causes.report(result, request.cause);
     }
 }
 

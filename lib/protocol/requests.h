@@ -82,6 +82,9 @@ public:
     // nullptr if the request has finished. Rejects an id that was never that peer's to use.
     Request* find(RequestId id, const Peer& peer) const;
 
+    // For a request that cannot have finished.
+    Request& at_index(std::uint32_t index, const Peer& peer) const;
+
     // `visit` may release ids.
     template <class Visit>
     void for_each_with_id(Visit visit) {

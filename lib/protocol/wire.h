@@ -7,9 +7,10 @@
 //   eager_start ------------->     pushed ------------------>
 //   eager_more, ... --------->     <------------------ answer   the receiver is done with the sender's buffer
 //                                  data, ... --------------->   staged: whatever the answer asked for
+//                                  stripe, ... ------------->   the same without a copy, on any of the lanes
 //
 //   <----------------- advice      revoke ------------------>   weft_request_cancel
-//                                  <----------------- revoked   only if no receive had matched
+//   disconnect -------------->     <----------------- revoked   only if no receive had matched
 #pragma once
 
 #include <cstring>
@@ -20,6 +21,7 @@ namespace weft::protocol {
 
 // An index and a generation, so that a late message for a finished request finds nothing.
 using RequestId = std::uint64_t;
+inline std::uint32_t index_of(RequestId id) { return static_cast<std::uint32_t>(id); }
 
 namespace wire {
 
@@ -30,11 +32,13 @@ enum Id : transport::MessageId {
     announce,     // header: tag and source; payload: Announce, then the message itself if it is short
     share,        // header.word: the send; payload: Share
     pushed,       // header.word: the receive; payload: Pushed
-    answer,       // header.word: the send; payload: Answer
+    answer,       // header.word: the send; header.extra: 1 if stripes may come in any order; payload: Answer
     data,         // header.word: the receive; header.extra: Fragment; payload: the next bytes
     revoke,       // header: tag and source; payload: Revoke
     revoked,      // header.word: the send
     advice,       // header.word: Advice::throttle; header.extra: Advice::eager_sizes
+    stripe,       // header.word: the offset; header.extra: the receive's index; payload: the bytes there
+    disconnect,   // header.word: the receiver's end of the connection that its sender has closed
 };
 
 enum Fragment : std::uint32_t { good, pack_failed };

@@ -1,61 +1,42 @@
 // A worker's beginning, progress and end.
 #include "protocol/worker.h"
 
+#include <cinttypes>
+
+#include "protocol/handlers.h"
 #include "protocol/rendezvous/rendezvous.h"
-#include "protocol/tag/receive.h"
-#include "protocol/tag/send.h"
 
 namespace weft::protocol {
-namespace {
 
-using transport::Header;
-using transport::Then;
-
-template <Then (*handle)(Peer&, Header, const std::byte*, std::size_t)>
-Then for_peer(void* owner, Header header, const std::byte* payload, std::size_t size) {
-    return handle(*static_cast<Peer*>(owner), header, payload, size);
-}
-
-Then on_unknown(void* /*owner*/, Header /*header*/, const std::byte* /*payload*/, std::size_t /*size*/) {
-    wire::reject();
-}
-
-}  // namespace
-
-Worker::Worker(Context& owner, weft_thread_mode_t mode)
+Worker::Worker(Context& owner, weft_thread_mode_t mode, bool may_sleep)
     : gate(mode == WEFT_THREAD_MULTI),
       context(owner),
       identity(wireup::new_identity(owner.host)),
-      address(identity),
-      events_(owner.helper) {
-    handlers.fill(on_unknown);
-    handlers[wire::eager] = for_peer<tag::on_eager>;
-    handlers[wire::eager_start] = for_peer<tag::on_eager_start>;
-    handlers[wire::eager_more] = for_peer<tag::on_eager_more>;
-    handlers[wire::announce] = for_peer<tag::on_announce>;
-    handlers[wire::revoke] = for_peer<tag::on_revoke>;
-    handlers[wire::share] = for_peer<rendezvous::on_share>;
-    handlers[wire::pushed] = for_peer<rendezvous::on_pushed>;
-    handlers[wire::answer] = for_peer<rendezvous::on_answer>;
-    handlers[wire::data] = for_peer<rendezvous::on_data>;
-    handlers[wire::revoked] = for_peer<rendezvous::on_revoked>;
-    handlers[wire::advice] = for_peer<Peer::on_advice>;
-
-    const transport::Surroundings surroundings{owner.settings, owner.log, owner.topology,
-                                               events_,        identity,  *this};
-    for (const transport::Device& device : owner.devices) {
-        interfaces_.push_back(device.transport->open(device, surroundings));
-        address.add(*device.transport, interfaces_.back()->address());
-        if (interfaces_.back()->takes_callers()) polled_.push_back(interfaces_.back().get());
-    }
+      events(owner.helper),
+      wakeup(*this, events, may_sleep, mode == WEFT_THREAD_MULTI),
+      backstop(owner.helper, gate, [this] { return poller_.assist(); }),
+      station(owner.inventory,
+              {owner.settings, owner.log, owner.topology, events, backstop, identity, *this, may_sleep},
+              owner.expected_endpoints) {
+    install_handlers(*this);
 }
 
 // The interfaces go first: a buffer is the caller's again only once no peer can touch it.
 Worker::~Worker() {
-    polled_.clear();
-    interfaces_.clear();
-    for (const auto& [id, peer] : peers) peer->end(WEFT_ERR_CANCELED, "this worker was destroyed");
+    backstop.stop();
+    connections.close_sockets();
+    for (Peer& peer : peers.all) peer.wiring.forget_all();
+    for (std::size_t index = 0; index < station.interfaces.size(); index++) {
+        const transport::Device& device = context.inventory.devices[index];
+        const auto [sent, received] = traffic(index);
+        context.log.write(LogLevel::info, "%s/%s sent %" PRIu64 " bytes and received %" PRIu64,
+                          device.transport->name, device.name.c_str(), sent, received);
+    }
+    station.interfaces.clear();
+    for (Endpoint* endpoint = endpoints.first(); endpoint != nullptr; endpoint = endpoints.after(*endpoint))
+        endpoint->silence();
     while (Request* receive = posted.take_any()) requests.complete(*receive, WEFT_ERR_CANCELED);
+    for (Peer& peer : peers.all) peer.end(WEFT_ERR_CANCELED, nullptr);
     while (requests.has_callbacks()) run_callbacks();
     for (Endpoint* endpoint = endpoints.first(); endpoint != nullptr;) {
         delete std::exchange(endpoint, endpoints.after(*endpoint));
@@ -63,14 +44,44 @@ Worker::~Worker() {
 }
 
 [[gnu::always_inline]] inline unsigned Worker::poll_interfaces() {
-    if (events_.pending()) [[unlikely]]
-        events_.dispatch();
-    unsigned count = 0;
-    for (transport::Interface* interface : polled_) count += interface->progress();
-    return count;
+    if (events.pending()) [[unlikely]]
+        return attend();
+    return poller_.poll();
 }
 
-void Worker::poll() { poll_interfaces(); }
+[[gnu::noinline]] unsigned Worker::attend() {
+    const unsigned news = events.dispatch() ? 1 : 0;
+    try {
+        return news + connections.attend() + poller_.poll_all();
+    } catch (...) {
+        events.set_pending();
+        throw;
+    }
+}
+
+// No step changes anything before it has its memory, so the next call repeats it.
+void Worker::warn_of_current_exception() const {
+    report_current_exception();
+    context.log.warn_once(last_error());
+}
+
+void Worker::poll() {
+    if (poll_interfaces() != 0) wakeup.note_work();
+}
+
+// Room that comes free between a refusal and the arming wakes nobody, hence the second turn for the peers.
+bool Worker::prepare_to_sleep() {
+    bool idle = false;
+    try {
+        idle = attend() + advance_peers() == 0 && poller_.arm() && advance_peers() == 0 &&
+               !requests.has_callbacks();
+    } catch (...) {
+        warn_of_current_exception();
+    }
+    // The helper may be slower to notice the next event than the sleeper is.
+    events.set_pending();
+    return idle;
+}
 
 template <bool may_yield>
 [[gnu::always_inline]] inline unsigned Worker::step() {
@@ -83,10 +94,9 @@ template <bool may_yield>
             if (!busy_peers.empty()) [[unlikely]]
                 count += advance_peers();
         } catch (...) {
-            // No step changes anything before it has its memory, so the next call repeats it.
-            report_current_exception();
-            context.log.warn_once(last_error());
+            warn_of_current_exception();
         }
+        if (count != 0) wakeup.note_progress();
         has_callbacks = requests.has_callbacks();
     }
     if (has_callbacks) count += run_callbacks();
@@ -96,6 +106,19 @@ template <bool may_yield>
 
 unsigned Worker::progress() { return step<false>(); }
 unsigned Worker::progress_or_yield() { return step<true>(); }
+
+// Waking takes tens of microseconds, which is little after a wait this long.
+void Worker::wait_for(const Request& request) {
+    constexpr Clock::duration patience = std::chrono::milliseconds(1);
+    constexpr unsigned polls_per_look = 64;
+    Clock::time_point idle_since;
+    for (unsigned idle_polls = 0; request.outcome.load(std::memory_order_relaxed) == WEFT_IN_PROGRESS;) {
+        idle_polls = progress_or_yield() != 0 ? 0 : idle_polls + 1;
+        if (idle_polls == 0 || idle_polls % polls_per_look != 0 || !wakeup.is_enabled()) continue;
+        if (idle_polls == polls_per_look) idle_since = Clock::now();
+        if (Clock::now() - idle_since >= patience) wakeup.wait_for(request.outcome);
+    }
+}
 
 [[gnu::noinline]] unsigned Worker::advance_peers() {
     unsigned count = 0;
@@ -131,8 +154,10 @@ unsigned Worker::progress_or_yield() { return step<true>(); }
 }
 
 void Worker::cancel(Request& request) {
+    wakeup.note_work();
     switch (request.stage) {
     case Stage::posted:
+    case Stage::posted_from:
         posted.remove(request);
         requests.complete(request, WEFT_ERR_CANCELED);
         break;
@@ -145,29 +170,39 @@ void Worker::cancel(Request& request) {
     }
 }
 
-Peer& Worker::connect(std::size_t device, const wireup::Address& peer) {
-    const transport::Identity whom = peer.identity();
-    if (!peers.contains(whom.worker)) {
-        transport::Interface* interface = interfaces_[device].get();
-        if (std::ranges::find(polled_, interface) == polled_.end())
-            polled_.insert(polled_.begin(), interface);
-        interface->connect(whom, *peer.entry_of(*context.devices[device].transport));
+transport::Traffic Worker::traffic(std::size_t device) const {
+    transport::Traffic total = station.past_traffic[device];
+    for (const Peer& peer : peers.all) {
+        for (const wireup::Link& link : peer.wiring.links()) {
+            if (station.index_of(*link.device) == device) total += link.lane->traffic();
+        }
     }
-    return *peers.at(whom.worker);
+    return total;
 }
 
 void* Worker::lane_opened(transport::Lane& lane, const transport::Device& device, std::uint64_t worker) {
-    Peer& peer = all_peers_.emplace_back(*this, lane, device, worker);
-    peers[worker] = &peer;
+    Peer& peer = peers.of_worker(worker);
+    peer.wiring.opened(lane, device);
     context.log.write(LogLevel::info, "%s: lane opened on %s/%s", peer.name.c_str(), device.transport->name,
                       device.name.c_str());
     return &peer;
 }
 
-void Worker::lane_ended(void* owner, Status status, const char* reason) noexcept {
+void Worker::lane_ready(void* owner, transport::Lane& lane) noexcept {
+    static_cast<Peer*>(owner)->wiring.ready(lane);
+}
+
+void Worker::lane_ended(void* owner, transport::Lane& lane, const transport::Ending& ending) noexcept {
     auto& peer = *static_cast<Peer*>(owner);
-    peers.erase(peer.id);
-    peer.end(status, reason);
+    context.log.write(LogLevel::info, "%s: lane ended: %s", peer.name.c_str(), ending.reason());
+    peer.lose_lane(lane, ending);
+    // Its interface may need no polling any more.
+    events.set_pending();
+}
+
+void Worker::expect_work() noexcept {
+    poller_.hurry();
+    wakeup.note_work();
 }
 
 }  // namespace weft::protocol

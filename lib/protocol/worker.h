@@ -2,36 +2,41 @@
 // used inside its gate.
 #pragma once
 
-#include <unordered_map>
-
 #include "base/backoff.h"
 #include "base/gate.h"
+#include "protocol/connections.h"
 #include "protocol/context.h"
-#include "protocol/endpoint.h"
 #include "protocol/flow_control.h"
+#include "protocol/peers.h"
+#include "protocol/poller.h"
 #include "protocol/requests.h"
 #include "protocol/tag/posted.h"
 #include "protocol/tag/unexpected.h"
+#include "protocol/wakeup.h"
 
 namespace weft::protocol {
 
 class alignas(false_sharing_distance) Worker final : private transport::Sink {
 public:
-    Worker(Context& owner, weft_thread_mode_t mode);
+    Worker(Context& owner, weft_thread_mode_t mode, bool may_sleep);
     Worker(const Worker&) = delete;
     Worker& operator=(const Worker&) = delete;
     ~Worker();
 
-    // These two are called outside the gate, since they run callbacks.
+    // These three are called outside the gate, since they run callbacks.
     unsigned progress();
     unsigned progress_or_yield();
+    void wait_for(const Request& request);
 
     // Takes in what has arrived, and runs no callback.
     void poll();
 
+    // Returns false if there was something to do, or still is. Otherwise an event will tell of the next work.
+    bool prepare_to_sleep();
+
     void cancel(Request& request);
 
-    Peer& connect(std::size_t device, const wireup::Address& peer);
+    transport::Traffic traffic(std::size_t device) const;
 
     Gate gate;
     Requests requests{*this};
@@ -41,25 +46,31 @@ public:
     Context& context;
     FlowControl flow_control{*this};
     const transport::Identity identity;
-    wireup::Address address;
+    Events events;
+    Wakeup wakeup;
+    Backstop backstop;
+    wireup::Station station;
+    Peers peers{*this};
     List<Endpoint> endpoints;
-    std::unordered_map<std::uint64_t, Peer*> peers;  // those that have not ended, by worker
+    Connections connections{*this};
+    Causes causes;
 
 private:
     template <bool may_yield>
     unsigned step();
     unsigned poll_interfaces();
+    unsigned attend();
+    [[gnu::cold]] void warn_of_current_exception() const;
     unsigned advance_peers();
     unsigned run_callbacks();
 
     void* lane_opened(transport::Lane& lane, const transport::Device& device, std::uint64_t worker) override;
-    void lane_ended(void* owner, Status status, const char* reason) noexcept override;
+    void lane_ready(void* owner, transport::Lane& lane) noexcept override;
+    void lane_ended(void* owner, transport::Lane& lane, const transport::Ending& ending) noexcept override;
+    void expect_work() noexcept override;
 
     Backoff backoff_;
-    Events events_;
-    std::vector<transport::Interface*> polled_;
-    std::deque<Peer> all_peers_;  // requests, messages and endpoints point at a peer after its end too
-    std::vector<std::unique_ptr<transport::Interface>> interfaces_;  // one for each of the context's devices
+    Poller poller_{station};
 };
 
 }  // namespace weft::protocol

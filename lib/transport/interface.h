@@ -2,24 +2,16 @@
 // opened by one worker, and a Lane leads from an interface to one peer.
 #pragma once
 
-#include <array>
 #include <atomic>
-#include <cstdint>
-#include <memory>
-#include <span>
-#include <string>
-#include <vector>
 
+#include "base/backstop.h"
 #include "base/copy.h"
 #include "base/events.h"
 #include "base/log.h"
 #include "base/settings.h"
-#include "base/topology.h"
-#include "base/units.h"
+#include "transport/device.h"
 
 namespace weft::transport {
-
-using Bytes = std::span<const std::byte>;
 
 // An active message is an id, a header and a payload. The header travels in two registers.
 using MessageId = std::uint8_t;
@@ -30,35 +22,39 @@ struct Header {
     std::uint32_t extra;
 };
 
-using Token = std::array<std::uint64_t, 2>;
-
-// Names a worker. Whoever connects to it must present its token.
-struct Identity {
-    std::uint64_t host;  // the same for all processes of one running kernel
-    std::uint64_t worker;
-    Token token;
-};
-
-struct Costs {
-    Seconds latency;
-    Seconds overhead;         // on each side, for each message
-    double bandwidth;         // bytes per second, through buffered messages
-    Seconds direct_overhead;  // for each direct copy
-    double direct_bandwidth;
-};
-
-struct Transport;
-
-struct Device {
-    const Transport* transport;
-    std::string name;
-    std::uint64_t capabilities;  // WEFT_DEVICE_*
-    std::size_t max_short;
-    std::size_t max_buffered;
-    Costs costs;
-};
-
 enum class Side { local, peer };
+
+// Stands for a message and all that its lane took before. Later ones are larger.
+using Ticket = std::uint64_t;
+
+// Bytes, with each message's header.
+struct Traffic {
+    std::uint64_t sent = 0;
+    std::uint64_t received = 0;
+
+    void operator+=(const Traffic& more) {
+        sent += more.sent;
+        received += more.received;
+    }
+};
+
+// Why a lane has ended. Noting it takes no memory, and the first cause is kept.
+class Ending {
+public:
+    void note(Status cause, std::string_view words) {
+        if (*this) return;
+        status_ = cause;
+        words.copy(reason_.data(), reason_.size() - 1);
+    }
+
+    explicit operator bool() const { return status_ != WEFT_OK; }
+    Status status() const { return status_; }
+    const char* reason() const { return reason_.data(); }
+
+private:
+    Status status_ = WEFT_OK;
+    std::array<char, 252> reason_{};
+};
 
 // Messages on a lane arrive in the order sent. A lane that lacks a resource refuses a message, and takes it
 // again after some progress. No call on it fails: its end is reported once, to the Sink.
@@ -82,7 +78,18 @@ public:
         copy_bytes(room.data(), from, room.size());
     }
 
-    // WEFT_DEVICE_DIRECT_COPY. Copies are complete on return. Any may be refused, perhaps half done, and
+    // can::lend. Messages that come while the lane holds may wait there, until a flush, a progress or the
+    // backstop. A lent payload must stay as it is until flush has returned its ticket or a later
+    // one. It has at most max_buffered bytes, or max_bulk if the message is divisible.
+    virtual void hold(bool /*on*/) {}
+    virtual bool lend(MessageId /*id*/, Header /*header*/, Bytes /*payload*/) { return false; }
+    virtual Ticket latest_ticket() const { return 0; }
+    virtual Ticket flush() { return 0; }
+
+    // Whether the message would still arrive if this process ended now.
+    virtual bool has_delivered(Ticket /*ticket*/) const { return true; }
+
+    // can::copy_directly. Copies are complete on return. Any may be refused, perhaps half done, and
     // the caller then moves those bytes in messages.
     virtual bool can_copy_directly() { return false; }
     virtual bool read_peer(void* /*to*/, std::uint64_t /*from*/, std::size_t /*size*/) { return false; }
@@ -90,32 +97,54 @@ public:
         return false;
     }
 
-    // WEFT_DEVICE_SHARED_COPY. Each side has one word on which both can work atomically.
+    // can::share_copy. Each side has one word on which both can work atomically.
     virtual std::atomic<std::uint64_t>* shared_word(Side /*owner*/) { return nullptr; }
+
+    // Another lane has won the race. This one ends soon, unless it is ready or the peer may think so.
+    virtual void withdraw() {}
+
+    // Shared memory counts whole cache lines.
+    virtual Traffic traffic() const { return {}; }
 };
 
 // What a handler advises: whether to look at the lane's next message in this round of progress.
 enum class Then : bool { pause, go_on };
 
-// Where an interface delivers. All calls come from Interface::progress, apart from a lane's opening.
+// Where an interface delivers. Messages and ends come from Interface::progress alone.
 class Sink {
 public:
     // The payload lasts for the call. A handler that throws std::bad_alloc must have changed nothing, and
     // gets the message again; one that throws Error ends the lane.
     using Handler = Then (*)(void* owner, Header header, const std::byte* payload, std::size_t size);
 
+    // A message that has one of these is divisible: its handler may get it in pieces, with header.word raised
+    // by each piece's offset, and must not allocate. The placer says where the handler would copy the next
+    // `size` bytes, or nullptr. The lane may put some there, and pass the handler that very address.
+    using Placer = std::byte* (*)(void* owner, Header header, std::size_t size);
+
     // Returns the lane's owner, for the calls below.
     virtual void* lane_opened(Lane& lane, const Device& device, std::uint64_t worker) = 0;
 
-    // Follows the last message that arrived. From here on the lane is gone, and the peer no longer writes
-    // to this process.
-    virtual void lane_ended(void* owner, Status status, const char* reason) noexcept = 0;
+    // The lane takes messages from now on. One that ends before this has lost none.
+    virtual void lane_ready(void* owner, Lane& lane) noexcept = 0;
+
+    // Follows the last message that arrived. After the call the lane is gone, and the peer no longer writes
+    // to this process through it.
+    virtual void lane_ended(void* owner, Lane& lane, const Ending& ending) noexcept = 0;
+
+    // A send has left work for progress, or is likely to be answered. An armed interface and a costly one
+    // must say so.
+    virtual void expect_work() noexcept = 0;
 
     std::array<Handler, message_ids> handlers{};
+    std::array<Placer, message_ids> placers{};
 
 protected:
     ~Sink() = default;
 };
+
+// Between events, progress may be needless, may read memory, or may take a system call.
+enum class Polling { needless, cheap, costly };
 
 class Interface {
 public:
@@ -126,15 +155,24 @@ public:
 
     virtual Bytes address() const = 0;
 
-    // If not, it needs no progress before its first connect.
-    virtual bool takes_callers() const { return true; }
+    // Asked again after each event and each connect.
+    virtual Polling polling() const = 0;
 
-    // Opens the lane to a worker, unless it is open. Never waits: the lane refuses messages until it can
-    // deliver them.
-    virtual void connect(const Identity& peer, Bytes address) = 0;
+    // Opens the lane to a worker's interface, unless it is open. Never waits.
+    virtual Lane& connect(const Identity& peer, Bytes address, unsigned path) = 0;
+
+    // Ends a lane at once, without a word to the Sink. Never called from a handler.
+    virtual void drop(Lane& lane) noexcept = 0;
 
     // Returns 0 if nothing happened.
     virtual unsigned progress() = 0;
+
+    // Returns false if progress has work now. Otherwise its next work comes with an event or with
+    // expect_work; room for a refused message counts as work. That holds until progress returns more than 0.
+    virtual bool arm() = 0;
+
+    // On the helper thread, after Backstop::request. Calls no handler, and ends no lane.
+    virtual Assisted assist() noexcept { return Assisted::finished; }
 };
 
 // What a worker lends its interfaces.
@@ -143,18 +181,10 @@ struct Surroundings {
     Log& log;
     Topology& topology;
     Events& events;
+    Backstop& backstop;
     const Identity& identity;
     Sink& sink;
-};
-
-struct Transport {
-    const char* name;
-    const char* alias;
-    std::uint8_t number;  // stands for the transport in addresses, so it never changes
-    std::vector<Device> (*find_devices)();
-    // Why the transport cannot connect two workers, or nullptr.
-    const char* (*obstacle)(const Identity& local, const Identity& peer);
-    std::unique_ptr<Interface> (*open)(const Device& device, const Surroundings& surroundings);
+    bool may_sleep;  // otherwise only a costly interface is ever armed
 };
 
 }  // namespace weft::transport

@@ -6,11 +6,12 @@
 #include "base/text.h"
 #include "transport/self/transport.h"
 #include "transport/shm/transport.h"
+#include "transport/tcp/transport.h"
 
 namespace weft::transport {
 namespace {
 
-constexpr std::array transports{&self::transport, &shm::transport};
+constexpr std::array transports{&self::transport, &shm::transport, &tcp::transport};
 
 bool is_called(const Transport* transport, const std::string& name) {
     return name == "all" || name == transport->name ||

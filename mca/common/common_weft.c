@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "mpi.h"
+#include "ompi/proc/proc.h"
 #include "opal/util/output.h"
 
 static weft_context_t* context;
@@ -16,8 +17,11 @@ weft_worker_t* mca_common_weft_get_worker(bool thread_multiple) {
     if (users == 0) {
         const weft_worker_params_t params = {
             .size = sizeof params,
-            .thread_mode = thread_multiple ? WEFT_THREAD_MULTI : WEFT_THREAD_SERIALIZED};
-        weft_status_t status = weft_context_create(NULL, &context);
+            .thread_mode = thread_multiple ? WEFT_THREAD_MULTI : WEFT_THREAD_SERIALIZED,
+            .flags = WEFT_WORKER_NO_WAKEUP}; /* Open MPI owns the wait loop */
+        const weft_context_params_t job = {.size = sizeof job,
+                                           .expected_endpoints = (size_t)ompi_proc_world_size()};
+        weft_status_t status = weft_context_create(&job, &context);
         if (status == WEFT_OK) status = weft_worker_create(context, &params, &worker);
         if (status != WEFT_OK) {
             mca_common_weft_error(status);
@@ -38,7 +42,7 @@ void mca_common_weft_put_worker(void) {
 /* A dead peer fails every request towards it with the same sentence. */
 static void print_unless_repeated(const char* sentence) {
     static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-    static char previous[1024];
+    static char previous[2048];
     pthread_mutex_lock(&mutex);
     if (strcmp(sentence, previous) != 0) opal_output(0, "weft: %s", sentence);
     (void)snprintf(previous, sizeof previous, "%s", sentence);

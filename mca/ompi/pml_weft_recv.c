@@ -1,18 +1,35 @@
 /* Receives, by source and tag or of a message that a matched probe gave. */
 #include "pml_weft_request.h"
 
-/* Exactly one of `filter` and `message` is given. */
-static inline weft_status_t post(const weft_tag_filter_t* filter, weft_message_t* message,
-                                 const mca_pml_weft_data_t* data, weft_tag_info_t* info,
-                                 const weft_op_params_t* params, weft_request_t** request) {
-    if (filter != NULL)
-        return weft_tag_recv(mca_pml_weft.worker, data->buffer, data->length, filter, info, params, request);
-    return weft_tag_recv_message(mca_pml_weft.worker, data->buffer, data->length, message, info, params,
-                                 request);
+/* What a receive is for: a message that a probe gave, or else whatever the filter matches. */
+typedef struct {
+    weft_message_t* message;
+    weft_endpoint_t*
+        sender; /* if this rank has sent to it; the receive then fails with it, and does not hang */
+    weft_tag_filter_t filter;
+} wanted_t;
+
+static inline wanted_t wanted_from(const ompi_communicator_t* comm, int rank, int tag) {
+    return (wanted_t){NULL, rank != MPI_ANY_SOURCE ? mca_pml_weft_known_endpoint(comm, rank) : NULL,
+                      mca_pml_weft_filter(comm, rank, tag)};
 }
 
-static inline __attribute__((always_inline)) int receive_and_wait(const weft_tag_filter_t* filter,
-                                                                  weft_message_t* message, void* buffer,
+static inline __attribute__((always_inline)) weft_status_t post(const wanted_t* wanted,
+                                                                const mca_pml_weft_data_t* data,
+                                                                weft_tag_info_t* info,
+                                                                const weft_op_params_t* params,
+                                                                weft_request_t** request) {
+    if (wanted->sender != NULL)
+        return weft_tag_recv_from(wanted->sender, data->buffer, data->length, &wanted->filter, info, params,
+                                  request);
+    if (wanted->message == NULL)
+        return weft_tag_recv(mca_pml_weft.worker, data->buffer, data->length, &wanted->filter, info, params,
+                             request);
+    return weft_tag_recv_message(mca_pml_weft.worker, data->buffer, data->length, wanted->message, info,
+                                 params, request);
+}
+
+static inline __attribute__((always_inline)) int receive_and_wait(const wanted_t* wanted, void* buffer,
                                                                   size_t count, ompi_datatype_t* type,
                                                                   ompi_status_public_t* result) {
     opal_convertor_t convertor;
@@ -23,37 +40,35 @@ static inline __attribute__((always_inline)) int receive_and_wait(const weft_tag
         .size = sizeof params, .datatype = data.datatype, .request_memory = memory};
     weft_tag_info_t info = {0};
     weft_request_t* request = NULL;
-    weft_status_t status = post(filter, message, &data, &info, &params, &request);
+    weft_status_t status = post(wanted, &data, &info, &params, &request);
     if (status == WEFT_IN_PROGRESS) status = mca_pml_weft_wait(request);
     mca_pml_weft_close_data(&data, type);
     mca_pml_weft_set_status(result, &info);
     return mca_pml_weft_error(status);
 }
 
-static int start_receive(mca_pml_weft_request_t* request, const weft_tag_filter_t* filter,
-                         weft_message_t* message, void* buffer, size_t count, ompi_datatype_t* type) {
+static int start_receive(mca_pml_weft_request_t* request, const wanted_t* wanted, void* buffer, size_t count,
+                         ompi_datatype_t* type) {
     mca_pml_weft_data_t data;
     if (!mca_pml_weft_activate(request, buffer, count, type, MCA_PML_WEFT_UNPACK, &data))
         return MPI_ERR_NO_MEM;
-    const weft_status_t status =
-        post(filter, message, &data, &request->info, &request->params, &request->active);
+    const weft_status_t status = post(wanted, &data, &request->info, &request->params, &request->active);
     if (status != WEFT_IN_PROGRESS) mca_pml_weft_completed(request, status);
     return MPI_SUCCESS;
 }
 
 int mca_pml_weft_recv(void* buffer, size_t count, ompi_datatype_t* type, int rank, int tag,
                       ompi_communicator_t* comm, ompi_status_public_t* status) {
-    const weft_tag_filter_t filter = mca_pml_weft_filter(comm, rank, tag);
-    return receive_and_wait(&filter, NULL, buffer, count, type, status);
+    const wanted_t wanted = wanted_from(comm, rank, tag);
+    return receive_and_wait(&wanted, buffer, count, type, status);
 }
 
 static __attribute__((noinline)) int irecv(void* buffer, size_t count, ompi_datatype_t* type, int rank,
                                            int tag, ompi_communicator_t* comm, ompi_request_t** handle) {
     mca_pml_weft_request_t* request = mca_pml_weft_new_request(comm);
     if (request == NULL) return MPI_ERR_NO_MEM;
-    const weft_tag_filter_t filter = mca_pml_weft_filter(comm, rank, tag);
-    return mca_pml_weft_hand_over(request, start_receive(request, &filter, NULL, buffer, count, type),
-                                  handle);
+    const wanted_t wanted = wanted_from(comm, rank, tag);
+    return mca_pml_weft_hand_over(request, start_receive(request, &wanted, buffer, count, type), handle);
 }
 
 /* The common case first: it is what is left of `irecv` when only weft needs a call. */
@@ -64,24 +79,22 @@ int mca_pml_weft_irecv(void* buffer, size_t count, ompi_datatype_t* type, int ra
         return irecv(buffer, count, type, rank, tag, comm, handle);
     }
     const mca_pml_weft_data_t data = mca_pml_weft_plain_data(buffer, count, type);
-    const weft_tag_filter_t filter = mca_pml_weft_filter(comm, rank, tag);
+    const wanted_t wanted = wanted_from(comm, rank, tag);
     mca_pml_weft.spare_requests = request->next_spare;
     mca_pml_weft_init_request(request, comm);
     request->super.req_complete = REQUEST_PENDING;
     request->super.req_state = OMPI_REQUEST_ACTIVE;
     request->holders = 2;
     *handle = &request->super;
-    const weft_status_t status =
-        post(&filter, NULL, &data, &request->info, &request->params, &request->active);
+    const weft_status_t status = post(&wanted, &data, &request->info, &request->params, &request->active);
     if (OPAL_UNLIKELY(status != WEFT_IN_PROGRESS)) mca_pml_weft_completed(request, status);
     return MPI_SUCCESS;
 }
 
 static int restart_receive(mca_pml_weft_request_t* request) {
     const mca_pml_weft_call_t* call = &request->rare->call;
-    const weft_tag_filter_t filter =
-        mca_pml_weft_filter(request->super.req_mpi_object.comm, call->rank, call->tag);
-    return start_receive(request, &filter, NULL, call->buffer, call->count, call->type);
+    const wanted_t wanted = wanted_from(request->super.req_mpi_object.comm, call->rank, call->tag);
+    return start_receive(request, &wanted, call->buffer, call->count, call->type);
 }
 
 int mca_pml_weft_irecv_init(void* buffer, size_t count, ompi_datatype_t* type, int rank, int tag,
@@ -99,7 +112,8 @@ static void free_message(ompi_message_t** message) {
 
 int mca_pml_weft_mrecv(void* buffer, size_t count, ompi_datatype_t* type, ompi_message_t** message,
                        ompi_status_public_t* status) {
-    const int result = receive_and_wait(NULL, (*message)->req_ptr, buffer, count, type, status);
+    const int result =
+        receive_and_wait(&(wanted_t){.message = (*message)->req_ptr}, buffer, count, type, status);
     free_message(message);
     return result;
 }
@@ -108,7 +122,8 @@ int mca_pml_weft_imrecv(void* buffer, size_t count, ompi_datatype_t* type, ompi_
                         ompi_request_t** handle) {
     mca_pml_weft_request_t* request = mca_pml_weft_new_request((*message)->comm);
     if (request == NULL) return MPI_ERR_NO_MEM;
-    const int result = start_receive(request, NULL, (*message)->req_ptr, buffer, count, type);
+    const int result =
+        start_receive(request, &(wanted_t){.message = (*message)->req_ptr}, buffer, count, type);
     if (result == MPI_SUCCESS) free_message(message);
     return mca_pml_weft_hand_over(request, result, handle);
 }

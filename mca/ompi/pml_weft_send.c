@@ -28,16 +28,16 @@ static inline uint64_t flags_of(mca_pml_base_send_mode_t mode) {
 static inline __attribute__((always_inline)) bool sent_at_once(const void* buffer, size_t count,
                                                                const ompi_datatype_t* type, int rank, int tag,
                                                                mca_pml_base_send_mode_t mode,
-                                                               ompi_communicator_t* comm) {
+                                                               ompi_communicator_t* comm,
+                                                               const weft_op_params_t* params) {
     enum { WORTH_TRYING = 32 * 1024 };
-    static const weft_op_params_t at_once = {.size = sizeof at_once, .flags = WEFT_OP_IMMEDIATE};
     weft_endpoint_t* endpoint = mca_pml_weft_known_endpoint(comm, rank);
     if (endpoint == NULL || mode == MCA_PML_BASE_SEND_SYNCHRONOUS || !mca_pml_weft_is_plain(count, type))
         return false;
     const mca_pml_weft_data_t data = mca_pml_weft_plain_data(buffer, count, type);
     return data.length < WORTH_TRYING &&
            weft_tag_send(endpoint, data.buffer, data.length, mca_pml_weft_tag(comm, tag),
-                         (uint32_t)comm->c_my_rank, &at_once, NULL) == WEFT_OK;
+                         (uint32_t)comm->c_my_rank, params, NULL) == WEFT_OK;
 }
 
 static void free_attached_space(void* space, weft_status_t status) {
@@ -88,7 +88,8 @@ static __attribute__((noinline)) int send_and_wait(const void* buffer, size_t co
 
 int mca_pml_weft_send(const void* buffer, size_t count, ompi_datatype_t* type, int rank, int tag,
                       mca_pml_base_send_mode_t mode, ompi_communicator_t* comm) {
-    if (OPAL_LIKELY(sent_at_once(buffer, count, type, rank, tag, mode, comm))) return MPI_SUCCESS;
+    static const weft_op_params_t params = {.size = sizeof params, .flags = WEFT_OP_IMMEDIATE};
+    if (OPAL_LIKELY(sent_at_once(buffer, count, type, rank, tag, mode, comm, &params))) return MPI_SUCCESS;
     return send_and_wait(buffer, count, type, rank, tag, mode, comm);
 }
 
@@ -104,7 +105,7 @@ static int start_send(mca_pml_weft_request_t* request, const route_t* route, con
     if (!mca_pml_weft_activate(request, buffer, count, type, MCA_PML_WEFT_PACK, &data)) return MPI_ERR_NO_MEM;
     request->info = (weft_tag_info_t){.tag = route->tag, .source = route->source, .length = data.length};
     weft_op_params_t params = request->params;
-    params.flags = flags_of(mode);
+    params.flags = flags_of(mode) | WEFT_OP_DEFER;
     const weft_status_t status = buffered ? WEFT_OK : post(route, &data, &params, &request->active);
     if (status != WEFT_IN_PROGRESS) mca_pml_weft_completed(request, status);
     return MPI_SUCCESS;
@@ -122,7 +123,9 @@ static __attribute__((noinline)) int isend_with_request(const void* buffer, size
 
 int mca_pml_weft_isend(const void* buffer, size_t count, ompi_datatype_t* type, int rank, int tag,
                        mca_pml_base_send_mode_t mode, ompi_communicator_t* comm, ompi_request_t** handle) {
-    if (OPAL_UNLIKELY(!sent_at_once(buffer, count, type, rank, tag, mode, comm))) {
+    static const weft_op_params_t params = {.size = sizeof params,
+                                            .flags = WEFT_OP_IMMEDIATE | WEFT_OP_DEFER};
+    if (OPAL_UNLIKELY(!sent_at_once(buffer, count, type, rank, tag, mode, comm, &params))) {
         return isend_with_request(buffer, count, type, rank, tag, mode, comm, handle);
     }
     *handle = &ompi_request_empty; /* Open MPI's own request that is always complete */

@@ -1,10 +1,11 @@
 // A transport that wraps another and injects faults.
 #include "support/faulty_transport.h"
 
-#include <list>
+#include <map>
 #include <random>
 
 #include "transport/shm/transport.h"
+#include "transport/tcp/transport.h"
 
 namespace weft::test {
 namespace {
@@ -32,6 +33,15 @@ public:
     }
     void commit(MessageId id, Header header, std::size_t size) override { inner_.commit(id, header, size); }
     void fill(std::span<std::byte> room, const std::byte* from) override { inner_.fill(room, from); }
+    void hold(bool on) override { inner_.hold(on); }
+    bool lend(MessageId id, Header header, Bytes payload) override {
+        return !dice_.one_in(3) && inner_.lend(id, header, payload);
+    }
+    Ticket latest_ticket() const override { return inner_.latest_ticket(); }
+    Ticket flush() override { return dice_.one_in(3) ? 0 : inner_.flush(); }
+    bool has_delivered(Ticket ticket) const override { return inner_.has_delivered(ticket); }
+    void withdraw() override { inner_.withdraw(); }
+    Traffic traffic() const override { return inner_.traffic(); }
     bool can_copy_directly() override { return inner_.can_copy_directly(); }
 
     // A refused copy may be half done.
@@ -45,6 +55,8 @@ public:
     }
     std::atomic<std::uint64_t>* shared_word(Side owner) override { return inner_.shared_word(owner); }
 
+    Lane& inner() const { return inner_; }
+
 private:
     Lane& inner_;
     Dice& dice_;
@@ -52,52 +64,71 @@ private:
 
 class FaultyInterface final : public Interface, private Sink {
 public:
-    FaultyInterface(const Device& device, const Surroundings& outer) : sink_(outer.sink) {
-        handlers = sink_.handlers;
-        inner_ = shm::transport.open(
-            device, {outer.settings, outer.log, outer.topology, outer.events, outer.identity, *this});
-    }
+    FaultyInterface(const Transport& inner, const Device& device, const Surroundings& outer)
+        : sink_(outer.sink),
+          inner_(inner.open(device, {outer.settings, outer.log, outer.topology, outer.events, outer.backstop,
+                                     outer.identity, *this, outer.may_sleep})) {}
 
     Bytes address() const override { return inner_->address(); }
-    void connect(const Identity& peer, Bytes address) override { inner_->connect(peer, address); }
+    Polling polling() const override { return Polling::cheap; }
+    Lane& connect(const Identity& peer, Bytes address, unsigned path) override {
+        return lanes_.at(&inner_->connect(peer, address, path));
+    }
+    void drop(Lane& lane) noexcept override {
+        Lane& inner = static_cast<FaultyLane&>(lane).inner();
+        inner_->drop(inner);
+        lanes_.erase(&inner);
+    }
     unsigned progress() override { return dice_.one_in(2) ? 0 : inner_->progress(); }
+
+    // No event would tell that a made-up refusal is over.
+    bool arm() override { return false; }
+    Assisted assist() noexcept override { return inner_->assist(); }
 
 private:
     void* lane_opened(Lane& lane, const Device& device, std::uint64_t worker) override {
-        return sink_.lane_opened(lanes_.emplace_back(lane, dice_), device, worker);
+        handlers = sink_.handlers;
+        placers = sink_.placers;
+        return sink_.lane_opened(lanes_.try_emplace(&lane, lane, dice_).first->second, device, worker);
     }
-    void lane_ended(void* owner, Status status, const char* reason) noexcept override {
-        sink_.lane_ended(owner, status, reason);
+    void lane_ready(void* owner, Lane& lane) noexcept override {
+        sink_.lane_ready(owner, lanes_.find(&lane)->second);
     }
+    void lane_ended(void* owner, Lane& lane, const Ending& ending) noexcept override {
+        sink_.lane_ended(owner, lanes_.find(&lane)->second, ending);
+        lanes_.erase(&lane);
+    }
+    void expect_work() noexcept override { sink_.expect_work(); }
 
     Sink& sink_;
     Dice dice_;
-    std::list<FaultyLane> lanes_;
+    std::map<const Lane*, FaultyLane> lanes_;
     std::unique_ptr<Interface> inner_;
 };
 
-extern const Transport faulty;
-
-std::vector<Device> find_devices() {
-    std::vector<Device> devices = shm::transport.find_devices();
-    for (Device& device : devices) device.transport = &faulty;
-    return devices;
+template <const Transport& inner>
+const Transport& faulty() {
+    static const Transport wrapped{
+        inner.name,
+        inner.alias,
+        inner.number,
+        [](Topology& topology) {
+            std::vector<Device> devices = inner.find_devices(topology);
+            for (Device& device : devices) device.transport = &faulty<inner>();
+            return devices;
+        },
+        inner.obstacle,
+        inner.reach,
+        [](const Device& device, const Surroundings& surroundings) -> std::unique_ptr<Interface> {
+            return std::make_unique<FaultyInterface>(inner, device, surroundings);
+        }};
+    return wrapped;
 }
-
-const Transport faulty{
-    "faulty",
-    nullptr,
-    200,
-    find_devices,
-    [](const Identity& local, const Identity& peer) { return shm::transport.obstacle(local, peer); },
-    [](const Device& device, const Surroundings& surroundings) -> std::unique_ptr<Interface> {
-        return std::make_unique<FaultyInterface>(device, surroundings);
-    }};
 
 }  // namespace
 
 Table faulty_transports() {
-    static constexpr std::array table{&faulty};
+    static const std::array table{&faulty<shm::transport>(), &faulty<tcp::transport>()};
     return table;
 }
 

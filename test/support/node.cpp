@@ -22,12 +22,13 @@ void must(Status status) {
 }  // namespace
 
 Node::Node(const Strings& settings, transport::Table transports, weft_thread_mode_t mode) {
-    std::vector<const char*> overrides{"WEFT_CONFIG_FILE=", "WEFT_LOG_LEVEL=error"};
+    std::vector<const char*> overrides{"WEFT_CONFIG_FILE=", "WEFT_LOG_LEVEL=error", "WEFT_NET_DEVICES=lo",
+                                       "WEFT_TCP_LINGER=50ms"};
     for (const std::string& setting : settings) overrides.push_back(setting.c_str());
     overrides.push_back(nullptr);
     context = reinterpret_cast<weft_context_t*>(
         new protocol::Context(load_settings(nullptr, overrides.data()), transports));
-    const weft_worker_params_t params{sizeof params, mode};
+    const weft_worker_params_t params{sizeof params, mode, 0};
     must(weft_worker_create(context, &params, &worker));
     nodes.push_back(this);
 }
@@ -54,7 +55,7 @@ std::string Node::address() const {
 }
 
 weft_endpoint_t* Node::reach(const std::string& address, const char* name) const {
-    const weft_endpoint_params_t params{sizeof params, name};
+    const weft_endpoint_params_t params{sizeof params, name, nullptr, nullptr};
     weft_endpoint_t* endpoint = nullptr;
     must(weft_endpoint_create(worker, address.data(), address.size(), &params, &endpoint));
     return endpoint;

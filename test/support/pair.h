@@ -24,7 +24,11 @@ inline auto every_path() {
         Path{"staged", {"WEFT_RNDV_COPY=staged"}}, Path{"no_pool", {"WEFT_SHM_POOL_SIZE=0"}},
         Path{"all_eager", {"WEFT_RNDV_THRESH=inf"}},
         Path{"all_rendezvous", {"WEFT_RNDV_THRESH=0", "WEFT_RNDV_COPY=both"}},
-        Path{"faulty", {}, false, true}, Path{"faulty_both", {"WEFT_RNDV_COPY=both"}, false, true});
+        Path{"faulty", {}, false, true}, Path{"faulty_both", {"WEFT_RNDV_COPY=both"}, false, true},
+        Path{"tcp", {"WEFT_TLS=tcp"}}, Path{"tcp_to_itself", {"WEFT_TLS=tcp"}, true},
+        Path{"tcp_all_eager", {"WEFT_TLS=tcp", "WEFT_RNDV_THRESH=inf"}},
+        Path{"tcp_all_rendezvous", {"WEFT_TLS=tcp", "WEFT_RNDV_THRESH=0"}},
+        Path{"faulty_tcp", {"WEFT_TLS=tcp"}, false, true});
 }
 
 class PairTest : public testing::TestWithParam<Path> {
@@ -32,7 +36,8 @@ protected:
     // On both sides of every threshold.
     static std::vector<std::size_t> sizes() {
         std::vector<std::size_t> all{0, 3, 1 * MiB + 13, 3 * MiB};
-        for (const std::size_t edge : {2, 8, 16, 32, 48, 64, 1000, 1024, 2048, 4096, 16384, 32768, 131072}) {
+        for (const std::size_t edge :
+             {2, 8, 16, 32, 48, 64, 1000, 1024, 2048, 4096, 16384, 32768, 131072, 262144}) {
             all.insert(all.end(), {edge - 1, edge, edge + 1});
         }
         return all;

@@ -1,8 +1,10 @@
 // What every transport must do, shown on its interface alone.
 #include <gtest/gtest.h>
+#include <poll.h>
+
+#include <algorithm>
 
 #include "protocol/context.h"
-#include "wireup/address.h"
 
 namespace weft::transport {
 namespace {
@@ -26,19 +28,20 @@ protected:
                 {header.word, header.extra, {payload, payload + size}});
             return Then::go_on;
         };
-        interface = GetParam()->open(
-            device, {context.settings, context.log, context.topology, events, identity, *this});
-        interface->connect(identity, interface->address());
+        interface = GetParam()->open(device, {context.settings, context.log, context.topology, events,
+                                              backstop, identity, *this, true});
+        lane = &interface->connect(identity, interface->address(), 0);
     }
 
-    void* lane_opened(Lane& opened, const Device& /*device*/, std::uint64_t worker) override {
+    void* lane_opened(Lane& /*lane*/, const Device& /*device*/, std::uint64_t worker) override {
         EXPECT_EQ(worker, identity.worker);
-        lane = &opened;
         return this;
     }
-    void lane_ended(void* /*owner*/, Status /*status*/, const char* reason) noexcept override {
-        ADD_FAILURE() << reason;
+    void lane_ready(void* /*owner*/, Lane& ready) noexcept override { ready_lanes.push_back(&ready); }
+    void lane_ended(void* /*owner*/, Lane& /*lane*/, const Ending& ending) noexcept override {
+        ADD_FAILURE() << ending.reason();
     }
+    void expect_work() noexcept override { work_expected = true; }
 
     bool try_send(std::size_t size, bool buffered) {
         Received message{sent.size() << 32, static_cast<std::uint32_t>(~sent.size()),
@@ -65,10 +68,17 @@ protected:
         while (received.size() < sent.size()) progress();
     }
 
-    protocol::Context context{load_settings(nullptr, nullptr), table()};
+    static constexpr std::array overrides{"WEFT_CONFIG_FILE=", "WEFT_NET_DEVICES=lo",
+                                          static_cast<const char*>(nullptr)};
+    protocol::Context context{load_settings(nullptr, overrides.data()), table()};
     Events events{context.helper};
+    Gate gate{false};
+    Backstop backstop{context.helper, gate, [] { return Assisted::finished; }};
     const Identity identity = wireup::new_identity(context.host);
-    const Device device = GetParam()->find_devices().front();
+    const Device& device = *std::ranges::find(context.inventory.devices, GetParam(), &Device::transport);
+    const Profile& profile = device.profile;
+    std::vector<Lane*> ready_lanes;
+    bool work_expected = false;
     std::unique_ptr<Interface> interface;
     Lane* lane = nullptr;
     std::vector<Received> sent;
@@ -79,9 +89,9 @@ INSTANTIATE_TEST_SUITE_P(Transports, Conformance, testing::ValuesIn(table().begi
                          [](const auto& info) { return info.param->name; });
 
 TEST_P(Conformance, ShortAndBufferedMessagesArriveInOrderUpToTheirLimits) {
-    for (std::size_t size = 0; size <= device.max_short; size++) {
+    for (std::size_t size = 0; size <= profile.max_short; size++) {
         while (!try_send(size, false)) progress();
-        while (!try_send(device.max_buffered - size * 31 % device.max_buffered, true)) progress();
+        while (!try_send(profile.max_buffered - size * 31 % profile.max_buffered, true)) progress();
     }
     drain();
     EXPECT_TRUE(received == sent);
@@ -89,9 +99,9 @@ TEST_P(Conformance, ShortAndBufferedMessagesArriveInOrderUpToTheirLimits) {
 
 TEST_P(Conformance, FullLaneRefusesLosesNothingAndWorksAgain) {
     for (const bool buffered : {false, true}) {
-        const std::size_t size = buffered ? device.max_buffered : 8;
+        const std::size_t size = buffered ? profile.max_buffered : 8;
         while (!try_send(size, buffered)) progress();
-        for (std::size_t count = 0; try_send(size, buffered); count++) ASSERT_LT(count, 100'000);
+        for (std::size_t count = 0; try_send(size, buffered); count++) ASSERT_LT(count, 10'000'000);
         drain();
         EXPECT_TRUE(try_send(size, buffered));
     }
@@ -101,11 +111,33 @@ TEST_P(Conformance, FullLaneRefusesLosesNothingAndWorksAgain) {
 
 TEST_P(Conformance, NoHandlerRunsOutsideProgressAndUncommittedRoomIsNotSent) {
     while (!try_send(8, false)) progress();
-    EXPECT_FALSE(lane->reserve(device.max_buffered).empty());
+    EXPECT_FALSE(lane->reserve(profile.max_buffered).empty());
     EXPECT_TRUE(try_send(100, true));
     EXPECT_TRUE(received.empty());
     drain();
     EXPECT_TRUE(received == sent);
+}
+
+TEST_P(Conformance, LaneIsReportedReadyOnceBeforeItTakesMessages) {
+    while (!try_send(8, false)) progress();
+    EXPECT_EQ(std::ranges::count(ready_lanes, lane), 1);
+    drain();
+    EXPECT_EQ(std::ranges::count(ready_lanes, lane), 1);
+    EXPECT_EQ(&interface->connect(identity, interface->address(), 0), lane);
+    EXPECT_GE(lane->traffic().sent, 8);
+}
+
+TEST_P(Conformance, ArmedInterfaceTellsOfItsNextMessage) {
+    while (!try_send(8, false)) progress();
+    drain();
+    for (int round = 0; round < 20; round++) {
+        pollfd readable{.fd = events.descriptor(), .events = POLLIN, .revents = 0};
+        while (!interface->arm() || poll(&readable, 1, 3) != 0) progress();
+        work_expected = false;
+        ASSERT_TRUE(try_send(8, round % 2 == 0));
+        EXPECT_TRUE(work_expected || poll(&readable, 1, 10'000) == 1);
+        drain();
+    }
 }
 
 TEST_P(Conformance, DirectCopyWorksAsTheCapabilitiesSay) {
@@ -113,10 +145,11 @@ TEST_P(Conformance, DirectCopyWorksAsTheCapabilitiesSay) {
     drain();
     const std::vector from(100'000, std::byte{7});
     std::vector<std::byte> to(from.size());
-    ASSERT_EQ(lane->can_copy_directly(), (device.capabilities & WEFT_DEVICE_DIRECT_COPY) != 0);
+    ASSERT_EQ(lane->can_copy_directly(), (profile.capabilities & WEFT_DEVICE_DIRECT_COPY) != 0);
+    if (!lane->can_copy_directly()) return;
     EXPECT_TRUE(lane->read_peer(to.data(), reinterpret_cast<std::uint64_t>(from.data()), to.size()) &&
                 to == from);
-    if ((device.capabilities & WEFT_DEVICE_SHARED_COPY) == 0) return;
+    if ((profile.capabilities & WEFT_DEVICE_SHARED_COPY) == 0) return;
     to.assign(to.size(), {});
     EXPECT_TRUE(lane->write_peer(reinterpret_cast<std::uint64_t>(to.data()), from.data(), to.size()) &&
                 to == from);

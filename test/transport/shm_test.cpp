@@ -63,7 +63,7 @@ TEST(Shm, PeerThatHoldsTheWholePoolBlocksNobodyElse) {
     Node receiver;
     weft_worker_t* stalled = nullptr;
     ASSERT_EQ(weft_worker_create(receiver.context, nullptr, &stalled), WEFT_OK);
-    const auto address = reinterpret_cast<protocol::Worker*>(stalled)->address.bytes();
+    const auto address = reinterpret_cast<protocol::Worker*>(stalled)->station.address.bytes();
     weft_endpoint_t* to_stalled =
         sender.reach({reinterpret_cast<const char*>(address.data()), address.size()});
     Buffer message(16 * KiB, 1);
@@ -82,8 +82,8 @@ TEST(Shm, CallerWithoutTheTokenIsRefusedAndRealPeersGoOn) {
     transport::Identity forged = receiver.inside().identity;
     forged.token[1]++;
     wireup::Address address(forged);
-    const transport::Transport& shared_memory = *transport::table()[1];
-    address.add(shared_memory, *receiver.inside().address.entry_of(shared_memory));
+    const wireup::Resource& shared_memory = receiver.inside().station.machine.resources[1];
+    address.add(*shared_memory.device, shared_memory.address);
     weft_endpoint_t* endpoint =
         stranger.reach({reinterpret_cast<const char*>(address.bytes().data()), address.bytes().size()});
 
@@ -96,14 +96,15 @@ TEST(Shm, CallerWithoutTheTokenIsRefusedAndRealPeersGoOn) {
 
 TEST(Shm, InvalidMessageEndsOnlyItsSender) {
     namespace wire = protocol::wire;
-    for (const int id : {int{wire::eager_start}, int{wire::eager_more}, int{wire::announce}, int{wire::share},
-                         int{wire::pushed}, int{wire::answer}, int{wire::data}, int{wire::revoked}, 63}) {
+    for (const int id :
+         {int{wire::eager_start}, int{wire::eager_more}, int{wire::announce}, int{wire::share},
+          int{wire::pushed}, int{wire::answer}, int{wire::data}, int{wire::revoked}, int{wire::stripe}, 63}) {
         Node broken;
         Node peer;
         Node receiver;
         ASSERT_TRUE(delivers(broken, broken.reach(receiver.address()), receiver, 8));
         auto& towards_broken = receiver.send(receiver.reach(broken.address()), {}, 0, 0, WEFT_OP_SYNC);
-        ASSERT_TRUE(broken.inside().peers.begin()->second->lane->send_short(id, {12345, 0}, "abc", 3));
+        ASSERT_TRUE(broken.inside().peers.all.front().lane->send_short(id, {12345, 0}, "abc", 3));
 
         EXPECT_EQ(wait(towards_broken), WEFT_ERR_PROTOCOL) << id;
         EXPECT_TRUE(delivers(peer, peer.reach(receiver.address()), receiver, 100'000));

@@ -16,7 +16,7 @@ constexpr std::size_t most_bytes_awaited = 128 * KiB;
 void choose_method(Peer& peer, Request& receive) {
     Transfer& transfer = receive.transfer;
     const std::optional<CopyMethod> pinned = peer.worker.context.settings.copy_method;
-    const bool can_share = (peer.device.capabilities & WEFT_DEVICE_SHARED_COPY) != 0;
+    const bool can_share = (peer.profile->capabilities & transport::can::share_copy) != 0;
     if (transfer.remote_address == 0 || !receive.payload.is_contiguous() || pinned == CopyMethod::staged ||
         (!pinned && transfer.length < MethodChoice::least_length) || !peer.lane->can_copy_directly()) {
         transfer.method = CopyMethod::staged;
@@ -68,7 +68,7 @@ void pull_chunk(Peer& peer, Request& receive) {
 
 bool answer(Peer& peer, Request& receive) {
     Transfer& transfer = receive.transfer;
-    if (!peer.send(wire::answer, {transfer.remote_id, 0},
+    if (!peer.send(wire::answer, {transfer.remote_id, transfer.in_any_order ? 1U : 0U},
                    wire::Answer{transfer.id, transfer.offset, transfer.length})) {
         return false;
     }
@@ -104,7 +104,8 @@ void accept(Peer& peer, Request& receive, const wire::Announce& announce, const 
                         .unsettled = length,
                         .round = 0,
                         .start = {},
-                        .method = CopyMethod::staged};
+                        .method = CopyMethod::staged,
+                        .in_any_order = receive.payload.is_contiguous()};
     peer.worker.requests.assign_id(receive);
     peer.enqueue(peer.pulls, receive, length == 0 ? Stage::answering : Stage::matched);
     // A synchronous sender waits for this, and the caller may not make progress for a long time.
@@ -116,7 +117,7 @@ unsigned pull(Peer& peer) {
     for (; !peer.pulls.empty(); count++) {
         Request& receive = peer.pulls.front();
         if (receive.stage == Stage::matched) {
-            if (peer.bytes_awaited > most_bytes_awaited) break;
+            if (peer.bytes_awaited > most_bytes_awaited && !peer.lends) break;
             begin(peer, receive);
         }
         if (receive.stage == Stage::pulling) {
@@ -172,9 +173,30 @@ Then on_data(Peer& peer, Header header, const std::byte* payload, std::size_t si
     return settle(peer, *receive, size);
 }
 
+std::byte* place_stripe(Peer& peer, Header header, std::size_t size) {
+    const Request& receive = peer.worker.requests.at_index(header.extra, peer);
+    const Transfer& transfer = receive.transfer;
+    wire::require(receive.stage == Stage::awaiting && size <= transfer.unsettled &&
+                  header.word <= transfer.length - size &&
+                  (transfer.in_any_order || header.word == transfer.offset));
+    return receive.payload.place_for(header.word, size);
+}
+
+Then on_stripe(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
+    const bool in_place = place_stripe(peer, header, size) == payload;
+    Request& receive = peer.worker.requests.at_index(header.extra, peer);
+    if (!in_place && receive.result != WEFT_ERR_DATATYPE &&
+        !receive.payload.unpack(header.word, payload, size)) {
+        receive.result = WEFT_ERR_DATATYPE;
+    }
+    receive.transfer.offset += size;
+    return settle(peer, receive, size);
+}
+
 void end_transfers(Peer& peer) {
     peer.worker.requests.for_each_with_id([&](Request& request) {
         if (request.peer != &peer) return;
+        request.cause = peer.end_cause();
         if (request.stage < Stage::posted) return finish_send(request, peer.end_status());
         if (request.transfer.unsettled != 0) request.result = peer.end_status();
         finish_receive(request);

@@ -33,5 +33,7 @@ transport::Then on_answer(Peer& peer, transport::Header header, const std::byte*
 transport::Then on_revoked(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
 transport::Then on_pushed(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
 transport::Then on_data(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
+transport::Then on_stripe(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
+std::byte* place_stripe(Peer& peer, transport::Header header, std::size_t size);
 
 }  // namespace weft::protocol::rendezvous

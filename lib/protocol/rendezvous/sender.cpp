@@ -86,13 +86,14 @@ Then on_share(Peer& peer, Header header, const std::byte* payload, std::size_t s
     Request* send = take_send(peer, header.word, false);
     if (send == nullptr) return Then::go_on;
     Transfer& transfer = send->transfer;
-    wire::require(send->payload.is_contiguous() && share.length != 0 && share.length <= transfer.end &&
-                  (peer.device.capabilities & WEFT_DEVICE_SHARED_COPY) != 0);
+    wire::require(send->payload.is_contiguous() && share.length != 0 && share.length <= transfer.end);
     transfer.remote_id = share.receive;
     transfer.remote_address = share.address;
     transfer.length = transfer.end = share.length;
     transfer.round = share.round;
-    if (peer.lane->can_copy_directly()) peer.enqueue(peer.pushes, *send, Stage::pushing);
+    // The receiver's lane to this side need not be the one that this side has picked.
+    if (peer.lane->can_copy_directly() && (peer.profile->capabilities & transport::can::share_copy) != 0)
+        peer.enqueue(peer.pushes, *send, Stage::pushing);
     return Then::go_on;
 }
 
@@ -127,6 +128,8 @@ Then on_answer(Peer& peer, Header header, const std::byte* payload, std::size_t 
     transfer.remote_id = answer.receive;
     transfer.offset = answer.begin;
     transfer.end = std::min(transfer.end, answer.end);
+    transfer.in_any_order = header.extra != 0;
+    send->result = WEFT_OK;  // it was matched, although its endpoint may have failed since
     if (has_sent_all(*send) && transfer.unsettled == 0) {
         finish_send(*send, WEFT_OK);
     } else {
@@ -139,8 +142,15 @@ unsigned stage(Peer& peer) {
     if (peer.staged.empty()) return 0;
     Request& send = peer.staged.front();
     if (!report_pushes(peer, send.transfer)) return 0;
-    const unsigned fragments = send_fragments(peer, send, wire::data, send.transfer.remote_id);
-    if (!has_sent_all(send)) return fragments;
+    if (peer.lends && send.payload.is_contiguous()) {
+        if (!peer.stripes.is_under_way())
+            peer.stripes.begin(send, peer.wiring.rails(send.transfer.in_any_order));
+        const unsigned pieces = peer.stripes.advance(send);
+        if (peer.stripes.is_under_way()) return pieces;
+    } else {
+        const unsigned fragments = send_fragments(peer, send, wire::data, send.transfer.remote_id);
+        if (!has_sent_all(send)) return fragments;
+    }
     finish_send(send, send.result);
     return 1;
 }

@@ -73,10 +73,18 @@ Then on_eager_start(Peer& peer, Header header, const std::byte* payload, std::si
         peer.assembly = {.unexpected = &worker.unexpected.add(key_of(header), Kind::eager, length, &peer),
                          .length = length};
         // That advice costs a third copy when receives come late. The next timed transfer renews it.
-        if (length >= peer.limits.fragmented_eager) peer.advise({peer.advice_wanted.throttle, 0});
+        if (peer.advice_wanted.eager_sizes != 0 && length >= peer.limits.fragmented_eager)
+            peer.advise({peer.advice_wanted.throttle, 0});
         worker.flow_control.note_stored(peer);
     }
     return Then::go_on;
+}
+
+std::byte* place_eager_more(Peer& peer, Header /*header*/, std::size_t size) {
+    const Assembly& assembly = peer.assembly;
+    if (!assembly.is_open() || size > assembly.length - assembly.offset) return nullptr;
+    if (assembly.receive != nullptr) return assembly.receive->payload.place_for(assembly.offset, size);
+    return assembly.unexpected->data + assembly.offset;
 }
 
 Then on_eager_more(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
@@ -87,11 +95,13 @@ Then on_eager_more(Peer& peer, Header header, const std::byte* payload, std::siz
         return Then::go_on;
     }
     Request* receive = assembly.receive;
-    if (receive == nullptr) {
-        copy_bytes(assembly.unexpected->data + assembly.offset, payload, size);
-    } else if (receive->result != WEFT_ERR_DATATYPE &&
-               !receive->payload.unpack(assembly.offset, payload, size)) {
-        receive->result = WEFT_ERR_DATATYPE;
+    if (payload != place_eager_more(peer, header, size)) {
+        if (receive == nullptr) {
+            copy_bytes(assembly.unexpected->data + assembly.offset, payload, size);
+        } else if (receive->result != WEFT_ERR_DATATYPE &&
+                   !receive->payload.unpack(assembly.offset, payload, size)) {
+            receive->result = WEFT_ERR_DATATYPE;
+        }
     }
     assembly.offset += size;
     if (assembly.is_open()) return Then::go_on;
@@ -104,7 +114,10 @@ Then on_eager_more(Peer& peer, Header header, const std::byte* payload, std::siz
 
 void end_assembly(Peer& peer, Status why) {
     const Assembly assembly = std::exchange(peer.assembly, {});
-    if (assembly.receive != nullptr) peer.worker.requests.complete(*assembly.receive, why);
+    if (assembly.receive != nullptr) {
+        assembly.receive->cause = peer.end_cause();
+        peer.worker.requests.complete(*assembly.receive, why);
+    }
     if (assembly.unexpected != nullptr) {
         assembly.unexpected->kind = Kind::broken;
         assembly.unexpected->failure = why;

@@ -52,6 +52,14 @@ public:
         return empty() ? Handle{} : slots_[cursor_ % slots_.size()];
     }
 
+    template <class Visit>
+    void for_each(Visit visit) const {
+        for (const Handle first : slots_) {
+            for (Handle item = first; item; item = items_.next(item) != first ? items_.next(item) : Handle{})
+                visit(item);
+        }
+    }
+
     // After this, one push cannot fail.
     void reserve() {
         if (slots_per_queue * queues_ >= last_slot_) [[unlikely]]

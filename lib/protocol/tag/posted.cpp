@@ -55,6 +55,24 @@ void PostedReceives::remove(Request& receive) {
     table_for(tables_, mask_of(receive.filter))->remove(&receive);
 }
 
+// Looks at every receive. A list for each endpoint would cost each receive several stores.
+Request* PostedReceives::take_all_from(const Endpoint& endpoint) {
+    Request* first = nullptr;
+    Request** end = &first;
+    const auto consider = [&](Request* receive) {
+        if (receive->stage != Stage::posted_from || receive->endpoint != &endpoint) return;
+        *std::exchange(end, &receive->next_taken) = receive;
+    };
+    for (const auto& table : tables_) table.for_each(consider);
+    for (const List<Request>* list : {&other_masks_, &recent_}) {
+        for (Request* receive = list->first(); receive != nullptr; receive = list->after(*receive))
+            consider(receive);
+    }
+    *end = nullptr;
+    for (Request* receive = first; receive != nullptr; receive = receive->next_taken) remove(*receive);
+    return first;
+}
+
 Request* PostedReceives::take_any() {
     Request* receive = recent_.empty() ? other_masks_.first() : recent_.first();
     for (auto& table : tables_) {

@@ -30,6 +30,9 @@ public:
     void remove(Request& receive);
     Request* take_any();
 
+    // Removes the receives that name the endpoint. They are chained by next_taken.
+    Request* take_all_from(const Endpoint& endpoint);
+
 private:
     struct Items {
         using Handle = Request*;

@@ -61,13 +61,17 @@ Status receive_message(Worker& worker, Unexpected& message, bool listed, Payload
     return status;
 }
 
-Status receive(Worker& worker, const Payload& payload, const weft_tag_filter_t& filter, weft_tag_info_t* info,
-               const weft_op_params_t& params, Request** request) {
+Status receive(Worker& worker, Endpoint* from, const Payload& payload, const weft_tag_filter_t& filter,
+               weft_tag_info_t* info, const weft_op_params_t& params, Request** request) {
     if (Unexpected* message = worker.unexpected.find(filter)) {
         return receive_message(worker, *message, true, payload, info, params, request);
     }
+    if (from != nullptr) from->connect();
+    if (from != nullptr && from->has_failed()) return from->status();
     if ((params.flags & WEFT_OP_IMMEDIATE) != 0) return report(WEFT_ERR_WOULD_BLOCK);
-    Request& posted = worker.requests.start(params, Stage::posted, request == nullptr);
+    Request& posted = worker.requests.start(params, from != nullptr ? Stage::posted_from : Stage::posted,
+                                            request == nullptr);
+    posted.endpoint = from;
     posted.payload = payload;
     post(worker, posted, filter, info);
     if (request != nullptr) *request = &posted;

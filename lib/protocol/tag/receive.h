@@ -9,8 +9,9 @@ namespace weft::protocol::tag {
 Status receive_message(Worker& worker, Unexpected& message, bool listed, Payload payload,
                        weft_tag_info_t* info, const weft_op_params_t& params, Request** request);
 
-Status receive(Worker& worker, const Payload& payload, const weft_tag_filter_t& filter, weft_tag_info_t* info,
-               const weft_op_params_t& params, Request** request);
+// `from` is the endpoint that the receive names, if any.
+Status receive(Worker& worker, Endpoint* from, const Payload& payload, const weft_tag_filter_t& filter,
+               weft_tag_info_t* info, const weft_op_params_t& params, Request** request);
 
 // For a receive that no stored message matches.
 inline void post(Worker& worker, Request& receive, const weft_tag_filter_t& filter, weft_tag_info_t* info) {
@@ -35,6 +36,7 @@ transport::Then on_eager_start(Peer& peer, transport::Header header, const std::
                                std::size_t size);
 transport::Then on_eager_more(Peer& peer, transport::Header header, const std::byte* payload,
                               std::size_t size);
+std::byte* place_eager_more(Peer& peer, transport::Header header, std::size_t size);
 transport::Then on_announce(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
 transport::Then on_revoke(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
 

@@ -44,6 +44,11 @@ Step begin(Peer& peer, Request& send) {
         if (rendezvous::announce(peer, send)) return Step::announced;
         return send.result == WEFT_OK ? Step::blocked : Step::finished;
     }
+    if (peer.lends && send.payload.is_contiguous() && length >= peer.limits.short_eager &&
+        length < peer.limits.buffered_eager) {
+        return peer.lane->lend(wire::eager, send.envelope(), {send.payload.bytes(), length}) ? Step::finished
+                                                                                             : Step::blocked;
+    }
     switch (send_whole(peer, send.payload, send.envelope())) {
     case Whole::sent: return Step::finished;
     case Whole::blocked: return Step::blocked;
@@ -63,6 +68,7 @@ Step step(Peer& peer, Request& send) {
     case Stage::confirming:
         return peer.lane->send_short(wire::revoked, {send.transfer.remote_id, 0}, nullptr, 0) ? Step::finished
                                                                                               : Step::blocked;
+    case Stage::parting: return send_parting(peer, send) ? Step::finished : Step::blocked;
     case Stage::queued:
         if (const Step result = begin(peer, send); result != Step::advanced) return result;
         [[fallthrough]];
@@ -74,13 +80,31 @@ Step step(Peer& peer, Request& send) {
 }
 
 void finish(Peer& peer, Request& send, Status result) {
-    if (send.stage == Stage::confirming) return peer.worker.requests.complete(send);
+    if (send.stage == Stage::parting && send.endpoint != nullptr) return peer.await_delivery(send);
+    if (send.stage == Stage::confirming || send.stage == Stage::parting)
+        return peer.worker.requests.complete(send);
     send.endpoint->complete_send(send, result);
 }
 
+// Whether the lane has taken all of a send, but the kernel perhaps has not.
+bool is_lent(const Peer& peer, const Request& send) {
+    return peer.lends && send.stage < Stage::posted && send.result == WEFT_OK;
+}
+
+void park(Peer& peer, Request& send) {
+    send.ticket = peer.lane->latest_ticket();
+    peer.enqueue(peer.lent, send, Stage::lent);
+}
+
+Step first_step(Peer& peer, Request& send) {
+    if (!peer.is_connected() || !peer.envelopes.empty()) return Step::blocked;
+    const Hold hold(peer.lends ? peer.lane : nullptr);
+    return step(peer, send);
+}
+
 Status send_with_request(Endpoint& endpoint, const Payload& payload, transport::Header envelope,
-                         const weft_op_params_t& params, Request** request) {
-    Peer& peer = *endpoint.peer();
+                         const weft_op_params_t& params, bool defer, Request** request) {
+    Peer& peer = *endpoint.working_peer();
     Requests& requests = endpoint.worker.requests;
     requests.reserve_id();
     Request& send = requests.start(params, Stage::queued, request == nullptr);
@@ -90,16 +114,32 @@ Status send_with_request(Endpoint& endpoint, const Payload& payload, transport::
     send.synchronous = (params.flags & WEFT_OP_SYNC) != 0;
     send.peer = &peer;
     send.endpoint = &endpoint;
-    const Step first = peer.envelopes.empty() ? step(peer, send) : Step::blocked;
-    if (first == Step::finished) {
+    const Step first = first_step(peer, send);
+    const bool has_left = !peer.lends || (!defer && peer.lane->flush() == peer.lane->latest_ticket());
+    if (first == Step::finished && (has_left || !is_lent(peer, send))) {
         const Status result = send.result;
         requests.release(send);
         return result == WEFT_OK ? result : report(result);
     }
-    if (first != Step::announced) peer.enqueue(peer.envelopes, send, send.stage);
+    if (first == Step::finished)
+        park(peer, send);
+    else if (first != Step::announced)
+        peer.enqueue(peer.envelopes, send, send.stage);
     endpoint.send_started();
     if (request != nullptr) *request = &send;
     return WEFT_IN_PROGRESS;
+}
+
+Status start(Endpoint& endpoint, Payload& payload, transport::Header envelope, const weft_op_params_t& params,
+             bool defer, Request** request) {
+    Peer& peer = *endpoint.working_peer();
+    if ((params.flags & WEFT_OP_SYNC) == 0 && !defer && peer.is_clear()) {
+        const Whole whole = send_whole(peer, payload, envelope);
+        if (whole == Whole::sent) return WEFT_OK;
+        if (whole == Whole::pack_failed) return report(WEFT_ERR_DATATYPE);
+    }
+    if ((params.flags & WEFT_OP_IMMEDIATE) != 0) return report(WEFT_ERR_WOULD_BLOCK);
+    return send_with_request(endpoint, payload, envelope, params, defer, request);
 }
 
 }  // namespace
@@ -124,15 +164,24 @@ Status send(Endpoint& endpoint, Payload payload, transport::Header envelope, con
         FlowControl::renew_allowance(peer);
         endpoint.worker.poll();
     }
-    if (peer.has_ended()) return peer.report_end();
+    if (endpoint.has_failed()) return endpoint.status();
+    // The poll may have moved a client's endpoint on.
+    if (endpoint.working_peer() != &peer) return send(endpoint, payload, envelope, params, request);
+    if (peer.lends && payload.length() >= peer.limits.fragmented_eager) peer.wiring.open_rails();
+    const bool deferrable = peer.lends && (params.flags & WEFT_OP_DEFER) != 0;
+    const bool defer = deferrable && (!peer.lent.empty() || peer.burst.has_begun());
+    const Status status = start(endpoint, payload, envelope, params, defer, request);
+    if (status < 0) return status;
     if (may_go_eagerly(peer, payload.length())) FlowControl::spend(peer, payload.length());
-    if ((params.flags & WEFT_OP_SYNC) == 0 && payload.length() < peer.buffered_limit) {
-        const Whole whole = send_whole(peer, payload, envelope);
-        if (whole == Whole::sent) return WEFT_OK;
-        if (whole == Whole::pack_failed) return report(WEFT_ERR_DATATYPE);
+    if (deferrable && !defer) {
+        peer.burst.note_sent();
+        peer.wake();  // the next progress ends the burst
     }
-    if ((params.flags & WEFT_OP_IMMEDIATE) != 0) return report(WEFT_ERR_WOULD_BLOCK);
-    return send_with_request(endpoint, payload, envelope, params, request);
+    return status;
+}
+
+bool send_parting(Peer& peer, const Request& parting) {
+    return peer.lane->send_short(wire::disconnect, {parting.transfer.remote_id, 0}, nullptr, 0);
 }
 
 unsigned send_envelopes(Peer& peer) {
@@ -146,13 +195,27 @@ unsigned send_envelopes(Peer& peer) {
         if (result == Step::blocked) break;
         if (result == Step::advanced) return count + 1;
         send.unlink();
-        if (result == Step::finished) finish(peer, send, send.result);
+        if (result == Step::finished)
+            is_lent(peer, send) ? park(peer, send) : finish(peer, send, send.result);
     }
     return count;
 }
 
+unsigned complete_lent(Peer& peer) {
+    unsigned count = 0;
+    for (const transport::Ticket left = peer.lane->flush();
+         !peer.lent.empty() && peer.lent.front().ticket <= left; count++)
+        finish(peer, peer.lent.pop_front(), WEFT_OK);
+    return count;
+}
+
 void end_sends(Peer& peer) {
-    while (!peer.envelopes.empty()) finish(peer, peer.envelopes.pop_front(), peer.end_status());
+    for (List<Request>* queue : {&peer.lent, &peer.envelopes}) {
+        while (!queue->empty()) {
+            queue->front().cause = peer.end_cause();
+            finish(peer, queue->pop_front(), peer.end_status());
+        }
+    }
 }
 
 }  // namespace weft::protocol::tag

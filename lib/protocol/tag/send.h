@@ -11,7 +11,7 @@ bool try_send_buffered(Peer& peer, const void* bytes, std::size_t length, transp
 // The hot path, for contiguous bytes. If it returns false, nothing has been sent.
 [[gnu::always_inline]] inline bool try_send_whole(Endpoint& endpoint, const void* bytes, std::size_t length,
                                                   transport::Header envelope) {
-    Peer* peer = endpoint.peer();
+    Peer* peer = endpoint.working_peer();
     if (peer == nullptr || !FlowControl::has_allowance(*peer)) return false;
     if (length >= peer->short_limit) [[unlikely]]
         return try_send_buffered(*peer, bytes, length, envelope);
@@ -24,6 +24,11 @@ Status send(Endpoint& endpoint, Payload payload, transport::Header envelope, con
 
 // Works off Peer::envelopes. Returns 0 if the lane took nothing.
 unsigned send_envelopes(Peer& peer);
+
+bool send_parting(Peer& peer, const Request& parting);
+
+// Flushes the lane, and completes the sends that it needs no more. Returns their number.
+unsigned complete_lent(Peer& peer);
 
 // After the peer's end.
 void end_sends(Peer& peer);

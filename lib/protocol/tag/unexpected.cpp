@@ -17,11 +17,9 @@ UnexpectedMessages::UnexpectedMessages() {
 }
 
 UnexpectedMessages::~UnexpectedMessages() {
-    for (const auto& slab : slabs_) {
-        for (const Unexpected& message : *slab) {
-            if (message.has_data()) buffers_.give_back(message.data, message.length);
-        }
-    }
+    for_each([this](const Unexpected& message) {
+        if (message.has_data()) buffers_.give_back(message.data, message.length);
+    });
 }
 
 void UnexpectedMessages::add_slab() {

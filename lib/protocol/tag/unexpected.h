@@ -74,6 +74,16 @@ public:
     void unlist(Unexpected& message);
     void free(Unexpected& message);
 
+    // Also those that a probe has taken.
+    template <class Visit>
+    void for_each(Visit visit) const {
+        for (const auto& slab : slabs_) {
+            for (const Unexpected& message : *slab) {
+                if (message.kind != Unexpected::Kind::unused) visit(message);
+            }
+        }
+    }
+
 private:
     static constexpr std::size_t slab_size = 256;
 

@@ -13,10 +13,27 @@ public:
     Loop(const Device& device, Sink& sink) : device_(device), sink_(sink) {}
 
     Bytes address() const override { return {}; }
-    bool takes_callers() const override { return false; }
+    Polling polling() const override { return owner_ != nullptr ? Polling::cheap : Polling::needless; }
 
-    void connect(const Identity& peer, Bytes /*address*/) override {
-        owner_ = sink_.lane_opened(*this, device_, peer.worker);
+    Lane& connect(const Identity& peer, Bytes /*address*/, unsigned /*path*/) override {
+        if (owner_ == nullptr) {
+            owner_ = sink_.lane_opened(*this, device_, peer.worker);
+            sink_.lane_ready(owner_, *this);
+            start_ = writer_.position();
+            copied_ = 0;
+        }
+        return *this;
+    }
+
+    void drop(Lane& /*lane*/) noexcept override {
+        while (reader_.position() != writer_.position()) reader_.pass(reader_.peek().size);
+        reader_.return_space();
+        owner_ = nullptr;
+    }
+
+    bool arm() override {
+        armed_ = true;
+        return reader_.position() == writer_.position();
     }
 
     unsigned progress() override { return reader_.position() == writer_.position() ? 0 : deliver(); }
@@ -37,6 +54,7 @@ private:
     }
 
     bool has_room(std::size_t size) {
+        if (std::exchange(armed_, false)) sink_.expect_work();
         writer_.refresh();
         return writer_.fits(size);
     }
@@ -59,28 +77,37 @@ private:
 
     bool read_peer(void* to, std::uint64_t from, std::size_t size) override {
         std::memmove(to, reinterpret_cast<const void*>(from), size);
+        copied_ += size;
         return true;
+    }
+
+    Traffic traffic() const override {
+        return {(writer_.position() - start_) * cache_line + copied_,
+                (reader_.position() - start_) * cache_line + copied_};
     }
 
     const Device& device_;
     Sink& sink_;
     void* owner_ = nullptr;
+    bool armed_ = false;
+    std::uint64_t start_ = 0;
+    std::uint64_t copied_ = 0;
     Ring ring_{};
     RingWriter writer_{ring_};
     RingReader reader_{ring_};
 };
 
-std::vector<Device> find_devices() {
+std::vector<Device> find_devices(Topology& /*topology*/) {
     return {{.transport = &transport,
              .name = "memory",
-             .capabilities = WEFT_DEVICE_MESSAGES | WEFT_DEVICE_DIRECT_COPY,
-             .max_short = Ring::max_payload,
-             .max_buffered = Ring::max_payload,
-             .costs = {.latency = 10ns,
-                       .overhead = 10ns,
-                       .bandwidth = 15e9,
-                       .direct_overhead = 100ns,
-                       .direct_bandwidth = 30e9}}};
+             .profile = {.capabilities = can::stand_alone | can::copy_directly,
+                         .max_short = Ring::max_payload,
+                         .max_buffered = Ring::max_payload,
+                         .costs = {.latency = 10ns,
+                                   .overhead = 10ns,
+                                   .bandwidth = 15e9,
+                                   .direct_overhead = 100ns,
+                                   .direct_bandwidth = 30e9}}}};
 }
 
 const char* obstacle(const Identity& local, const Identity& peer) {
@@ -93,6 +120,6 @@ std::unique_ptr<Interface> open(const Device& device, const Surroundings& surrou
 
 }  // namespace
 
-constinit const Transport transport{"self", nullptr, 0, find_devices, obstacle, open};
+constinit const Transport transport{"self", nullptr, 0, find_devices, obstacle, nullptr, open};
 
 }  // namespace weft::transport::self

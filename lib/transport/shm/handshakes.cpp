@@ -1,6 +1,7 @@
 // Keeps the handshakes that are under way, and decides what their failures mean.
 #include "transport/shm/handshakes.h"
 
+#include "base/socket.h"
 #include "transport/shm/interface.h"
 #include "transport/shm/mailbox.h"
 #include "transport/shm/socket.h"
@@ -20,7 +21,7 @@ void Handshakes::start(Lane& lane, std::uint64_t worker, const Address& address)
         if (advance(*open_.back())) open_.pop_back();
     } catch (...) {
         const Status status = report_current_exception();
-        lane.end(status, last_error());
+        lane.ending.note(status, last_error());
         interface_.alert() = true;
     }
 }
@@ -29,6 +30,10 @@ unsigned Handshakes::advance() {
     blocked_ = false;
     take_callers();
     return open_.remove_if([this](const auto& handshake) { return advance(*handshake); });
+}
+
+void Handshakes::hurry(const Lane& lane) noexcept {
+    open_.remove_if([&](const auto& handshake) { return handshake->lane == &lane && advance(*handshake); });
 }
 
 void Handshakes::forget(const Lane& lane) {
@@ -43,7 +48,7 @@ void Handshakes::take_callers() {
             answering.front() = answer_socket(interface_, std::move(caller_));
             if (!advance(*answering.front())) open_.splice(open_.end(), answering);
         }
-        answer_mailbox(interface_);
+        if (!answer_mailbox(interface_)) blocked_ = true;
     } catch (...) {
         report_current_exception();
         postpone();
@@ -58,12 +63,12 @@ bool Handshakes::advance(Handshake& handshake) {
         return state == Handshake::State::done;
     } catch (...) {
         const Status status = report_current_exception();
-        if (status == WEFT_ERR_LIMIT || status == WEFT_ERR_NO_MEMORY) {
+        if (is_exhaustion(status)) {
             postpone();
             return false;
         }
         if (handshake.lane != nullptr) {
-            handshake.lane->end(status, last_error());
+            handshake.lane->ending.note(status, last_error());
             interface_.alert() = true;
         } else {
             interface_.surroundings().log.write(LogLevel::info, "dropped a caller: %s", last_error());

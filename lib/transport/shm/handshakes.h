@@ -39,6 +39,10 @@ public:
     // Takes new callers, and moves all handshakes on. Returns how many ended.
     unsigned advance();
 
+    // Moves one lane's handshake on, from inside a send.
+    void hurry(const Lane& lane) noexcept;
+
+    bool is_blocked() const { return blocked_; }
     bool retry_is_due() { return blocked_ && tick_.passed(); }
     void forget(const Lane& lane);
 

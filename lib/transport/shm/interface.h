@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "transport/shm/bell.h"
 #include "transport/shm/handshakes.h"
 #include "transport/shm/lane.h"
 
@@ -15,17 +16,22 @@ public:
     ~Interface() override;
 
     Bytes address() const override;
-    void connect(const Identity& peer, Bytes address) override;
+    Polling polling() const override { return Polling::cheap; }
+    transport::Lane& connect(const Identity& peer, Bytes address, unsigned path) override;
+    void drop(transport::Lane& lane) noexcept override;
     unsigned progress() override;
+    bool arm() override;
 
     // For the handshakes.
     const Surroundings& surroundings() const { return surroundings_; }
     const Segment& segment() const { return segment_; }
     bool& alert() { return alert_; }
+    int bell() const { return bell_ ? bell_->descriptor() : -1; }
 
     // Takes a peer's channel, if it bears this worker's token, and returns the lane to that peer. Moves
-    // the segment into the lane if that has none yet.
-    Lane& admit(Segment& segment, std::uint32_t channel);
+    // the segment into the lane if that has none yet. nullptr while an earlier lane to the peer is ending.
+    Lane* admit(Segment& segment, std::uint32_t channel);
+    void open_for_sending(Lane& lane);
 
     void watch(Lane& lane, pid_t process, Descriptor sign_of_life) {
         if (sign_of_life && !lane.process) {
@@ -45,7 +51,8 @@ private:
     void answer_doorbell();
     void do_periodic_work();
     [[gnu::cold]] unsigned attend();
-    void retire(Lane& lane);
+    void unlist(Lane& lane);
+    void reclaim(Lane& lane);
 
     std::vector<Lane*> hot_;
     std::vector<Lane*> attached_;
@@ -57,7 +64,11 @@ private:
     const Surroundings surroundings_;
     Segment segment_;
     Pool pool_;
-    std::map<std::uint64_t, Lane> lanes_;  // by worker
+    std::optional<Bell> bell_;
+    Alarm alarm_;
+    Clock::time_point second_look_;
+    std::map<std::uint64_t, Lane> lanes_;         // by worker
+    std::multimap<std::uint64_t, Lane> dropped_;  // their peers may still be reading
     Handshakes handshakes_;
 };
 

@@ -1,6 +1,8 @@
 // Sending to one peer, and reading what it sent.
 #include "transport/shm/lane.h"
 
+#include "transport/shm/handshakes.h"
+
 namespace weft::transport::shm {
 namespace {
 
@@ -15,23 +17,28 @@ constexpr std::size_t most_warmed = 16 * KiB;
 
 }  // namespace
 
-Lane::Lane(MappedChannel out, Pool& pool)
-    : out_(std::move(out)), writer_(out_->ring), pool_(pool), loan_(pool, writer_) {}
+Lane::Lane(std::uint64_t peer, MappedChannel out, Pool& pool, Handshakes& handshakes)
+    : worker(peer),
+      out_(std::move(out)),
+      writer_(out_->ring),
+      pool_(pool),
+      loan_(pool, writer_),
+      handshakes_(handshakes) {}
 
 void Lane::attach(Segment&& segment, MappedChannel in) {
     segment.close_file();
     peer_.emplace(std::move(segment));
     in_ = std::move(in);
     reader_ = RingReader(in_->ring);
+    notify_reader();
 }
 
 // The common case makes no call, and so saves no register.
 bool Lane::send_short(MessageId id, Header header, const void* payload, std::size_t size) {
-    if (size > Record::first_payload || !writer_.fits(0) || out_->cold.load(std::memory_order_relaxed))
-        [[unlikely]] {
+    if (size > Record::first_payload || !writer_.fits(0)) [[unlikely]]
         return send_any_short(id, header, payload, size);
-    }
     writer_.write(id, header, payload, size);
+    notify_reader();
     return true;
 }
 
@@ -50,6 +57,7 @@ std::span<std::byte> Lane::reserve(std::size_t size) {
         reference_ = {loan_.offset(), Trial::none, 0};
         if (reserved_in_pool_) return {pool_.at(reference_.offset), size};
         // This peer's own reading will free a block. If others hold them all, the ring must do.
+        refused_ = true;
         if (!loan_.empty()) return {};
         size = std::min(size, Ring::max_payload);
     }
@@ -67,6 +75,7 @@ void Lane::commit(MessageId id, Header header, std::size_t size) {
         std::memcpy(writer_.payload(), &reference_, sizeof reference_);
         writer_.publish(id, header, sizeof reference_, true, size);
         loan_.use(size);
+        outside_rings_.sent += size;
         to_warm_ = StoreChoice::goes_through_cache(*out_) ? std::min(size, most_warmed) : 0;
         warmed_ = 0;
     } else {
@@ -78,11 +87,28 @@ void Lane::commit(MessageId id, Header header, std::size_t size) {
 // One lap at most goes out before this side can hear the peer, which may be asking it to hold back.
 [[gnu::noinline]] bool Lane::find_room(std::size_t size) {
     if (open_ && (is_attached() || writer_.position() == 0)) writer_.refresh();
+    refused_ = refused_ || !writer_.fits(size);
     return writer_.fits(size);
 }
 
-[[gnu::noinline]] void Lane::ring_doorbell() const {
+// A reader can have gone cold only after it has answered, so the rest of the handshake is waiting here.
+[[gnu::noinline]] void Lane::ring_doorbell() {
+    if (!is_attached()) handshakes_.hurry(*this);
     if (is_attached()) peer_->ring_doorbell(std::uint64_t{1} << (in_.number % lane_bits));
+}
+
+// The race with ask_for_room is that of notify_reader.
+[[gnu::always_inline]] inline void Lane::return_space() {
+    reader_.return_space();
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (in_->wants_room.load(std::memory_order_relaxed)) [[unlikely]] {
+        in_->wants_room.store(false, std::memory_order_relaxed);
+        ring_doorbell();
+    }
+}
+
+bool Lane::ask_for_room() {
+    return std::exchange(refused_, false) && !out_->wants_room.exchange(true, std::memory_order_seq_cst);
 }
 
 // A few lines at a time, so that a message that arrives meanwhile does not wait.
@@ -112,7 +138,7 @@ unsigned Lane::deliver(const Sink& sink) {
         then = sink.handlers[mark.id](owner, {record.word, record.extra}, record.payload(), mark.size);
         reader_.pass(mark.size);
     }
-    reader_.return_space();
+    return_space();
     return count;
 }
 
@@ -129,6 +155,7 @@ unsigned Lane::deliver(const Sink& sink) {
     const Then then = handler(owner, {record.word, record.extra}, payload, size);
     if (timed) store_choice_.judge(*in_, reference, size, Clock::now() - start);
     reader_.pass(sizeof reference);
+    outside_rings_.received += size;
     reader_.return_space();
     return then;
 }
@@ -142,6 +169,7 @@ bool Lane::can_copy_directly() { return is_attached() && process && process->is_
 
 bool Lane::read_peer(void* to, std::uint64_t from, std::size_t size) {
     if (!can_copy_directly() || !process->read(to, from, size)) return false;
+    outside_rings_.received += size;
     // A peer that has closed may have reused the buffer under the copy. Keeps the load behind the copy's.
     std::atomic_thread_fence(std::memory_order_acquire);
     return !peer_has_closed();
@@ -153,6 +181,7 @@ bool Lane::write_peer(std::uint64_t to, const void* from, std::size_t size) {
     out_->writing.store(true, std::memory_order_seq_cst);
     const bool written = !in_->closed.load(std::memory_order_seq_cst) && process->write(to, from, size);
     out_->writing.store(false, std::memory_order_release);
+    if (written) outside_rings_.sent += size;
     return written;
 }
 
@@ -160,19 +189,19 @@ std::atomic<std::uint64_t>* Lane::shared_word(Side side) {
     return &(side == Side::local ? out_ : in_)->shared_word;
 }
 
+Traffic Lane::traffic() const {
+    return {writer_.position() * cache_line + outside_rings_.sent,
+            reader_.position() * cache_line + outside_rings_.received};
+}
+
 void Lane::close() {
     using namespace std::chrono_literals;
     // Pairs with write_peer and peer_has_closed.
     out_->closed.store(true, std::memory_order_seq_cst);
+    notify_reader();
     if (!is_attached() || !process) return;
     while (in_->writing.load(std::memory_order_seq_cst) && !process->dies_within(1ms)) {
     }
-}
-
-void Lane::end(Status status, std::string_view reason) {
-    if (ending) return;
-    ending = End{status, {}};
-    reason.copy(ending->reason.data(), ending->reason.size() - 1);
 }
 
 }  // namespace weft::transport::shm

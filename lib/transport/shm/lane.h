@@ -9,9 +9,13 @@
 
 namespace weft::transport::shm {
 
+class Handshakes;
+
+constexpr const char* closed_reason = "it destroyed its worker, or broke the connection off";
+
 class Lane final : public transport::Lane {
 public:
-    Lane(MappedChannel out, Pool& pool);
+    Lane(std::uint64_t peer, MappedChannel out, Pool& pool, Handshakes& handshakes);
 
     bool send_short(MessageId id, Header header, const void* payload, std::size_t size) override;
     std::span<std::byte> reserve(std::size_t size) override;
@@ -21,12 +25,16 @@ public:
     bool read_peer(void* to, std::uint64_t from, std::size_t size) override;
     bool write_peer(std::uint64_t to, const void* from, std::size_t size) override;
     std::atomic<std::uint64_t>* shared_word(Side side) override;
+    Traffic traffic() const override;
 
     std::uint32_t number() const { return out_.number; }
 
     void attach(Segment&& segment, MappedChannel in);
     bool is_attached() const { return peer_.has_value(); }
-    void open_for_sending() { open_ = true; }
+    bool is_attached_to(std::uint32_t channel) const { return is_attached() && in_.number == channel; }
+
+    // Returns false if it was open.
+    bool open_for_sending() { return !std::exchange(open_, true); }
 
     bool has_message() const { return reader_.is_ready(reader_.peek()); }
 
@@ -44,26 +52,29 @@ public:
     bool is_cold() const { return cold_; }
     void set_cold(bool cold);
 
+    // Before a sleep: asks the reader to ring when it makes room, if a message was refused since the last
+    // call. Returns whether that request is new.
+    bool ask_for_room();
+
     // Pairs with close. All the peer's records can be seen once this is true.
     bool peer_has_closed() const { return is_attached() && in_->closed.load(std::memory_order_acquire); }
 
     // Returns once the peer can no longer write to this process.
     void close();
 
+    // After close. A peer that has let go has also discarded its channel, which then reads as zeros.
+    bool peer_has_let_go() const {
+        return peer_has_closed() || (is_attached() && in_->reader_token == Token());
+    }
+
     // For a peer that will read no more.
     void reclaim_blocks() { loan_.repay(UINT64_MAX); }
 
-    // The first cause is kept.
-    struct End {
-        Status status;
-        std::array<char, 256> reason;
-    };
-    void end(Status status, std::string_view reason);
-
+    const std::uint64_t worker;
     void* owner = nullptr;
     std::optional<Process> process;
     Descriptor second_socket;  // if both sides called at once, the peer may be watching either
-    std::optional<End> ending;
+    Ending ending;
 
 private:
     bool has_room(std::size_t size) { return writer_.fits(size) || find_room(size); }
@@ -72,12 +83,15 @@ private:
     bool find_room(std::size_t size);
     Then deliver_from_pool(Sink::Handler handler, Record& record, std::size_t size);
 
-    // Going cold races with this load. The reader's sweep finds what the race leaves behind.
+    // Going cold races with this load. The reader's sweep finds what the race leaves behind, and so does its
+    // second look before a long sleep, since only the CPU can put the load ahead of the record.
     void notify_reader() {
+        std::atomic_signal_fence(std::memory_order_seq_cst);
         if (out_->cold.load(std::memory_order_relaxed)) [[unlikely]]
             ring_doorbell();
     }
-    void ring_doorbell() const;
+    void return_space();
+    void ring_doorbell();
 
     MappedChannel out_;
     RingWriter writer_;
@@ -92,6 +106,9 @@ private:
     bool reserved_in_pool_ = false;
     bool pool_faulted_in_ = false;  // the peer's
     bool cold_ = true;
+    bool refused_ = false;
+    Traffic outside_rings_;
+    Handshakes& handshakes_;
     std::uint64_t position_seen_ = UINT64_MAX;
     MappedChannel in_;
     std::optional<Segment> peer_;

@@ -10,7 +10,7 @@
 namespace weft::transport::shm {
 
 // Changes with anything in this file, in ring.h or in the handshakes.
-constexpr std::uint32_t layout_version = 1;
+constexpr std::uint32_t layout_version = 2;
 
 constexpr std::size_t max_short = 1 * KiB;
 constexpr std::size_t block_size = 32 * KiB;
@@ -36,12 +36,21 @@ struct Owner {
 };
 static_assert(sizeof(Owner) == 64);
 
-// A doorbell bit stands for every lane with the same number modulo lane_bits, or for the mailbox.
-constexpr unsigned lane_bits = 63;
+// A doorbell bit stands for every lane with the same number modulo lane_bits, or for the mailbox. The owner
+// sets the last one before it sleeps.
+constexpr unsigned lane_bits = 62;
 constexpr std::uint64_t mailbox_bit = std::uint64_t{1} << lane_bits;
+constexpr std::uint64_t asleep_bit = mailbox_bit << 1;
+
+// How to find a worker's Bell in /proc. All zero if it never sleeps.
+struct BellPipe {
+    std::uint64_t inode;
+    std::int32_t descriptor;
+};
 
 struct SegmentHeader {
     Owner owner;
+    BellPipe bell;
     std::atomic<bool> closed;
     alignas(false_sharing_distance) std::atomic<std::uint64_t> doorbell;
     alignas(false_sharing_distance) std::array<std::atomic<std::uint64_t>, 256> mailbox;
@@ -52,6 +61,9 @@ struct Channel {
     Token reader_token;
     std::atomic<bool> cold;    // the reader no longer polls the ring, and wants its doorbell rung
     std::atomic<bool> closed;  // the writer has published its last record, and wants its memory left alone
+    std::atomic<bool> taken;   // by the reader, which can happen only once
+    std::atomic<bool>
+        wants_room;  // the writer sleeps, and wants its doorbell rung when the reader has moved on
     std::atomic<int> store_score;                               // see StoreChoice
     alignas(false_sharing_distance) std::atomic<bool> writing;  // to the reader's private memory, right now
     alignas(false_sharing_distance) std::atomic<std::uint64_t> shared_word;

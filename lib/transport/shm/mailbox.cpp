@@ -37,7 +37,9 @@ Segment open_segment(int process, int descriptor, const std::string& name) {
                     "it has ended, or it shares neither a network namespace nor /proc with this process; "
                     "let the containers share one of them");
     }
-    return Segment(Descriptor(open(path.c_str(), O_RDWR | O_CLOEXEC), "open a peer's shared memory"));
+    Segment segment(Descriptor(open(path.c_str(), O_RDWR | O_CLOEXEC), "open a peer's shared memory"));
+    segment.bell = open_bell(process, segment.header().bell);
+    return segment;
 }
 
 // Opened before the segment, which then proves that the pidfd is of the segment's owner.
@@ -70,7 +72,9 @@ public:
                         "it refused this worker's token, or cannot open its /proc/PID/fd");
         }
         if (letter.kind == accepted) {
-            interface_.admit(*callee_, letter.channel).open_for_sending();
+            Lane* admitted = interface_.admit(*callee_, letter.channel);
+            if (admitted == nullptr) return State::blocked;
+            interface_.open_for_sending(*admitted);
             return State::done;
         }
         if (callee_->header().closed.load(std::memory_order_relaxed)) {
@@ -96,19 +100,20 @@ private:
     std::atomic<std::uint64_t>* slot_ = nullptr;
 };
 
-// Returns the lane to the caller, or nullptr to refuse it.
-Lane* take_call(Interface& interface, Letter letter) {
+// Returns the answer, which is `empty` if the call has to wait.
+std::uint64_t take_call(Interface& interface, Letter letter) {
     try {
         Descriptor process = sign_of_life(letter.process);
         Segment caller = open_segment(letter.process, letter.descriptor, "weft-");
-        Lane& lane = interface.admit(caller, letter.channel);
-        interface.watch(lane, letter.process, std::move(process));
-        lane.open_for_sending();
-        return &lane;
+        Lane* lane = interface.admit(caller, letter.channel);
+        if (lane == nullptr) return empty;
+        interface.watch(*lane, letter.process, std::move(process));
+        interface.open_for_sending(*lane);
+        return word_of(accepted, {}, lane->number());
     } catch (const Error& error) {
         interface.surroundings().log.write(LogLevel::warn, "refused process %d: %s",
                                            static_cast<int>(letter.process), error.what());
-        return nullptr;
+        return word_of(refused, {}, 0);
     }
 }
 
@@ -119,16 +124,18 @@ std::unique_ptr<Handshake> call_mailbox(Interface& interface, Lane& lane, std::u
     return std::make_unique<MailboxCall>(interface, lane, worker, address);
 }
 
-void answer_mailbox(Interface& interface) {
+bool answer_mailbox(Interface& interface) {
+    bool answered_all = true;
     for (std::atomic<std::uint64_t>& slot : interface.segment().header().mailbox) {
         // Both pair with MailboxCall.
         std::uint64_t word = slot.load(std::memory_order_acquire);
         if (std::bit_cast<Letter>(word).kind != call) continue;
-        const Lane* lane = take_call(interface, std::bit_cast<Letter>(word));
-        const std::uint64_t answer =
-            lane != nullptr ? word_of(accepted, {}, lane->number()) : word_of(refused, {}, 0);
-        slot.compare_exchange_strong(word, answer, std::memory_order_release);
+        if (const std::uint64_t answer = take_call(interface, std::bit_cast<Letter>(word)); answer != empty)
+            slot.compare_exchange_strong(word, answer, std::memory_order_release);
+        else
+            answered_all = false;
     }
+    return answered_all;
 }
 
 }  // namespace weft::transport::shm

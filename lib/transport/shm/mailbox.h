@@ -8,6 +8,7 @@ namespace weft::transport::shm {
 
 std::unique_ptr<Handshake> call_mailbox(Interface& interface, Lane& lane, std::uint64_t worker,
                                         const Address& address);
-void answer_mailbox(Interface& interface);
+// Returns false if a call has to wait.
+bool answer_mailbox(Interface& interface);
 
 }  // namespace weft::transport::shm

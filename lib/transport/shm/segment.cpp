@@ -4,6 +4,7 @@
 #include <cinttypes>
 
 #include "base/text.h"
+#include "transport/shm/bell.h"
 
 namespace weft::transport::shm {
 namespace {
@@ -37,6 +38,12 @@ Segment::Segment(Descriptor descriptor)
         throw Error(WEFT_ERR_PROTOCOL, "its shared memory is that of another release of weft");
     }
     pool_ = file_->map(in_pages(sizeof(SegmentHeader)), owner_.pool_size);
+}
+
+void Segment::ring_doorbell(std::uint64_t bit) const {
+    // Pairs with the exchange in Interface::answer_doorbell.
+    const std::uint64_t before = header().doorbell.fetch_or(bit, std::memory_order_release);
+    if ((before & (asleep_bit | bit)) == asleep_bit) ring_bell(bell);
 }
 
 MappedChannel Segment::add_channel(const Token& reader_token, int reader_node) {

@@ -31,10 +31,8 @@ public:
     std::span<std::byte> pool() const { return {pool_.get(), owner_.pool_size}; }
     int descriptor() const { return file_->descriptor(); }
 
-    void ring_doorbell(std::uint64_t bit) const {
-        // Pairs with the exchange in Interface::answer_doorbell.
-        header().doorbell.fetch_or(bit, std::memory_order_release);
-    }
+    // Wakes the owner if it sleeps.
+    void ring_doorbell(std::uint64_t bit) const;
 
     MappedChannel add_channel(const Token& reader_token, int reader_node);
     MappedChannel map_channel(std::uint32_t number) const;
@@ -42,6 +40,8 @@ public:
 
     // The mappings outlive the descriptor, and descriptors are scarce.
     void close_file() { file_.reset(); }
+
+    Descriptor bell;  // of a peer that may sleep
 
 private:
     std::size_t channel_offset(std::uint32_t number) const;

@@ -1,7 +1,6 @@
 // The handshake over an abstract Unix socket.
 #include "transport/shm/socket.h"
 
-#include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -18,12 +17,12 @@ struct Greeting {
 };
 static_assert(sizeof(Greeting) == 8);
 
-// A greeting with room for one descriptor.
+// A greeting with room for the segment, and for the bell of a worker that may sleep.
 struct Envelope {
     Greeting greeting{};
     iovec data{&greeting, sizeof greeting};
-    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-    msghdr message{nullptr, 0, &data, 1, control.data(), CMSG_LEN(sizeof(int)), 0};
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(2 * sizeof(int))> control{};
+    msghdr message{nullptr, 0, &data, 1, control.data(), CMSG_LEN(2 * sizeof(int)), 0};
 };
 
 Descriptor new_socket() {
@@ -53,6 +52,7 @@ public:
         if (!identified_) identify_peer();
         if (callee_ != 0 && !greeted_ && !greet()) return State::blocked;
         if (!heard_ && !hear()) {
+            if (too_early_) return State::blocked;
             // No hang-up comes if a forked child has inherited the dead peer's socket.
             if (gone_ || (process_ && process_->fired())) give_up();
             return State::waiting;
@@ -64,8 +64,7 @@ public:
 
 private:
     [[noreturn]] void give_up() const {
-        if (lane != nullptr && lane->peer_has_closed())
-            throw Error(WEFT_ERR_PEER_CLOSED, "it destroyed its worker");
+        if (lane != nullptr && lane->peer_has_closed()) throw Error(WEFT_ERR_PEER_CLOSED, closed_reason);
         if (heard_) throw Error(WEFT_ERR_PEER_FAILED, "its process ended");
         throw Error(WEFT_ERR_UNREACHABLE,
                     "it hung up: it has ended, or it refused this worker's token or user");
@@ -98,15 +97,16 @@ private:
         Envelope envelope;
         envelope.greeting = {lane->number(), process_ ? 0U : 1U};
         cmsghdr* rights = CMSG_FIRSTHDR(&envelope.message);
-        *rights = {CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
-        const int segment = interface_.segment().descriptor();
-        std::memcpy(CMSG_DATA(rights), &segment, sizeof segment);
+        const std::array files{interface_.segment().descriptor(), interface_.bell()};
+        envelope.message.msg_controllen = CMSG_LEN((files[1] >= 0 ? 2 : 1) * sizeof(int));
+        *rights = {envelope.message.msg_controllen, SOL_SOCKET, SCM_RIGHTS};
+        std::memcpy(CMSG_DATA(rights), files.data(), sizeof files);
         if (sendmsg(socket_.descriptor(), &envelope.message, MSG_NOSIGNAL) < 0) {
             // A user may have only so many descriptors in flight, and peers take them as they poll.
             if (errno == ETOOMANYREFS || errno == EAGAIN || errno == ENOBUFS || errno == ENOMEM) return false;
             give_up();
         }
-        lane->open_for_sending();
+        interface_.open_for_sending(*lane);
         greeted_ = true;
         return true;
     }
@@ -117,21 +117,24 @@ private:
         const ssize_t size = recvmsg(socket_.descriptor(), &envelope.message, MSG_PEEK | MSG_CMSG_CLOEXEC);
         if (size < 0 && errno == EAGAIN) return false;
         if (size <= 0) give_up();
-        int segment = -1;
+        std::array files{-1, -1};
         const cmsghdr* rights = CMSG_FIRSTHDR(&envelope.message);
-        if (rights != nullptr && rights->cmsg_type == SCM_RIGHTS &&
-            rights->cmsg_len == CMSG_LEN(sizeof(int))) {
-            std::memcpy(&segment, CMSG_DATA(rights), sizeof segment);
-        } else if ((envelope.message.msg_flags & MSG_CTRUNC) != 0) {
+        if (rights != nullptr && rights->cmsg_type == SCM_RIGHTS)
+            std::memcpy(files.data(), CMSG_DATA(rights), rights->cmsg_len - CMSG_LEN(0));
+        Descriptor file(files[0]);
+        Descriptor bell(files[1]);
+        if ((envelope.message.msg_flags & MSG_CTRUNC) != 0 && !bell) {
             errno = EMFILE;
             throw system_error("take a peer's shared memory");
         }
-        Descriptor file(segment);
         if (size != sizeof(Greeting) || !file) throw Error(WEFT_ERR_PROTOCOL, "its greeting is invalid");
         Segment mapped(std::move(file));
-        Lane& admitted = interface_.admit(mapped, envelope.greeting.channel);
-        if (lane != nullptr && lane != &admitted) throw Error(WEFT_ERR_PROTOCOL, "another worker answered");
-        lane = &admitted;
+        mapped.bell = std::move(bell);
+        Lane* admitted = interface_.admit(mapped, envelope.greeting.channel);
+        too_early_ = admitted == nullptr;
+        if (too_early_) return false;
+        if (lane != nullptr && lane != admitted) throw Error(WEFT_ERR_PROTOCOL, "another worker answered");
+        lane = admitted;
         keep_socket_ = envelope.greeting.keep_socket != 0;
         recv(socket_.descriptor(), &envelope.greeting, sizeof(Greeting), 0);
         heard_ = true;
@@ -154,6 +157,7 @@ private:
     pid_t process_id_ = 0;
     std::optional<Watch> process_;
     bool gone_ = false;
+    bool too_early_ = false;
     bool connected_;
     bool identified_ = false;
     bool greeted_ = false;
@@ -176,13 +180,6 @@ std::unique_ptr<Handshake> call_socket(Interface& interface, Lane& lane, std::ui
     const bool connected = with_name(connect, socket.get(), worker);
     if (!connected && errno != EAGAIN) return nullptr;
     return std::make_unique<SocketHandshake>(interface, &lane, std::move(socket), worker, connected);
-}
-
-Descriptor accept_caller(int listener) {
-    // Without a free descriptor, accept fails even if nobody is calling.
-    pollfd callers{.fd = listener, .events = POLLIN, .revents = 0};
-    if (poll(&callers, 1, 0) == 0) return {};
-    return {accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC), "accept a peer"};
 }
 
 std::unique_ptr<Handshake> answer_socket(Interface& interface, Descriptor&& socket) {

@@ -11,9 +11,6 @@ Descriptor listen_as(std::uint64_t worker);
 // nullptr if no such worker listens in this network namespace.
 std::unique_ptr<Handshake> call_socket(Interface& interface, Lane& lane, std::uint64_t worker);
 
-// None if nobody is calling.
-Descriptor accept_caller(int listener);
-
 // Leaves the socket alone if memory runs out.
 std::unique_ptr<Handshake> answer_socket(Interface& interface, Descriptor&& socket);
 

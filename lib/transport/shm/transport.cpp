@@ -8,17 +8,17 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::vector<Device> find_devices() {
+std::vector<Device> find_devices(Topology& /*topology*/) {
     return {{.transport = &transport,
              .name = "memory",
-             .capabilities = WEFT_DEVICE_MESSAGES | WEFT_DEVICE_DIRECT_COPY | WEFT_DEVICE_SHARED_COPY,
-             .max_short = max_short,
-             .max_buffered = block_size,
-             .costs = {.latency = 150ns,
-                       .overhead = 20ns,
-                       .bandwidth = 10e9,
-                       .direct_overhead = 1us,
-                       .direct_bandwidth = 20e9}}};
+             .profile = {.capabilities = can::stand_alone | can::copy_directly | can::share_copy,
+                         .max_short = max_short,
+                         .max_buffered = block_size,
+                         .costs = {.latency = 150ns,
+                                   .overhead = 20ns,
+                                   .bandwidth = 10e9,
+                                   .direct_overhead = 1us,
+                                   .direct_bandwidth = 20e9}}}};
 }
 
 const char* obstacle(const Identity& local, const Identity& peer) {
@@ -31,6 +31,6 @@ std::unique_ptr<transport::Interface> open(const Device& device, const Surroundi
 
 }  // namespace
 
-constinit const Transport transport{"shm", "sm", 1, find_devices, obstacle, open};
+constinit const Transport transport{"shm", "sm", 1, find_devices, obstacle, nullptr, open};
 
 }  // namespace weft::transport::shm

@@ -1,0 +1,58 @@
+// The C functions of endpoints.
+#include <cstdio>
+
+#include "api/boundary.h"
+
+using namespace weft;
+using namespace weft::api;
+
+weft_status_t weft_endpoint_create(weft_worker_t* worker, const void* address, size_t length,
+                                   const weft_endpoint_params_t* params, weft_endpoint_t** endpoint) {
+    return guarded([&] {
+        require(worker != nullptr && address != nullptr && endpoint != nullptr,
+                "weft_endpoint_create needs a worker, an address and a place for the endpoint");
+        *endpoint = nullptr;
+        const weft_endpoint_params_t given = read(params);
+        wireup::Address peer({static_cast<const std::byte*>(address), length});
+        std::string name = given.name != nullptr ? given.name : "";
+        const Gate::Pass pass(from(worker)->gate);
+        from(worker)->station.require_reachable(peer, name);
+        auto created =
+            std::make_unique<protocol::Endpoint>(*from(worker), std::move(peer), std::move(name), given);
+        if (given.on_error != nullptr) created->connect();
+        *endpoint = reinterpret_cast<weft_endpoint_t*>(created.release());
+        return WEFT_OK;
+    });
+}
+
+weft_status_t weft_endpoint_status(weft_endpoint_t* endpoint) {
+    return guarded([&] {
+        require(endpoint != nullptr, "weft_endpoint_status needs an endpoint");
+        const Gate::Pass pass(from(endpoint)->worker.gate);
+        return from(endpoint)->status();
+    });
+}
+
+weft_status_t weft_endpoint_describe(weft_endpoint_t* endpoint, char* text, size_t size, size_t* length) {
+    return guarded([&] {
+        require(endpoint != nullptr && (text != nullptr || size == 0),
+                "weft_endpoint_describe needs an endpoint, and a place for the text unless its size is 0");
+        const Gate::Pass pass(from(endpoint)->worker.gate);
+        const int whole = std::snprintf(text, size, "%s", from(endpoint)->describe().c_str());
+        if (length != nullptr) *length = whole;
+        return WEFT_OK;
+    });
+}
+
+weft_status_t weft_endpoint_close(weft_endpoint_t* endpoint, const weft_op_params_t* params,
+                                  weft_request_t** request) {
+    return guarded([&] {
+        protocol::Request** slot = request_slot(request);
+        require(endpoint != nullptr, "weft_endpoint_close needs an endpoint");
+        const weft_op_params_t checked = read_operation(params, WEFT_OP_IMMEDIATE | WEFT_OP_FORCE);
+        protocol::Worker& worker = from(endpoint)->worker;
+        const Gate::Pass pass(worker.gate);
+        worker.wakeup.note_work();
+        return from(endpoint)->close(checked, slot);
+    });
+}

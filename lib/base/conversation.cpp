@@ -1,0 +1,102 @@
+// Connecting, and the framing of notes.
+#include "base/conversation.h"
+
+#include <poll.h>
+
+#include <cerrno>
+
+#include "base/text.h"
+
+namespace weft {
+namespace {
+
+constexpr std::array<char, 4> note_magic{'w', 'e', 'f', 't'};
+
+// Covers every note, and the frames of a TCP lane.
+constexpr std::uint8_t note_version = 1;
+
+// More than any worker address takes.
+constexpr std::size_t longest_note = 20 * KiB;
+
+[[noreturn]] void fail(int number) {
+    if (number == ECONNREFUSED) {
+        throw Error(WEFT_ERR_UNREACHABLE,
+                    "nothing listens there: it has ended, or a firewall refuses the port");
+    }
+    if (number == 0 || number == ECONNRESET || number == EPIPE)
+        throw Error(WEFT_ERR_UNREACHABLE, "it hung up");
+    throw Error(WEFT_ERR_UNREACHABLE, text_of_errno(number) + ": check the routes and firewalls on the way");
+}
+
+Descriptor dial(const SocketAddress& to, const std::optional<SocketAddress>& from) {
+    Descriptor socket = new_stream_socket(to);
+    if (from) {
+        // Otherwise each connection would use up a port, wherever it leads.
+        set_option(socket.get(), IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1);
+        if (bind(socket.get(), from->get(), from->length()) != 0) fail(errno);
+    }
+    if (connect(socket.get(), to.get(), to.length()) != 0 && errno != EINPROGRESS) fail(errno);
+    return socket;
+}
+
+}  // namespace
+
+void Note::reject() { throw Error(WEFT_ERR_UNREACHABLE, "another program answers there"); }
+
+bool send_note(int socket, const Note& note) {
+    Conversation::Header header{note_magic, note_version, note.kind,
+                                static_cast<std::uint16_t>(note.body.size())};
+    std::array<iovec, 2> parts{
+        {{&header, sizeof header}, {const_cast<std::byte*>(note.body.data()), note.body.size()}}};
+    const msghdr message{nullptr, 0, parts.data(), parts.size(), nullptr, 0, 0};
+    return sendmsg(socket, &message, MSG_NOSIGNAL) == static_cast<ssize_t>(sizeof header + note.body.size());
+}
+
+Conversation::Conversation(Events& events, Descriptor socket, bool& alert)
+    : socket(events, std::move(socket), alert), connected_(true) {}
+
+Conversation::Conversation(Events& events, const SocketAddress& to, const std::optional<SocketAddress>& from,
+                           bool& alert)
+    : socket(events, dial(to, from), alert, Watch::For::reading_and_writing), connected_(false) {}
+
+bool Conversation::is_connected() {
+    pollfd state{.fd = socket.descriptor(), .events = POLLOUT, .revents = 0};
+    if (connected_ || poll(&state, 1, 0) <= 0) return connected_;
+    int number = 0;
+    socklen_t size = sizeof number;
+    getsockopt(state.fd, SOL_SOCKET, SO_ERROR, &number, &size);
+    if (number != 0) fail(number);
+    // A socket that is given the very port that it calls on its own host connects to itself.
+    if (SocketAddress::local_end_of(state.fd).text() == SocketAddress::far_end_of(state.fd).text())
+        fail(ECONNREFUSED);
+    connected_ = true;
+    return true;
+}
+
+void Conversation::say(const Note& note) const {
+    if (!send_note(socket.descriptor(), note)) fail(0);
+}
+
+std::optional<Note> Conversation::hear() {
+    if (!fill(&header_, sizeof header_, header_filled_)) return std::nullopt;
+    if (header_.magic != note_magic || header_.length > longest_note) Note::reject();
+    if (header_.version != note_version) {
+        throw Error(WEFT_ERR_UNREACHABLE, "it runs another release of weft: link both with the same");
+    }
+    body_.resize(header_.length);
+    if (!fill(body_.data(), body_.size(), body_filled_)) return std::nullopt;
+    header_filled_ = body_filled_ = 0;
+    return Note{header_.kind, std::move(body_)};
+}
+
+bool Conversation::fill(void* to, std::size_t size, std::size_t& filled) const {
+    while (filled < size) {
+        const ssize_t got = recv(socket.descriptor(), static_cast<std::byte*>(to) + filled, size - filled, 0);
+        if (got < 0 && errno == EAGAIN) return false;
+        if (got <= 0) fail(got == 0 ? 0 : errno);
+        filled += got;
+    }
+    return true;
+}
+
+}  // namespace weft

@@ -1,0 +1,87 @@
+// The first words on a TCP connection. Each side sends short notes, which a new socket's buffer always takes
+// whole, and trusts none of the other's.
+#pragma once
+
+#include <array>
+#include <cstring>
+#include <optional>
+#include <vector>
+
+#include "base/events.h"
+#include "base/socket.h"
+
+namespace weft {
+
+struct Note {
+    enum Kind : std::uint8_t {
+        greeting,  // these four: transport/tcp/handshake.h
+        introduction,
+        admission,
+        refusal,
+        request,  // these three: wireup/connection_manager.h
+        acceptance,
+        rejection,
+    };
+
+    template <class Body>
+    static Note of(Kind kind, const Body& body) {
+        const auto bytes = std::as_bytes(std::span(&body, 1));
+        return {kind, {bytes.begin(), bytes.end()}};
+    }
+
+    // Throws unless the note is of that kind, and begins with a Body.
+    template <class Body>
+    Body read(Kind expected) const {
+        if (kind != expected || body.size() < sizeof(Body)) reject();
+        Body result{};
+        std::memcpy(&result, body.data(), sizeof result);
+        return result;
+    }
+    [[noreturn]] static void reject();
+
+    Kind kind;
+    std::vector<std::byte> body{};
+};
+
+// Returns false if the other side has gone.
+bool send_note(int socket, const Note& note);
+
+// A fault of the other side or of the way there is an Error with WEFT_ERR_UNREACHABLE. Its text names
+// neither.
+class Conversation {
+public:
+    // With a caller.
+    Conversation(Events& events, Descriptor socket, bool& alert);
+
+    // Starts to connect. Without `from`, the kernel chooses.
+    Conversation(Events& events, const SocketAddress& to, const std::optional<SocketAddress>& from,
+                 bool& alert);
+
+    bool is_connected();
+    void say(const Note& note) const;
+
+    // The next note, once it is whole. Reads nothing beyond it.
+    std::optional<Note> hear();
+
+    Watch socket;
+
+private:
+    struct Header {
+        std::array<char, 4> magic;
+        std::uint8_t version;
+        Note::Kind kind;
+        std::uint16_t length;
+    };
+    static_assert(sizeof(Header) == 8);
+    friend bool send_note(int socket, const Note& note);
+
+    bool fill(void* to, std::size_t size, std::size_t& filled) const;
+
+    bool connected_;
+    Header header_{};
+    std::size_t header_filled_ = 0;
+    std::vector<std::byte> body_;
+    std::size_t body_filled_ = 0;
+};
+
+}  // namespace weft

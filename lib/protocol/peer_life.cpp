@@ -1,0 +1,91 @@
+// How a peer gets its lane, and how it ends.
+#include "base/text.h"
+#include "protocol/rendezvous/rendezvous.h"
+#include "protocol/tag/receive.h"
+#include "protocol/tag/send.h"
+#include "protocol/worker.h"
+
+namespace weft::protocol {
+namespace {
+
+const char* remedy_for(Status status) {
+    switch (status) {
+    case WEFT_ERR_PEER_CLOSED: return "; a worker must last until its peers have finished with it";
+    case WEFT_ERR_PEER_FAILED: return "; that process's own output or exit status may tell why";
+    case WEFT_ERR_PROTOCOL:
+        return "; check both programs for stray writes, and that they use one release of weft";
+    default: return "";  // the reason holds it
+    }
+}
+
+}  // namespace
+
+bool Peer::connect() {
+    if (has_ended()) return false;
+    if (!is_connected() && !busy_) wake();
+    const wireup::Link* link = wiring.connect();
+    if (wiring.ending()) stop_sending();
+    if (wiring.is_over()) end(wiring.ending().status(), wiring.ending().reason());
+    if (link == nullptr) return false;
+    Context& context = worker.context;
+    if (!is_connected()) {
+        lane = link->lane;
+        profile = &link->device->profile;
+        lends = (profile->capabilities & transport::can::lend) != 0;
+        limits = wireup::size_limits(*profile, context.settings);
+        update_limits();
+    }
+    if (wiring.is_aimed() && !std::exchange(is_described_, true)) {
+        context.log.write(LogLevel::info, "%s: messages over %s/%s", name.c_str(),
+                          link->device->transport->name, link->device->name.c_str());
+        if (context.settings.print_protocols)
+            context.log.report_once("lanes and protocols to " + name, wiring.describe());
+    }
+    return true;
+}
+
+// Other lanes cannot be dropped from inside an interface's progress, so then the end waits for advance.
+void Peer::lose_lane(transport::Lane& lost, const transport::Ending& ending) noexcept {
+    wiring.ended(lost, ending);
+    if (!wiring.ending()) return;
+    stop_sending();
+    wiring.has_links() ? wake() : end(wiring.ending().status(), wiring.ending().reason());
+}
+
+void Peer::stop_sending() {
+    worker.peers.retire(*this);
+    lane = &no_lane_;
+    update_limits();
+}
+
+void Peer::end(Status status, const char* reason) noexcept {
+    if (has_ended()) return;
+    end_status_ = status;
+    stop_sending();
+    wiring.drop_all();
+    try {
+        if (reason != nullptr) {
+            const std::string routes = wiring.explain_ending();
+            end_sentence_ =
+                routes.empty() ? format("no connection to %s: %s%s", name.c_str(), reason, remedy_for(status))
+                               : "cannot reach " + name + routes;
+            worker.context.log.write(LogLevel::info, "%s", end_sentence_.c_str());
+            end_cause_ = worker.causes.add(end_sentence_);
+        }
+    } catch (const std::bad_alloc&) {
+        end_sentence_.clear();
+    }
+    if (std::exchange(busy_, false)) unlink();
+    rendezvous::end_transfers(*this);
+    tag::end_sends(*this);
+    tag::end_assembly(*this, status);
+    for (Endpoint* endpoint : endpoints) endpoint->fail(status, end_cause_);
+    finish_closers();
+    worker.wakeup.note_work();
+}
+
+Status Peer::report_end() const {
+    return end_sentence_.empty() ? report(end_status_) : report(end_status_, end_sentence_);
+}
+
+}  // namespace weft::protocol

@@ -1,0 +1,55 @@
+// Which interfaces a poll visits. One that only reads memory is visited each time. One that takes a system
+// call is too, unless it stays idle while the others are busy: then its visits grow rare, and it is left
+// armed, so that the helper thread tells of its next message.
+#pragma once
+
+#include "wireup/station.h"
+
+namespace weft::protocol {
+
+class Poller {
+public:
+    explicit Poller(wireup::Station& station);
+
+    [[gnu::always_inline]] unsigned poll() {
+        unsigned count = 0;
+        for (transport::Interface* interface : cheap_) count += interface->progress();
+        cheap_work_ += count;
+        // The caller may be waiting for what has just come.
+        if (--countdown_ <= 0 && (count == 0 || countdown_ < -most_postponed)) [[unlikely]]
+            count += poll_costly();
+        return count;
+    }
+
+    // After an event.
+    unsigned poll_all();
+
+    // A costly interface expects something.
+    void hurry() {
+        visits_in_vain_ = 0;
+        countdown_ = 0;
+    }
+
+    // As Interface::arm.
+    bool arm();
+
+    Assisted assist() noexcept;
+
+private:
+    static constexpr int most_postponed = 8;
+
+    unsigned poll_costly();
+    void sort();
+
+    std::vector<transport::Interface*> cheap_;
+    unsigned cheap_work_ = 0;  // since the last costly visit
+    int countdown_ = 0;
+    unsigned visits_in_vain_ = 0;
+    unsigned idle_polls_ = 0;  // since the last cheap work
+    bool resting_ = false;
+    std::vector<transport::Interface*> costly_;
+    std::vector<transport::Interface*> all_;
+    Backstop& backstop_;
+};
+
+}  // namespace weft::protocol

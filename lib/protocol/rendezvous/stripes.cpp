@@ -1,0 +1,35 @@
+// Lending a payload to its rails, piece by piece.
+#include "protocol/rendezvous/stripes.h"
+
+namespace weft::protocol::rendezvous {
+
+void Stripes::begin(const Request& send, const wireup::Rails& rails) {
+    std::size_t offset = send.transfer.offset;
+    const auto parts =
+        wireup::stripe(std::span(rails.profiles).first(rails.count), send.transfer.end - offset);
+    for (count_ = 0; count_ < rails.count; offset += parts[count_++]) {
+        stripes_[count_] = {rails.lanes[count_], rails.profiles[count_].max_bulk, offset,
+                            offset + parts[count_], 0};
+    }
+}
+
+// One piece for each rail in a turn, so that all of them get going.
+unsigned Stripes::advance(const Request& send) {
+    unsigned count = 0;
+    bool finished = true;
+    for (Stripe& stripe : std::span(stripes_).first(count_)) {
+        const std::size_t size = std::min(stripe.end - stripe.next, stripe.max_bulk);
+        const transport::Header header{stripe.next, index_of(send.transfer.remote_id)};
+        if (size != 0 &&
+            stripe.lane->lend(wire::stripe, header, {send.payload.bytes() + stripe.next, size})) {
+            stripe.next += size;
+            stripe.ticket = stripe.lane->latest_ticket();
+            count++;
+        }
+        if (stripe.lane->flush() < stripe.ticket || stripe.next != stripe.end) finished = false;
+    }
+    if (finished) count_ = 0;
+    return count;
+}
+
+}  // namespace weft::protocol::rendezvous

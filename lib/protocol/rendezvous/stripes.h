@@ -1,0 +1,32 @@
+// A contiguous payload on its way over lanes that take it without a copy, each a part of it.
+#pragma once
+
+#include "protocol/request.h"
+#include "wireup/wiring.h"
+
+namespace weft::protocol::rendezvous {
+
+class Stripes {
+public:
+    bool is_under_way() const { return count_ != 0; }
+
+    // Splits the rest of the transfer.
+    void begin(const Request& send, const wireup::Rails& rails);
+
+    // Returns how many pieces the lanes took. It is no longer under way once they need none of the payload.
+    unsigned advance(const Request& send);
+
+private:
+    struct Stripe {
+        transport::Lane* lane;
+        std::size_t max_bulk;
+        std::size_t next;
+        std::size_t end;
+        transport::Ticket ticket;
+    };
+
+    std::size_t count_ = 0;
+    std::array<Stripe, wireup::most_rails> stripes_{};
+};
+
+}  // namespace weft::protocol::rendezvous

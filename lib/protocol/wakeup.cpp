@@ -1,0 +1,85 @@
+// Arming, sleeping and waking.
+#include "protocol/wakeup.h"
+
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
+#include "protocol/worker.h"
+
+namespace weft::protocol {
+
+Wakeup::Wakeup(Worker& worker, const Events& events, bool enabled, bool shared)
+    : shared_(shared), worker_(worker) {
+    if (!enabled) return;
+    constexpr const char* action = "create a wake-up descriptor";
+    bell_ = Descriptor(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), action);
+    epoll_ = Descriptor(epoll_create1(EPOLL_CLOEXEC), action);
+    for (const int source : {bell_.get(), events.descriptor()}) {
+        epoll_event event{.events = EPOLLIN, .data = {}};
+        if (epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, source, &event) != 0) throw system_error(action);
+    }
+}
+
+// The flag comes first, and arm silences the bell before it looks at the flag.
+void Wakeup::signal() {
+    signalled_.store(true);
+    eventfd_write(bell_.get(), 1);
+}
+
+[[gnu::noinline]] void Wakeup::disarm(bool wake) {
+    armed_ = false;
+    if (wake) eventfd_write(bell_.get(), 1);
+}
+
+bool Wakeup::try_arm() {
+    const Gate::Pass pass(worker_.gate);
+    if (!worker_.prepare_to_sleep()) {
+        note_progress();
+        return false;
+    }
+    eventfd_t rings = 0;
+    eventfd_read(bell_.get(), &rings);
+    armed_ = true;
+    return true;
+}
+
+bool Wakeup::arm() {
+    const bool armed = try_arm();
+    return !signalled_.exchange(false) && armed;
+}
+
+// Returns false if the time ran out.
+bool Wakeup::sleep(Clock::time_point deadline, const std::function<bool()>& is_needless) {
+    std::unique_lock lock(mutex_);
+    // Whatever happens after the look below then wakes the sleeper.
+    if ((!has_sleeper_ && !try_arm()) || is_needless()) return true;
+    if (has_sleeper_)
+        return woken_.wait_until(lock, deadline, [this, before = wakings_] { return wakings_ != before; });
+    has_sleeper_ = true;
+    lock.unlock();
+    pollfd readable{.fd = descriptor(), .events = POLLIN, .revents = 0};
+    const timespec left = as_timespec(std::max(deadline - Clock::now(), {}));
+    const bool woken = ppoll(&readable, 1, deadline == never ? nullptr : &left, nullptr) != 0;
+    lock.lock();
+    has_sleeper_ = false;
+    wakings_++;
+    woken_.notify_all();
+    return woken;
+}
+
+Status Wakeup::wait(std::optional<Seconds> timeout) {
+    const Clock::time_point deadline =
+        timeout ? Clock::now() + std::chrono::ceil<Clock::duration>(*timeout) : never;
+    const bool woken = sleep(deadline, [this] { return signalled_.load(); });
+    return signalled_.exchange(false) || woken ? WEFT_OK : WEFT_NONE;
+}
+
+// A signal is meant for another thread, and stays for it.
+void Wakeup::wait_for(const std::atomic<Status>& outcome) {
+    const auto is_signalled = [this] { return shared_ && signalled_.load(); };
+    if (!is_signalled()) sleep(never, [&] { return outcome.load() != WEFT_IN_PROGRESS || is_signalled(); });
+    if (is_signalled()) eventfd_write(bell_.get(), 1);
+}
+
+}  // namespace weft::protocol

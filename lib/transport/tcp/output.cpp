@@ -1,0 +1,60 @@
+// Gathering frames, and writing them with one system call.
+#include "transport/tcp/output.h"
+
+#include <sys/socket.h>
+
+#include <cerrno>
+
+namespace weft::transport::tcp {
+
+std::byte* Output::room_for(std::size_t size) noexcept {
+    if (used_ + sizeof(Frame) + size > Borrowed::size || end_piece_ + 2 > most_pieces) return nullptr;
+    try {
+        buffer_.take();
+    } catch (const std::bad_alloc&) {
+        return nullptr;
+    }
+    return buffer_.get() + used_ + sizeof(Frame);
+}
+
+void Output::add(const Frame& frame, std::size_t size_in_room, Bytes lent) {
+    std::memcpy(buffer_.get() + used_, &frame, sizeof frame);
+    add_piece(buffer_.get() + used_, sizeof frame + size_in_room);
+    used_ += sizeof frame + size_in_room;
+    if (!lent.empty()) add_piece(lent.data(), lent.size());
+}
+
+void Output::add_piece(const std::byte* bytes, std::size_t size) {
+    iovec* last = empty() ? nullptr : &pieces()[end_piece_ - 1];
+    if (last != nullptr && static_cast<std::byte*>(last->iov_base) + last->iov_len == bytes)
+        last->iov_len += size;
+    else
+        pieces()[end_piece_++] = {const_cast<std::byte*>(bytes), size};
+    taken_ += size;
+}
+
+int Output::write_to(int socket) {
+    if (empty()) return 0;
+    iovec* first = &pieces()[first_piece_];
+    const msghdr message{nullptr, 0, first, end_piece_ - first_piece_, nullptr, 0, 0};
+    const ssize_t size = message.msg_iovlen == 1 ? send(socket, first->iov_base, first->iov_len, MSG_NOSIGNAL)
+                                                 : sendmsg(socket, &message, MSG_NOSIGNAL);
+    if (size < 0) return errno == EAGAIN || errno == EINTR || errno == ENOBUFS || errno == ENOMEM ? 0 : errno;
+    pass(size);
+    return 0;
+}
+
+void Output::pass(std::size_t size) {
+    written_ += size;
+    if (empty()) {
+        buffer_.give_back();
+        used_ = pieces_size;
+        first_piece_ = end_piece_ = 0;
+        return;
+    }
+    for (; size >= pieces()[first_piece_].iov_len; first_piece_++) size -= pieces()[first_piece_].iov_len;
+    iovec& rest = pieces()[first_piece_];
+    rest = {static_cast<std::byte*>(rest.iov_base) + size, rest.iov_len - size};
+}
+
+}  // namespace weft::transport::tcp

@@ -1,0 +1,46 @@
+// The bytes that a lane has taken and its socket has not: copies of its own, and references to lent payloads.
+// A ticket is a position in the stream.
+#pragma once
+
+#include <sys/uio.h>
+
+#include "transport/tcp/frame.h"
+
+namespace weft::transport::tcp {
+
+class Output {
+public:
+    explicit Output(BufferCache& cache) : buffer_(cache) {}
+
+    Ticket taken() const { return taken_; }
+    Ticket written() const { return written_; }
+    std::size_t size() const { return taken_ - written_; }
+    bool empty() const { return taken_ == written_; }
+
+    // Room for a payload that follows the next frame, or nullptr. A lent one needs room for 0 bytes.
+    std::byte* room_for(std::size_t size) noexcept;
+
+    // The frame's payload stands in that room, or else is lent.
+    void add(const Frame& frame, std::size_t size_in_room, Bytes lent = {});
+
+    // Writes what the socket takes. Returns 0, or the error that has broken it.
+    int write_to(int socket);
+
+private:
+    static constexpr std::size_t most_pieces = 256;
+    static constexpr std::size_t pieces_size = most_pieces * sizeof(iovec);
+
+    // They stand at the front of the buffer.
+    iovec* pieces() const { return reinterpret_cast<iovec*>(buffer_.get()); }
+    void add_piece(const std::byte* bytes, std::size_t size);
+    void pass(std::size_t size);
+
+    Borrowed buffer_;
+    std::size_t used_ = pieces_size;
+    std::size_t first_piece_ = 0;
+    std::size_t end_piece_ = 0;
+    Ticket taken_ = 0;
+    Ticket written_ = 0;
+};
+
+}  // namespace weft::transport::tcp

@@ -1,0 +1,56 @@
+// Connections by socket address. The socket only swaps the two workers' addresses and then closes, so
+// messages take the best lanes from the first one on.
+//
+//   client                                    server
+//   request: connection id, address --------->
+//   <-------- acceptance: address; or rejection
+#pragma once
+
+#include "base/conversation.h"
+#include "wireup/station.h"
+
+namespace weft::wireup {
+
+// The client picks an even one at random. The server's end has the next.
+using ConnectionId = std::uint64_t;
+constexpr ConnectionId other_end(ConnectionId id) { return id ^ 1; }
+
+// The client's side.
+class Dialer {
+public:
+    Dialer(Station& station, const SocketAddress& server, bool& alert);
+
+    ConnectionId connection() const { return connection_; }
+
+    // Never waits. Gives the server's address once it has accepted, and throws once it never will.
+    const Address* advance();
+
+private:
+    Station& station_;
+    SocketAddress server_;
+    bool& alert_;
+    Alarm alarm_;
+    Clock::time_point deadline_;
+    ConnectionId connection_;
+    std::optional<Conversation> talk_;
+    bool has_asked_ = false;
+    std::optional<Note> answer_;
+    Address address_;
+};
+
+// The server's side. It belongs to no worker.
+struct Caller {
+    // Takes the socket, unless the note is no valid request.
+    Caller(Conversation& talk, const Note& request);
+
+    // Throws if the client has gone.
+    void accept(const Address& own) const;
+    void reject() const { send_note(socket.get(), {Note::rejection}); }
+
+    ConnectionId connection;
+    Address address;
+    SocketAddress origin;
+    Descriptor socket;
+};
+
+}  // namespace weft::wireup

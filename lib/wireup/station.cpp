@@ -1,0 +1,96 @@
+// Finding a host's devices, and opening them for a worker.
+#include "wireup/station.h"
+
+#include <algorithm>
+#include <cinttypes>
+
+#include "base/text.h"
+
+namespace weft::wireup {
+namespace {
+
+using transport::Device;
+
+bool is_called(const Device& device, const std::string& name) {
+    return name == "all" || name == lower_case(device.name);
+}
+
+bool is_excluded(const Device& device, const NameFilter& filter) {
+    return device.is_network &&
+           filter.excludes == std::ranges::any_of(filter.names, [&](const std::string& name) {
+               return is_called(device, name);
+           });
+}
+
+// No error: one site file may serve hosts with different devices.
+void warn_of_unknown_names(const std::vector<Device>& devices, const NameFilter& filter, Log& log) {
+    std::string choices;
+    for (const Device& device : devices) choices += device.is_network ? ", " + device.name : "";
+    for (const std::string& name : filter.names) {
+        if (choices.empty() || std::ranges::any_of(devices, [&](const Device& each) {
+                return each.is_network && is_called(each, name);
+            }))
+            continue;
+        log.warn_once(format("WEFT_NET_DEVICES names \"%s\", which is no working network device of this "
+                             "host; choose from all%s",
+                             name.c_str(), choices.c_str())
+                          .c_str());
+    }
+}
+
+}  // namespace
+
+std::string name_of_worker(std::uint64_t worker) { return format("worker %016" PRIx64, worker); }
+
+Inventory::Inventory(transport::Table transports, const Settings& settings, Topology& topology, Log& log)
+    : known(transports), allowed(transport::allowed(transports, settings.transports)) {
+    std::vector<Device> found;
+    for (const transport::Transport* transport : allowed)
+        std::ranges::move(transport->find_devices(topology), std::back_inserter(found));
+    warn_of_unknown_names(found, settings.network_devices, log);
+    for (Device& device : found)
+        (is_excluded(device, settings.network_devices) ? excluded : devices).push_back(std::move(device));
+}
+
+Station::Station(const Inventory& inventory, const transport::Surroundings& lent,
+                 std::size_t expected_endpoints)
+    : surroundings(lent),
+      needs{.wake_up = lent.may_sleep,
+            .expected_endpoints = expected_endpoints,
+            .most_rails = lent.settings.most_rails,
+            .rail_ratio = lent.settings.rail_ratio},
+      machine{lent.identity, inventory.known, inventory.allowed, {}},
+      address(lent.identity),
+      past_traffic(inventory.devices.size()),
+      alarm_(lent.events, rung_) {
+    for (const Device& device : inventory.devices) open(device);
+    for (const Device& device : inventory.excluded)
+        machine.resources.push_back({&device, {}, "excluded by WEFT_NET_DEVICES"});
+}
+
+// A job that stays on its host must run where a sandbox forbids the network.
+void Station::open(const Device& device) {
+    machine.resources.push_back({&device, {}});
+    interfaces.emplace_back();
+    try {
+        auto interface = device.transport->open(device, surroundings);
+        address.add(device, interface->address());
+        machine.resources.back().address = interface->address();
+        interfaces.back() = std::move(interface);
+    } catch (const Error& error) {
+        if (!device.is_network || is_exhaustion(error.status())) throw;
+        machine.resources.back().obstacle = error.what();
+        surroundings.log.warn_once(
+            format("%s/%s is left out: %s", device.transport->name, device.name.c_str(), error.what())
+                .c_str());
+    }
+}
+
+void Station::require_reachable(const Address& peer, const std::string& peer_name) const {
+    if (is_reachable(machine, peer, needs)) return;
+    throw Error(WEFT_ERR_UNREACHABLE,
+                "cannot reach " + (peer_name.empty() ? name_of_worker(peer.identity().worker) : peer_name) +
+                    explain_unreachable(machine, peer, needs));
+}
+
+}  // namespace weft::wireup

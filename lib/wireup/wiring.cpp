@@ -1,0 +1,167 @@
+// Connecting lanes: the best route first, the next if that fails or is slow, and rails once they are wanted.
+#include "wireup/wiring.h"
+
+#include <algorithm>
+
+#include "wireup/description.h"
+
+namespace weft::wireup {
+namespace {
+
+using namespace std::chrono_literals;
+
+// An address may lead nowhere without any sign of it, so the next route is tried as well after this.
+constexpr Clock::duration head_start = 1s;
+
+// A peer that was merely busy answers on all routes at about the same time, and the best shall win.
+constexpr Clock::duration grace = 250ms;
+
+std::pair<unsigned, Seconds> order_of(const Link& link) {
+    return {link.rank, message_time(link.device->profile)};
+}
+
+}  // namespace
+
+void Wiring::aim_at(const Address& address, bool by_socket_address) {
+    if (is_aimed()) return;
+    address_ = Address(address.bytes());
+    by_socket_address_ = by_socket_address;
+}
+
+std::vector<Link>::iterator Wiring::link_of(const transport::Lane& lane) {
+    return std::ranges::find(links_, &lane, &Link::lane);
+}
+
+Needs Wiring::needs() const {
+    Needs needs = station_.needs;
+    needs.by_socket_address = by_socket_address_;
+    needs.only = transport_;
+    return needs;
+}
+
+Link* Wiring::best_link(bool ready) {
+    Link* best = nullptr;
+    for (Link& link : links_) {
+        if (link.is_ready != ready) continue;
+        if (best == nullptr || order_of(link) < order_of(*best)) best = &link;
+    }
+    return best;
+}
+
+const Link* Wiring::connect() {
+    while (!ending_) {
+        if (messages_ != nullptr) return &*link_of(*messages_);
+        const Link* pending = best_link(false);
+        if (Link* ready = best_link(true)) {
+            if (pending == nullptr || pending->rank >= ready->rank || Clock::now() >= deadline_)
+                return adopt(*ready);
+            deadline_ = std::min(deadline_, Clock::now() + grace);
+            station_.wake_at(deadline_);
+            break;
+        }
+        if (!is_aimed()) break;
+        if (pending != nullptr && Clock::now() < next_attempt_) {
+            station_.wake_at(next_attempt_);
+            break;
+        }
+        if (try_next_route()) continue;
+        next_attempt_ = never;
+        found_no_route_ = pending == nullptr;
+        if (found_no_route_) ending_.note(WEFT_ERR_UNREACHABLE, "no route leads there");
+    }
+    return nullptr;
+}
+
+const Link* Wiring::adopt(Link& link) {
+    messages_ = link.lane;
+    transport_ = link.device->transport;
+    link.is_used = true;
+    deadline_ = never;
+    for (const Link& other : links_) {
+        if (!other.is_ready) other.lane->withdraw();
+    }
+    return &link;
+}
+
+bool Wiring::try_next_route() {
+    std::vector<Setback> taken = setbacks_;
+    for (const Link& link : links_) {
+        if (link.route) taken.push_back({*link.route, {}});
+    }
+    const Selection selection = select_lanes(station_.machine, address_, needs(), taken);
+    if (selection.empty()) return false;
+    if (Link* link = open(selection.front().route)) {
+        link->rank = attempts_++;
+        // Within a host a route that does not work says so.
+        next_attempt_ = link->device->is_network ? Clock::now() + head_start : never;
+    }
+    return true;
+}
+
+// nullptr after a setback, or if the peer is lost.
+Link* Wiring::open(Route route) {
+    setbacks_.reserve(setbacks_.size() + 1);
+    // The interface may want polling now.
+    station_.surroundings.events.set_pending();
+    try {
+        const auto link = link_of(station_.interfaces[route.local]->connect(
+            address_.identity(), address_.entry(route.remote).address, route.path));
+        if (link == links_.end())
+            throw Error(WEFT_ERR_UNREACHABLE, "the previous connection is still ending; try again");
+        // Two routes may name one lane, and the second must not be tried for ever.
+        if (link->route && link->route != route) throw Error(WEFT_ERR_UNREACHABLE, "its address is damaged");
+        link->route = route;
+        return &*link;
+    } catch (const Error& error) {
+        setbacks_.push_back({route, error.what()});
+        if (is_exhaustion(error.status()) && links_.empty()) ending_.note(error.status(), error.what());
+        return nullptr;
+    }
+}
+
+void Wiring::open_rails() {
+    while (!rails_are_open_ && is_aimed() && messages_ != nullptr) {
+        for (Link& link : links_) link.as_rail.reset();
+        bool complete = true;
+        for (const SelectedLane& lane : select_lanes(station_.machine, address_, needs(), setbacks_)) {
+            if (!lane.serves(Role::bulk_messages) || (lane.profile.capabilities & transport::can::lend) == 0)
+                continue;
+            Link* link = open(lane.route);
+            if (link != nullptr) link->as_rail = lane.profile;
+            complete = complete && link != nullptr;
+        }
+        rails_are_open_ = complete;
+    }
+}
+
+Rails Wiring::rails(bool may_be_several) {
+    open_rails();
+    Rails rails;
+    for (Link& link : links_) {
+        if (!may_be_several || !link.is_ready || !link.as_rail || rails.count == most_rails) continue;
+        link.is_used = true;
+        rails.lanes[rails.count] = link.lane;
+        rails.profiles[rails.count++] = *link.as_rail;
+    }
+    if (rails.count == 0) rails = {1, {messages_}, {link_of(*messages_)->device->profile}};
+    return rails;
+}
+
+void Wiring::mark() {
+    for (Link& link : links_) link.mark = link.lane->latest_ticket();
+}
+
+bool Wiring::has_delivered() const {
+    return std::ranges::all_of(
+        links_, [](const Link& link) { return link.mark == 0 || link.lane->has_delivered(link.mark); });
+}
+
+std::string Wiring::describe() const {
+    const Selection selection = select_lanes(station_.machine, address_, needs(), setbacks_);
+    if (!selection.empty())
+        return wireup::describe(station_.machine, selection, needs(), station_.surroundings.settings);
+    return "  no lane from this side:" + explain_unreachable(station_.machine, address_, needs(), setbacks_) +
+           "\n";
+}
+
+}  // namespace weft::wireup

@@ -1,0 +1,83 @@
+// What the end of one lane means for the peer, and the end of the others.
+#include <algorithm>
+
+#include "wireup/wiring.h"
+
+namespace weft::wireup {
+namespace {
+
+// After one lane has failed, the others stay until nothing has arrived for this long, but not for ever.
+constexpr Clock::duration quiet_time = std::chrono::milliseconds(100);
+constexpr unsigned most_extensions = 5;
+
+// Another route would not help.
+bool is_final(Status status) {
+    return is_exhaustion(status) || status == WEFT_ERR_PEER_CLOSED || status == WEFT_ERR_PEER_FAILED;
+}
+
+}  // namespace
+
+void Wiring::ended(transport::Lane& lane, const transport::Ending& why) noexcept {
+    const Link link = *link_of(lane);
+    links_.erase(link_of(lane));
+    count_traffic(link);
+    const bool others_work = best_link(true) != nullptr;
+    // If the peer has sent on it and nothing came, the peer's side fails, and drops the other lanes.
+    const bool has_carried = link.is_used || lane.traffic().received != 0;
+    const bool is_alone =
+        !others_work && (link.is_ready || is_final(why.status()) || (!is_aimed() && links_.empty()));
+    if (has_carried || is_alone || (link.is_ready && why.status() != WEFT_ERR_PEER_FAILED)) {
+        if (!ending_) deadline_ = {};
+        ending_.note(why.status(), why.reason());
+        messages_ = nullptr;
+        return;
+    }
+    rails_are_open_ = false;
+    next_attempt_ = {};
+    try {
+        if (link.route) setbacks_.push_back({*link.route, why.reason()});
+    } catch (const std::bad_alloc&) {
+        rails_are_open_ = true;  // the route is tried again only if messages need it
+    }
+}
+
+bool Wiring::is_over() {
+    if (!ending_) return false;
+    if (best_link(true) == nullptr || ending_.status() == WEFT_ERR_PROTOCOL) return true;
+    // Each lane brings a goodbye of its own.
+    if (ending_.status() == WEFT_ERR_PEER_CLOSED) return false;
+    if (const Clock::time_point now = Clock::now(); now >= deadline_) {
+        std::uint64_t received = 1;
+        for (const Link& link : links_) received += link.lane->traffic().received;
+        if (std::exchange(received_, received) == received || ++extensions_ > most_extensions) return true;
+        deadline_ = now + quiet_time;
+    }
+    station_.wake_at(deadline_);
+    return false;
+}
+
+std::string Wiring::explain_ending() const {
+    return found_no_route_ ? explain_unreachable(station_.machine, address_, needs(), setbacks_) : "";
+}
+
+void Wiring::drop_all() noexcept {
+    for (const Link& link : links_) {
+        count_traffic(link);
+        station_.interfaces[station_.index_of(*link.device)]->drop(*link.lane);
+        station_.surroundings.events.set_pending();
+    }
+    links_.clear();
+    messages_ = nullptr;
+}
+
+void Wiring::forget_all() noexcept {
+    for (const Link& link : links_) count_traffic(link);
+    links_.clear();
+    messages_ = nullptr;
+}
+
+void Wiring::count_traffic(const Link& link) {
+    station_.past_traffic[station_.index_of(*link.device)] += link.lane->traffic();
+}
+
+}  // namespace weft::wireup
