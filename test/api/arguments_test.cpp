@@ -38,7 +38,7 @@ TEST_F(Api, StructFromALaterReleaseWorksUnlessItSetsANewMember) {
     EXPECT_EQ(weft_context_query_device(node.context, 0, &device.info), WEFT_OK);
     EXPECT_STREQ(device.info.transport, "self");
     EXPECT_EQ(device.later, 0);
-    EXPECT_EQ(weft_context_query_device(node.context, 2, &device.info), WEFT_NONE);
+    EXPECT_EQ(weft_context_query_device(node.context, 3, &device.info), WEFT_NONE);
 }
 
 TEST_F(Api, ForgottenSizeOrUnknownFlagIsAnErrorAndNotADroppedArgument) {

@@ -96,9 +96,9 @@ TEST(Settings, TransportsAreChosenByNameAliasOrExclusion) {
         }
         return joined;
     };
-    EXPECT_EQ(names("all"), "self shm ");
+    EXPECT_EQ(names("all"), "self shm tcp ");
     EXPECT_EQ(names("SM, self"), "self shm ");
-    EXPECT_EQ(names("^shm"), "self ");
+    EXPECT_EQ(names("^shm"), "self tcp ");
     EXPECT_TRUE(contains(error_of([&] { names("shmm"); }),
                          "\"shmm\", which is no transport; choose from all, self, shm"));
     EXPECT_TRUE(contains(error_of([&] { names("^all"); }), "leaves no transport"));
