@@ -49,7 +49,7 @@ Log::Log(const Settings& settings) : level_(settings.log_level), host_(host_name
 void Log::write(LogLevel level, const char* pattern, ...) const noexcept {
     constexpr std::array labels{"error", "warning", "info", "debug"};
     if (level > level_) return;
-    std::array<char, 2048> line{};
+    std::array<char, 1024> line{};
     std::size_t length = std::snprintf(line.data(), line.size(), "weft %s:%d %s: ", host_.c_str(), getpid(),
                                        labels[static_cast<std::size_t>(level)]);
     va_list arguments;

@@ -52,7 +52,7 @@ Wording wording_of(Status status) {
 }
 
 // Fixed in size, so that reporting works without memory and a thread has nothing to destroy.
-thread_local std::array<char, 2048> last_sentence;
+thread_local std::array<char, 1024> last_sentence;
 
 }  // namespace
 

@@ -42,7 +42,7 @@ void mca_common_weft_put_worker(void) {
 /* A dead peer fails every request towards it with the same sentence. */
 static void print_unless_repeated(const char* sentence) {
     static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-    static char previous[2048];
+    static char previous[1024];
     pthread_mutex_lock(&mutex);
     if (strcmp(sentence, previous) != 0) opal_output(0, "weft: %s", sentence);
     (void)snprintf(previous, sizeof previous, "%s", sentence);
