@@ -25,8 +25,35 @@ passes() {
     expect_line log "^$name ok ranks=$ranks "
 }
 
+# expect_failure STATUS: that of launch, with the job's output in ./log.
+expect_failure() {
+    cat log
+    (($1 != 0)) || fail "the job succeeded"
+    (($1 != 124 && $1 != 137)) || fail "the job hung"
+    expect_no_line log '^[a-z_]+ ok '
+}
+
+# job_fails RANKS [OPTION...]: leaves the output in ./log.
+job_fails() {
+    local status=0
+    launch "$@" "$builddir/test/mpi/mpi_stress" exchange >log 2>&1 || status=$?
+    expect_failure "$status"
+}
+
+# all_ranks_linger RANKS: whether ./log shows that the case linger is under way.
+all_ranks_linger() {
+    (($(grep -c '^mpi_stress: pid ' log) == $1))
+}
+
 # with NAME=VALUE COMMAND...
 with() {
     export "${1?}"
     "${@:2}"
+}
+
+# run_on_each_transport NAME COMMAND...: a case with the default transports, and NAME/tcp without shared
+# memory. $transport names the one that then joins the ranks.
+run_on_each_transport() {
+    transport=shm run_case "$@"
+    transport=tcp run_case "$1/tcp" with WEFT_TLS=self,tcp "${@:2}"
 }
