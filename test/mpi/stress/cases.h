@@ -18,6 +18,11 @@ void huge(void);
 void remap(void);
 void footprint(void);
 
+/* stock.c */
+void window(void);
+void shared_window(void);
+void file_io(void);
+
 /* mixed.c */
 void mixed(void);
 

@@ -1,7 +1,8 @@
 /* Puts an MPI library under one kind of stress and checks every byte that it delivers. Each case prints one
  * line of figures, and the exit status is 0 only if all data were right. Linux only.
  *
- * usage: mpi_stress CASE [NUMBER]     NUMBER is the seed; for flood it is the receiver's budget in MiB
+ * usage: mpi_stress CASE [NUMBER]     NUMBER is the seed; for flood it is the receiver's budget in MiB,
+ *                                     and for exchange the number of large messages to each peer
  */
 #include "cases.h"
 
@@ -15,6 +16,9 @@ static const Case cases[] = {
     {"remap", remap, TWO_RANKS, MPI_THREAD_SINGLE},
     {"footprint", footprint, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
     {"mixed", mixed, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
+    {"window", window, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
+    {"shared_window", shared_window, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
+    {"file_io", file_io, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
 };
 
 int main(int argc, char** argv) { return run_program(argc, argv, cases, LENGTH(cases)); }

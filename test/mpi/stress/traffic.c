@@ -29,7 +29,7 @@ void all_pairs(int size) {
 void exchange(void) {
     all_pairs(8);
     MPI_Barrier(WORLD);
-    all_pairs(4 * MIB);
+    for (uint64_t round = 0; round < parameter; round++) all_pairs(4 * MIB);
 }
 
 /* Keeps exchanging until someone kills the job and looks at what it left behind. */
