@@ -37,7 +37,10 @@ void Handshakes::hurry(const Lane& lane) noexcept {
 }
 
 void Handshakes::forget(const Lane& lane) {
-    open_.remove_if([&](const auto& handshake) { return handshake->lane == &lane; });
+    open_.remove_if([&](const auto& handshake) {
+        if (handshake->lane == &lane) handshake->abandon();
+        return handshake->lane == &lane;
+    });
 }
 
 // Each caller is served before the next is taken, so that a crowd needs few descriptors.

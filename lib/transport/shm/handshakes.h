@@ -26,6 +26,9 @@ public:
     // Never waits. After throwing for lack of a resource it can be called again.
     virtual State advance() = 0;
 
+    // Its lane is ending, and may still have to learn of the peer's death.
+    virtual void abandon() noexcept {}
+
     Lane* lane;  // nullptr while the caller is unknown
 };
 

@@ -214,7 +214,7 @@ void Interface::drop(transport::Lane& any) noexcept {
     auto& lane = static_cast<Lane&>(any);
     unlist(lane);
     auto node = lanes_.extract(lane.worker);
-    if (lane.is_attached()) dropped_.insert(std::move(node));
+    if (lane.may_be_read()) dropped_.insert(std::move(node));
 }
 
 void Interface::unlist(Lane& lane) {

@@ -196,6 +196,8 @@ Traffic Lane::traffic() const {
 
 void Lane::close() {
     using namespace std::chrono_literals;
+    // Pairs with peer_has_let_go.
+    if (is_attached()) in_->left.store(true, std::memory_order_release);
     // Pairs with write_peer and peer_has_closed.
     out_->closed.store(true, std::memory_order_seq_cst);
     notify_reader();

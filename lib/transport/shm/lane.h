@@ -62,10 +62,11 @@ public:
     // Returns once the peer can no longer write to this process.
     void close();
 
-    // After close. A peer that has let go has also discarded its channel, which then reads as zeros.
-    bool peer_has_let_go() const {
-        return peer_has_closed() || (is_attached() && in_->reader_token == Token());
-    }
+    // The peer has this side's channel, or will find it when it next polls.
+    bool may_be_read() const { return open_ || is_attached(); }
+
+    // Pairs with close.
+    bool peer_has_let_go() const { return out_->left.load(std::memory_order_acquire); }
 
     // For a peer that will read no more.
     void reclaim_blocks() { loan_.repay(UINT64_MAX); }

@@ -62,6 +62,14 @@ public:
         return State::done;
     }
 
+    void abandon() noexcept override {
+        try {
+            if (process_) interface_.watch(*lane, process_id_, process_->release());
+        } catch (const std::exception&) {
+            report_current_exception();
+        }
+    }
+
 private:
     [[noreturn]] void give_up() const {
         if (lane != nullptr && lane->peer_has_closed()) throw Error(WEFT_ERR_PEER_CLOSED, closed_reason);
