@@ -8,22 +8,33 @@
 #include "protocol/worker.h"
 
 namespace weft::protocol {
+namespace {
+
+void silence(const Descriptor& bell) {
+    eventfd_t rings = 0;
+    if (bell) eventfd_read(bell.get(), &rings);
+}
+
+}  // namespace
 
 Wakeup::Wakeup(Worker& worker, const Events& events, bool enabled, bool shared)
-    : shared_(shared), worker_(worker) {
+    : shared_(shared), worker_(worker), events_(events) {
     if (!enabled) return;
     constexpr const char* action = "create a wake-up descriptor";
     bell_ = Descriptor(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), action);
     epoll_ = Descriptor(epoll_create1(EPOLL_CLOEXEC), action);
-    for (const int source : {bell_.get(), events.descriptor()}) {
+    if (shared) signal_bell_ = Descriptor(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), action);
+    for (const int source : {bell_.get(), signal_bell_.get(), events.descriptor()}) {
         epoll_event event{.events = EPOLLIN, .data = {}};
-        if (epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, source, &event) != 0) throw system_error(action);
+        if (source >= 0 && epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, source, &event) != 0)
+            throw system_error(action);
     }
 }
 
-// The flag comes first, and arm silences the bell before it looks at the flag.
+// The flag comes first, and arm silences the bells before it looks at the flag.
 void Wakeup::signal() {
     signalled_.store(true);
+    if (shared_) eventfd_write(signal_bell_.get(), 1);
     eventfd_write(bell_.get(), 1);
 }
 
@@ -38,14 +49,16 @@ bool Wakeup::try_arm() {
         note_progress();
         return false;
     }
-    eventfd_t rings = 0;
-    eventfd_read(bell_.get(), &rings);
+    // A sleeper that has yet to run would miss a ring that is taken back.
+    if (!has_sleeper_) silence(bell_);
     armed_ = true;
     return true;
 }
 
 bool Wakeup::arm() {
+    const std::lock_guard lock(mutex_);
     const bool armed = try_arm();
+    silence(signal_bell_);
     return !signalled_.exchange(false) && armed;
 }
 
@@ -58,9 +71,10 @@ bool Wakeup::sleep(Clock::time_point deadline, const std::function<bool()>& is_n
         return woken_.wait_until(lock, deadline, [this, before = wakings_] { return wakings_ != before; });
     has_sleeper_ = true;
     lock.unlock();
-    pollfd readable{.fd = descriptor(), .events = POLLIN, .revents = 0};
+    std::array<pollfd, 2> sources{{{bell_.get(), POLLIN, 0}, {events_.descriptor(), POLLIN, 0}}};
     const timespec left = as_timespec(std::max(deadline - Clock::now(), {}));
-    const bool woken = ppoll(&readable, 1, deadline == never ? nullptr : &left, nullptr) != 0;
+    const bool woken =
+        ppoll(sources.data(), sources.size(), deadline == never ? nullptr : &left, nullptr) != 0;
     lock.lock();
     has_sleeper_ = false;
     wakings_++;
@@ -77,9 +91,7 @@ Status Wakeup::wait(std::optional<Seconds> timeout) {
 
 // A signal is meant for another thread, and stays for it.
 void Wakeup::wait_for(const std::atomic<Status>& outcome) {
-    const auto is_signalled = [this] { return shared_ && signalled_.load(); };
-    if (!is_signalled()) sleep(never, [&] { return outcome.load() != WEFT_IN_PROGRESS || is_signalled(); });
-    if (is_signalled()) eventfd_write(bell_.get(), 1);
+    sleep(never, [&] { return outcome.load() != WEFT_IN_PROGRESS; });
 }
 
 }  // namespace weft::protocol

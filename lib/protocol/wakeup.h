@@ -43,14 +43,16 @@ public:
 
 private:
     void disarm(bool wake);
-    bool try_arm();
+    bool try_arm();  // with the mutex
     bool sleep(Clock::time_point deadline, const std::function<bool()>& is_needless);
 
     bool armed_ = false;
     const bool shared_;
     std::atomic<bool> signalled_ = false;
     Worker& worker_;
+    const Events& events_;
     Descriptor bell_;
+    Descriptor signal_bell_;  // only if shared: a thread that waits for a request must not silence a signal
     Descriptor epoll_;
 
     // Of several threads, one sleeps on the descriptor, and the others until it wakes.
