@@ -45,7 +45,6 @@ Request& Requests::at_index(std::uint32_t index, const Peer& peer) const {
 Status report_failure(const Request& request, Status result) {
     switch (result) {
     case WEFT_ERR_TRUNCATED:
-    case WEFT_ERR_CANCELED:
     case WEFT_ERR_DATATYPE: return report(result);
     default: return request.worker->causes.report(result, request.cause);
     }
