@@ -61,6 +61,8 @@ Endpoint& Connections::accept(const wireup::Caller& caller, const weft_endpoint_
     worker_.station.require_reachable(caller.address, name);
     if (endpoints_.contains(caller.connection))
         throw Error(WEFT_ERR_PROTOCOL, name + " has sent another client's id; wait for the next");
+    // The client may have broken its lanes off before it called, and their end must not hit the new endpoint.
+    if (worker_.peers.knows(caller.address.identity().worker)) worker_.catch_up();
     auto endpoint = std::make_unique<Endpoint>(worker_, wireup::Address(caller.address.bytes()), name, params,
                                                caller.connection);
     endpoints_[caller.connection] = endpoint.get();
@@ -112,8 +114,15 @@ unsigned Connections::attend() {
     return count;
 }
 
-void Connections::hurry(const Endpoint& endpoint) {
-    clients_.remove_if([&](Client& client) { return client.endpoint == &endpoint && advance(client); });
+bool Connections::withdraw(const Endpoint& endpoint) {
+    const auto client = std::ranges::find(clients_, &endpoint, &Client::endpoint);
+    if (client == clients_.end() || !client->dialer.has_asked()) return false;
+    if (advance(*client)) {
+        clients_.erase(client);
+        return false;
+    }
+    client->dialer.withdraw();
+    return true;
 }
 
 void Connections::forget(const Endpoint& endpoint) {

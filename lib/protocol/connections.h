@@ -32,8 +32,8 @@ public:
     // After an event. Returns 0 if nothing happened.
     unsigned attend();
 
-    // Takes in the server's answer, if it has come.
-    void hurry(const Endpoint& endpoint);
+    // Takes a client's request back. Returns whether the server may have answered it unheard.
+    bool withdraw(const Endpoint& endpoint);
     void forget(const Endpoint& endpoint);
 
     // Before the worker's last callbacks.

@@ -92,7 +92,9 @@ void Endpoint::complete_send(Request& send, Status result) {
     if (disconnected_ && result == WEFT_ERR_CANCELED && send.result == WEFT_ERR_PEER_CLOSED)
         result = send.result;
     worker.requests.complete(send, result);
-    if (--sends_ == 0 && closing_ != nullptr) go_on_closing();
+    if (--sends_ != 0) return;
+    if (has_failed()) tell_of_failure();
+    if (closing_ != nullptr) go_on_closing();
 }
 
 void Endpoint::fail(Status status, Cause cause) noexcept {
@@ -100,7 +102,12 @@ void Endpoint::fail(Status status, Cause cause) noexcept {
     end_receives(status, cause);
     if (on_error_ == nullptr) return;
     on_error_->cause = cause;
-    worker.requests.complete(*on_error_, status);
+    on_error_->result = status;
+    if (sends_ == 0) tell_of_failure();
+}
+
+void Endpoint::tell_of_failure() {
+    if (on_error_ != nullptr && on_error_->stage == Stage::watching) worker.requests.complete(*on_error_);
 }
 
 void Endpoint::end_receives(Status status, Cause cause) {

@@ -34,7 +34,7 @@ public:
     void send_started() { sends_++; }
     void complete_send(Request& send, Status result);
 
-    // Completes the receives that name it, and then tells the program.
+    // Completes the receives that name it. The program is told once its sends have completed too.
     void fail(Status status, Cause cause) noexcept;
 
     // The other end of its connection has closed.
@@ -50,8 +50,9 @@ private:
     void attach(Peer& peer);
     void end_receives(Status status, Cause cause);
     void end_queued_sends(Status status, Cause cause);
+    void tell_of_failure();
     void go_on_closing();
-    void force_close();
+    bool force_close();
     std::string closed_sentence() const;
 
     Peer* working_peer_ = nullptr;

@@ -15,6 +15,8 @@ public:
     // The one that new lanes and endpoints to that worker belong to.
     Peer& of_worker(std::uint64_t id);
 
+    bool knows(std::uint64_t id) const { return current_.contains(id); }
+
     // One with no worker behind it, on which a client's sends wait for the server.
     Peer& stand_in() { return add(0); }
 

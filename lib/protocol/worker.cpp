@@ -35,7 +35,10 @@ Worker::~Worker() {
     station.interfaces.clear();
     for (Endpoint* endpoint = endpoints.first(); endpoint != nullptr; endpoint = endpoints.after(*endpoint))
         endpoint->silence();
-    while (Request* receive = posted.take_any()) requests.complete(*receive, WEFT_ERR_CANCELED);
+    while (Request* receive = posted.take_any()) {
+        receive->cause = unknown_cause;
+        requests.complete(*receive, WEFT_ERR_CANCELED);
+    }
     for (Peer& peer : peers.all) peer.end(WEFT_ERR_CANCELED, nullptr);
     while (requests.has_callbacks()) run_callbacks();
     for (Endpoint* endpoint = endpoints.first(); endpoint != nullptr;) {
@@ -67,6 +70,16 @@ void Worker::warn_of_current_exception() const {
 
 void Worker::poll() {
     if (poll_interfaces() != 0) wakeup.note_work();
+}
+
+// A poll looks for the end of one shared-memory lane, and only every few polls look at all sockets.
+void Worker::catch_up() {
+    constexpr std::size_t most_busy_polls = 256;
+    const std::size_t enough = peers.all.size() + 8;
+    attend();
+    for (std::size_t idle = 0, busy = 0; idle < enough && busy < most_busy_polls;)
+        (poller_.poll_all() == 0 ? idle : busy)++;
+    wakeup.note_work();
 }
 
 // Room that comes free between a refusal and the arming wakes nobody, hence the second turn for the peers.
@@ -155,6 +168,8 @@ void Worker::wait_for(const Request& request) {
 
 void Worker::cancel(Request& request) {
     wakeup.note_work();
+    // A request that has failed already keeps its cause.
+    if (request.result == WEFT_OK) request.cause = unknown_cause;
     switch (request.stage) {
     case Stage::posted:
     case Stage::posted_from:

@@ -31,6 +31,9 @@ public:
     // Takes in what has arrived, and runs no callback.
     void poll();
 
+    // The same, until every lane has been read to its end. Peers that keep sending cut that short.
+    void catch_up();
+
     // Returns false if there was something to do, or still is. Otherwise an event will tell of the next work.
     bool prepare_to_sleep();
 

@@ -25,6 +25,11 @@ public:
     // Never waits. Gives the server's address once it has accepted, and throws once it never will.
     const Address* advance();
 
+    bool has_asked() const { return has_asked_; }
+
+    // After it has asked. The server can no longer accept, but an answer that it has given still comes.
+    void withdraw() const { shutdown(talk_->socket.descriptor(), SHUT_WR); }
+
 private:
     Station& station_;
     SocketAddress server_;
