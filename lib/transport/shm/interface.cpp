@@ -61,14 +61,30 @@ Lane* Interface::admit(Segment& segment, std::uint32_t channel) {
         // When both sides connect at once, each hears of the other's channel twice.
         return known->second.is_attached_to(channel) ? &known->second : nullptr;
     }
-    if (in->taken.load(std::memory_order_relaxed))
+    // A channel that the peer pairs with a dropped one ends with it, and must not take a new lane along.
+    const bool undecided = has_unclaimed_channel(segment.owner().identity.worker);
+    if (undecided && !in->closed.load(std::memory_order_relaxed)) return nullptr;
+    const std::uint32_t partner = in->partner.load(std::memory_order_relaxed);
+    if (undecided || in->taken.load(std::memory_order_relaxed) ||
+        (partner != 0 && (known == lanes_.end() || partner != known->second.number() + 1))) {
+        // Pairs with Lane::peer_has_let_go.
+        in->left.store(true, std::memory_order_release);
         throw Error(WEFT_ERR_PEER_CLOSED, "the connection was broken off");
+    }
     Lane& lane = lane_to(segment.owner().identity, segment.owner().address.numa_node);
     in->taken.store(true, std::memory_order_relaxed);
     lane.attach(std::move(segment), std::move(in));
     attached_.push_back(&lane);
     heat(lane);
     return &lane;
+}
+
+// Whether the worker has yet to deal with a lane that was dropped before it had answered.
+bool Interface::has_unclaimed_channel(std::uint64_t worker) const {
+    const auto [first, last] = dropped_.equal_range(worker);
+    return std::any_of(first, last, [](const auto& entry) {
+        return !entry.second.is_attached() && !entry.second.peer_has_let_go();
+    });
 }
 
 void Interface::open_for_sending(Lane& lane) {

@@ -45,6 +45,7 @@ private:
     static constexpr unsigned polls_per_review = 16384;
 
     Lane& lane_to(const Identity& peer, int numa_node);
+    bool has_unclaimed_channel(std::uint64_t worker) const;
     unsigned deliver(Lane& lane);
     void sweep();
     void heat(Lane& lane);

@@ -29,6 +29,7 @@ void Lane::attach(Segment&& segment, MappedChannel in) {
     segment.close_file();
     peer_.emplace(std::move(segment));
     in_ = std::move(in);
+    out_->partner.store(in_.number + 1, std::memory_order_relaxed);
     reader_ = RingReader(in_->ring);
     notify_reader();
 }
@@ -168,7 +169,7 @@ void Lane::set_cold(bool cold) {
 bool Lane::can_copy_directly() { return is_attached() && process && process->is_accessible(peer_->owner()); }
 
 bool Lane::read_peer(void* to, std::uint64_t from, std::size_t size) {
-    if (!can_copy_directly() || !process->read(to, from, size)) return false;
+    if (peer_has_closed() || !can_copy_directly() || !process->read(to, from, size)) return false;
     outside_rings_.received += size;
     // A peer that has closed may have reused the buffer under the copy. Keeps the load behind the copy's.
     std::atomic_thread_fence(std::memory_order_acquire);

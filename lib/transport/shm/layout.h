@@ -63,8 +63,9 @@ struct Channel {
     std::atomic<bool> closed;  // the writer has published its last record, and wants its memory left alone
     std::atomic<bool> taken;   // by the reader, which can happen only once
     std::atomic<bool> left;    // by the reader, for good
-    std::atomic<bool> wants_room;  // the writer sleeps until the reader has moved on and rung
-    std::atomic<int> store_score;  // see StoreChoice
+    std::atomic<bool> wants_room;        // the writer sleeps until the reader has moved on and rung
+    std::atomic<std::uint32_t> partner;  // 1 + the number of the channel that the writer reads, or 0
+    std::atomic<int> store_score;        // see StoreChoice
     alignas(false_sharing_distance) std::atomic<bool> writing;  // to the reader's private memory, right now
     alignas(false_sharing_distance) std::atomic<std::uint64_t> shared_word;
     Ring ring;
