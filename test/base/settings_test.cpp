@@ -79,6 +79,45 @@ TEST(Settings, BadValueIsAnErrorThatNamesTheValidOnes) {
     EXPECT_TRUE(contains(error_of([] { load({"WEFT_CONFIG_FILE=/"}); }), "cannot read /"));
 }
 
+TEST(Settings, TimesPortsAndRailsTakeTheirSyntax) {
+    using namespace std::chrono_literals;
+    EXPECT_EQ(load({"WEFT_KEEPALIVE_TIME=2"}).keepalive_time, 2s);
+    EXPECT_EQ(load({"WEFT_KEEPALIVE_TIME=2.5 S"}).keepalive_time, 2500ms);
+    EXPECT_EQ(load({"WEFT_KEEPALIVE_TIME=2000ms"}).keepalive_time, 2s);
+    EXPECT_EQ(load({"WEFT_KEEPALIVE_TIME=600m"}).keepalive_time, 10h);
+    EXPECT_EQ(load({"WEFT_TCP_LINGER=0"}).tcp_linger, 0s);
+    const auto ports = [](const char* setting) {
+        const PortRange range = load({setting}).tcp_ports;
+        return std::pair<int, int>(range.first, range.last);
+    };
+    EXPECT_EQ(ports("WEFT_TCP_PORT_RANGE=0"), std::pair(0, 0));
+    EXPECT_EQ(ports("WEFT_TCP_PORT_RANGE=5000"), std::pair(5000, 5000));
+    EXPECT_EQ(ports("WEFT_TCP_PORT_RANGE=5000 - 65535"), std::pair(5000, 65535));
+    EXPECT_EQ(load({"WEFT_MAX_RNDV_RAILS=1"}).most_rails, 1);
+    EXPECT_EQ(load({"WEFT_MULTI_LANE_MAX_RATIO=1.5"}).rail_ratio, 1.5);
+    EXPECT_TRUE(load({"WEFT_PROTO_INFO=Yes"}).print_protocols);
+    const NameFilter devices = load({"WEFT_NET_DEVICES=^eth0, mlx5_0:1"}).network_devices;
+    EXPECT_TRUE(devices.excludes && devices.names == Strings({"eth0", "mlx5_0:1"}));
+}
+
+TEST(Settings, BadTimesPortsAndRailsAreErrors) {
+    const std::initializer_list<std::pair<std::string, Strings>> cases{
+        {"WEFT_KEEPALIVE_TIME", {"", "1s", "601m", "5h", "s", "nan", "inf", "-3"}},
+        {"WEFT_TCP_LINGER", {"-1", "1e400", "1 s s"}},
+        {"WEFT_TCP_PORT_RANGE", {"", "65536", "9-8", "0-9", "9-", "-9", "1-65536", "1-2-3", "1,2"}},
+        {"WEFT_MAX_RNDV_RAILS", {"0", "5", "1.5", "two"}},
+        {"WEFT_MULTI_LANE_MAX_RATIO", {"0.9", "1001", "nan"}},
+        {"WEFT_NET_DEVICES", {"", "^", "eth0,,eth1"}},
+        {"WEFT_PROTO_INFO", {"", "maybe"}}};
+    for (const auto& [name, values] : cases) {
+        const std::string prefix = name + "=";
+        for (const std::string& value : values) {
+            EXPECT_TRUE(contains(error_of([&] { load({(prefix + value).c_str()}); }), name + " cannot be"))
+                << prefix << value;
+        }
+    }
+}
+
 TEST(Settings, MisspeltNameGetsOneWarningWithTheNearestRightOne) {
     const TemporaryFile file;
     const Log log(load({"WEFT_RNDV_TRESH=1"}, {("WEFT_LOG_FILE=" + file.path).c_str()}));

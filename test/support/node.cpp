@@ -93,8 +93,17 @@ Operation& Node::receive(const Data& data, weft_message_t* message) {
     });
 }
 
-Operation& Node::close(weft_endpoint_t* endpoint) {
-    return start(nullptr, 0, [&](Operation& operation, const weft_op_params_t& params) {
+Operation& Node::receive_from(weft_endpoint_t* from, const Data& data, const weft_tag_filter_t& filter) {
+    return start(data.datatype, 0, [&](Operation& operation, const weft_op_params_t& params) {
+        return weft_tag_recv_from(from, data.buffer, data.count, &filter, &operation.info, &params,
+                                  &operation.request);
+    });
+}
+
+Operation& Node::close(weft_endpoint_t* endpoint) { return close(endpoint, 0); }
+
+Operation& Node::close(weft_endpoint_t* endpoint, std::uint64_t flags) {
+    return start(nullptr, flags, [&](Operation& operation, const weft_op_params_t& params) {
         return weft_endpoint_close(endpoint, &params, &operation.request);
     });
 }

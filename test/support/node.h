@@ -50,7 +50,9 @@ public:
                     std::uint64_t flags = 0);
     Operation& receive(const Data& data, const weft_tag_filter_t& filter);
     Operation& receive(const Data& data, weft_message_t* message);
+    Operation& receive_from(weft_endpoint_t* from, const Data& data, const weft_tag_filter_t& filter);
     Operation& close(weft_endpoint_t* endpoint);
+    Operation& close(weft_endpoint_t* endpoint, std::uint64_t flags);
 
     protocol::Worker& inside() const { return *reinterpret_cast<protocol::Worker*>(worker); }
 

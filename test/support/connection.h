@@ -1,0 +1,64 @@
+// Servers, clients and watched endpoints, all on the loopback device.
+#pragma once
+
+#include "base/socket.h"
+#include "support/node.h"
+
+namespace weft::test {
+
+// What an endpoint's error callback has seen.
+struct Failure {
+    int calls = 0;
+    Status status = WEFT_OK;
+    std::string error;
+    std::function<void()> then;
+
+    weft_endpoint_params_t params(const char* name = nullptr);
+    Status wait() const;
+};
+
+weft_endpoint_t* reach_watched(const Node& node, const std::string& address, Failure& failure,
+                               const char* name = nullptr);
+
+SocketAddress loopback(std::uint16_t port = 0, int family = AF_INET);
+
+class Server {
+public:
+    explicit Server(const Node& node, const SocketAddress& where = loopback());
+    Server(const Server&) = delete;
+    Server& operator=(const Server&) = delete;
+    ~Server();
+
+    void stop() { weft_listener_destroy(std::exchange(listener_, nullptr)); }
+    weft_caller_t* next_caller();
+
+    SocketAddress address;
+    std::function<void(weft_caller_t*)> on_caller;  // without it, they wait in `callers`
+    std::deque<weft_caller_t*> callers;
+
+private:
+    weft_listener_t* listener_ = nullptr;
+};
+
+weft_endpoint_t* dial(const Node& node, const SocketAddress& server, Failure* failure = nullptr);
+weft_endpoint_t* accept(const Node& node, weft_caller_t* caller, Failure* failure = nullptr);
+
+// Whether a synchronous message of that size gets through.
+bool delivers(Node& sender, weft_endpoint_t* endpoint, Node& receiver, std::size_t size = 8);
+
+std::uint64_t bytes_sent(const Node& node, std::string_view transport);
+
+// The parameter names the transport between two workers.
+class TransportTest : public testing::TestWithParam<std::string> {
+protected:
+    static Strings settings(Strings more = {}) {
+        if (GetParam() == "tcp") more.emplace_back("WEFT_TLS=tcp");
+        return more;
+    }
+};
+
+#define ON_SHM_AND_TCP(Suite)                                          \
+    INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values("shm", "tcp"), \
+                             [](const auto& each) { return each.param; })
+
+}  // namespace weft::test
