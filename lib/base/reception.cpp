@@ -45,10 +45,13 @@ unsigned Reception::advance(const Take& take) {
 void Reception::accept_from(const Watch& listener, const Take& take) {
     try {
         while (callers_.size() < most_callers || make_room()) {
-            Descriptor socket = accept_caller(listener.descriptor());
-            if (!socket) return;
-            if (greeting_ && !send_note(socket.get(), *greeting_)) continue;
-            if (!serve(callers_.emplace_back(events_, std::move(socket), alert_), take)) continue;
+            if (!accepted_) {
+                Descriptor socket = accept_caller(listener.descriptor());
+                if (!socket) return;
+                if (greeting_ && !send_note(socket.get(), *greeting_)) continue;
+                accepted_ = std::move(socket);
+            }
+            if (!serve(callers_.emplace_back(events_, std::move(accepted_), alert_), take)) continue;
             callers_.pop_back();
             left_++;
         }

@@ -20,7 +20,7 @@ Call::Call(const Surroundings& surroundings, bool& alert, std::uint64_t callee,
       alert_(alert),
       alarm_(surroundings.events, alert),
       callee_(callee),
-      introduction_(introduction),
+      introduction_(Note::of(Note::introduction, introduction)),
       targets_(std::move(targets)) {}
 
 bool Call::advance() {
@@ -92,7 +92,7 @@ void Call::listen_to(Attempt& attempt) {
                         "another worker answers there: it has ended, or the address is not unique");
         }
         introduced_ = true;
-        attempt.talk.say(Note::of(Note::introduction, introduction_));
+        attempt.talk.say(introduction_);
     } else if (note->kind == Note::refusal) {
         redials_ = most_redials;
         throw Error(WEFT_ERR_UNREACHABLE, "it refused the token in its address, which must be damaged");

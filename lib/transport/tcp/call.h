@@ -44,7 +44,7 @@ private:
     bool& alert_;
     Alarm alarm_;
     std::uint64_t callee_;
-    Introduction introduction_;
+    Note introduction_;  // made in advance: a greeting cannot be heard a second time
     std::vector<Target> targets_;
     std::size_t dialled_ = 0;
     unsigned redials_ = 0;
