@@ -1,6 +1,8 @@
 // Keeps the handshakes that are under way, and decides what their failures mean.
 #include "transport/shm/handshakes.h"
 
+#include <algorithm>
+
 #include "base/socket.h"
 #include "transport/shm/interface.h"
 #include "transport/shm/mailbox.h"
@@ -11,7 +13,8 @@ namespace weft::transport::shm {
 Handshakes::Handshakes(Interface& interface)
     : interface_(interface),
       listener_(interface.surroundings().events, listen_as(interface.surroundings().identity.worker),
-                interface.alert()) {}
+                interface.alert()),
+      alarm_(interface.surroundings().events, interface.alert()) {}
 
 void Handshakes::start(Lane& lane, std::uint64_t worker, const Address& address) {
     try {
@@ -29,7 +32,25 @@ void Handshakes::start(Lane& lane, std::uint64_t worker, const Address& address)
 unsigned Handshakes::advance() {
     blocked_ = false;
     take_callers();
-    return open_.remove_if([this](const auto& handshake) { return advance(*handshake); });
+    const unsigned ended = open_.remove_if([this](const auto& handshake) { return advance(*handshake); });
+    drop_silent_callers();
+    return ended;
+}
+
+// Each holds two descriptors, so the oldest of a crowd get little time. A peer greets as soon as it connects.
+void Handshakes::drop_silent_callers() {
+    constexpr std::ptrdiff_t crowd = 128;
+    constexpr std::chrono::milliseconds least_patience{100};
+    std::ptrdiff_t silent = std::ranges::count_if(open_, &Handshake::is_silent);
+    open_.remove_if([&](const auto& handshake) {
+        if (!handshake->is_silent) return false;
+        const Clock::time_point deadline =
+            handshake->since +
+            (silent-- > crowd ? least_patience : interface_.surroundings().settings.keepalive_time);
+        if (Clock::now() >= deadline) return true;
+        alarm_.set(deadline);
+        return false;
+    });
 }
 
 void Handshakes::hurry(const Lane& lane) noexcept {
@@ -57,8 +78,10 @@ void Handshakes::take_callers() {
 
 // Returns whether the handshake is over.
 bool Handshakes::advance(Handshake& handshake) {
+    handshake.is_silent = false;
     try {
         const Handshake::State state = handshake.advance();
+        handshake.is_silent = state == Handshake::State::waiting && handshake.lane == nullptr;
         blocked_ = blocked_ || state == Handshake::State::blocked;
         return state == Handshake::State::done;
     } catch (...) {

@@ -27,6 +27,8 @@ public:
     virtual State advance() = 0;
 
     Lane* lane;  // nullptr while the caller is unknown
+    Clock::time_point since = Clock::now();
+    bool is_silent = false;  // a caller that has said nothing yet
 };
 
 class Handshakes {
@@ -49,10 +51,12 @@ public:
 private:
     void take_callers();
     bool advance(Handshake& handshake);
+    void drop_silent_callers();
     void postpone();
 
     Interface& interface_;
     Watch listener_;
+    Alarm alarm_;
     Descriptor caller_;  // accepted, and waiting for memory
     std::list<std::unique_ptr<Handshake>> open_;
     bool blocked_ = false;
