@@ -29,10 +29,20 @@ std::string shortcoming(const Pair& pair, const Needs& needs) {
                   (pair.local & can::connect_by_address) == 0 ? "this" : "the peer's");
 }
 
+// Whether a direct pair has failed at the same device of the peer.
+bool failed_directly(const Setback& setback, std::span<const Pair> pairs, std::span<const Setback> setbacks) {
+    return std::ranges::any_of(pairs, [&](const Pair& pair) {
+        return !pair.reach.is_indirect && pair.route.remote == setback.route.remote &&
+               std::ranges::any_of(setbacks,
+                                   [&](const Setback& other) { return same_pair(other.route, pair.route); });
+    });
+}
+
 // Tells of the pairs that came furthest: beside a refused connection, the peer's other networks are noise.
 std::string device_reason(std::size_t local, std::span<const Pair> pairs, const Needs& needs,
                           std::span<const Setback> setbacks) {
     std::vector<std::string> failures;
+    std::vector<std::string> repeated;  // from another device's line
     std::vector<std::string> shortcomings;
     std::vector<std::string> obstacles;
     for (const Pair& pair : pairs) {
@@ -43,9 +53,12 @@ std::string device_reason(std::size_t local, std::span<const Pair> pairs, const 
         }
         shortcomings.push_back(shortcoming(pair, needs));
         for (const Setback& setback : setbacks) {
-            if (rules_out(setback, pair, pairs)) failures.push_back(setback.reason);
+            if (!rules_out(setback, pair, pairs)) continue;
+            const bool is_repeated = pair.reach.is_indirect && failed_directly(setback, pairs, setbacks);
+            (is_repeated ? repeated : failures).push_back(setback.reason);
         }
     }
+    if (failures.empty()) failures = repeated;
     const auto& reasons = !failures.empty() ? failures : !shortcomings.empty() ? shortcomings : obstacles;
     std::string text;
     for (auto reason = reasons.begin(); reason != reasons.end(); ++reason) {
