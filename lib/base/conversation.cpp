@@ -1,6 +1,7 @@
 // Connecting, and the framing of notes.
 #include "base/conversation.h"
 
+#include <netinet/tcp.h>
 #include <poll.h>
 
 #include <cerrno>
@@ -23,8 +24,10 @@ constexpr std::size_t longest_note = 20 * KiB;
         throw Error(WEFT_ERR_UNREACHABLE,
                     "nothing listens there: it has ended, or a firewall refuses the port");
     }
-    if (number == 0 || number == ECONNRESET || number == EPIPE)
-        throw Error(WEFT_ERR_UNREACHABLE, "it hung up");
+    if (number == 0 || number == ECONNRESET || number == EPIPE) throw HungUp();
+    if (number == ETIMEDOUT) {
+        throw Error(WEFT_ERR_UNREACHABLE, "its host has stopped answering, so it or the network is down");
+    }
     throw Error(WEFT_ERR_UNREACHABLE, text_of_errno(number) + ": check the routes and firewalls on the way");
 }
 
@@ -71,6 +74,17 @@ bool Conversation::is_connected() {
         fail(ECONNREFUSED);
     connected_ = true;
     return true;
+}
+
+// The kernel's keepalive does not cover a note that is still unacknowledged.
+void Conversation::watch_host(std::chrono::milliseconds time) const {
+    keep_alive(socket.descriptor(), time);
+    set_option(socket.descriptor(), IPPROTO_TCP, TCP_USER_TIMEOUT, static_cast<int>(time.count()));
+}
+
+Descriptor Conversation::take_socket() {
+    set_option(socket.descriptor(), IPPROTO_TCP, TCP_USER_TIMEOUT, 0);
+    return socket.release();
 }
 
 void Conversation::say(const Note& note) const {

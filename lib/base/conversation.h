@@ -46,6 +46,10 @@ struct Note {
 // Returns false if the other side has gone.
 bool send_note(int socket, const Note& note);
 
+struct HungUp : Error {
+    HungUp() : Error(WEFT_ERR_UNREACHABLE, "it hung up") {}
+};
+
 // A fault of the other side or of the way there is an Error with WEFT_ERR_UNREACHABLE. Its text names
 // neither.
 class Conversation {
@@ -58,6 +62,14 @@ public:
                  bool& alert);
 
     bool is_connected();
+
+    // Ends a connected conversation whose other host is silent for `time`. A busy process is not: its kernel
+    // answers.
+    void watch_host(std::chrono::milliseconds time) const;
+
+    // For longer talk, in which a stopped process may leave data unacknowledged.
+    Descriptor take_socket();
+
     void say(const Note& note) const;
 
     // The next note, once it is whole. Reads nothing beyond it.

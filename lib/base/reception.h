@@ -44,7 +44,7 @@ private:
     std::optional<Note> greeting_;
     Clock::duration patience_;
     std::list<Watch> listeners_;
-    Descriptor accepted_;  // greeted, and waiting for memory
+    Descriptor accepted_;        // greeted, and waiting for memory
     std::list<Caller> callers_;  // the oldest first
     bool postponed_ = false;
     unsigned left_ = 0;

@@ -24,7 +24,7 @@ const Address* Dialer::advance() {
         request.body.insert(request.body.end(), station_.address.bytes().begin(),
                             station_.address.bytes().end());
         // The server may take its time to decide, as long as its host lives.
-        keep_alive(talk_->socket.descriptor(), station_.surroundings.settings.keepalive_time);
+        talk_->watch_host(station_.surroundings.settings.keepalive_time);
         talk_->say(request);
         has_asked_ = true;
     }

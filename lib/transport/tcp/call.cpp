@@ -58,15 +58,18 @@ bool Call::has_failed(Attempt& attempt) {
     try {
         listen_to(attempt);
         return false;
-    } catch (const Error& error) {
+    } catch (const HungUp& error) {
         if (std::exchange(introduced_, false) && ++redials_ <= most_redials) {
             dialled_ = 0;
             failures_.clear();
         } else {
             note_failure(attempt.target, error);
         }
-        return true;
+    } catch (const Error& error) {
+        introduced_ = false;
+        note_failure(attempt.target, error);
     }
+    return true;
 }
 
 void Call::listen_to(Attempt& attempt) {
@@ -78,13 +81,14 @@ void Call::listen_to(Attempt& attempt) {
         throw Error(WEFT_ERR_UNREACHABLE,
                     "no answer: the host is down, or a firewall drops it (see WEFT_TCP_PORT_RANGE)");
     }
+    if (!std::exchange(attempt.is_watched, true))
+        attempt.talk.watch_host(surroundings_.settings.keepalive_time);
     const std::optional<Note> note = attempt.talk.hear();
     if (!note) {
         if (overdue) {
             surroundings_.log.warn_once(
                 "a peer's address has taken a connection, but has not answered for WEFT_KEEPALIVE_TIME; weft "
-                "goes on "
-                "waiting: the peer may be busy, or another program holds its port");
+                "goes on waiting: the peer may be busy, or another program holds its port");
         }
     } else if (!introduced_) {
         if (note->read<Greeting>(Note::greeting).worker != callee_) {
@@ -94,7 +98,6 @@ void Call::listen_to(Attempt& attempt) {
         introduced_ = true;
         attempt.talk.say(introduction_);
     } else if (note->kind == Note::refusal) {
-        redials_ = most_redials;
         throw Error(WEFT_ERR_UNREACHABLE, "it refused the token in its address, which must be damaged");
     } else {
         admission_ = note->read<Admission>(Note::admission);

@@ -22,7 +22,7 @@ public:
     bool has_introduced_itself() const { return introduced_; }
 
     // After the admission.
-    Descriptor take_socket() { return attempts_.front().talk.socket.release(); }
+    Descriptor take_socket() { return attempts_.front().talk.take_socket(); }
     std::uint64_t keepalive_milliseconds() const { return admission_->keepalive_milliseconds; }
 
 private:
@@ -33,6 +33,7 @@ private:
         const Target& target;
         Conversation talk;
         Clock::time_point since = Clock::now();
+        bool is_watched = false;
     };
 
     void dial_next();

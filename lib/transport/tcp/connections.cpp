@@ -135,6 +135,8 @@ bool Interface::admit(Conversation& caller, const Note& note) {
     // If that fails, the lane's first read tells why.
     send_note(caller.socket.descriptor(), admission);
     attach(lane, caller.socket.release(), introduction.keepalive_milliseconds);
+    // The kernel's keepalive waits until the admission is acknowledged.
+    note_sent(lane);
     return true;
 }
 
