@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "support/allocations.h"
 #include "support/child.h"
+#include "support/descriptors.h"
 #include "support/node.h"
 #include "support/temporary_file.h"
 
@@ -94,20 +95,6 @@ TEST(Filters, DirectCopiesRefusedInMidRunAreStaged) {
     }
 }
 
-// Until its end, the process has no descriptor to spare.
-class NoDescriptors {
-public:
-    NoDescriptors() {
-        getrlimit(RLIMIT_NOFILE, &before_);
-        const rlimit none{static_cast<rlim_t>(Descriptor(dup(0)).get()), before_.rlim_max};
-        setrlimit(RLIMIT_NOFILE, &none);
-    }
-    ~NoDescriptors() { setrlimit(RLIMIT_NOFILE, &before_); }
-
-private:
-    rlimit before_{};
-};
-
 TEST(Limits, RunningOutOfDescriptorsNamesUlimitAndLosesNothing) {
 #ifdef __SANITIZE_ADDRESS__
     GTEST_SKIP() << "the sanitizers need descriptors of their own";
@@ -139,14 +126,13 @@ TEST(Limits, RunningOutOfDescriptorsNamesUlimitAndLosesNothing) {
 
 TEST(Limits, FileSizeLimitIsAnErrorAndNotASignal) {
     Child child([](const Line& /*line*/) {
-        weft_context_t* context = nullptr;
-        ASSERT_EQ(weft_context_create(nullptr, &context), WEFT_OK);
+        const Node node;
         rlimit before{};
         getrlimit(RLIMIT_FSIZE, &before);
         const rlimit small{64 * KiB, before.rlim_max};
         setrlimit(RLIMIT_FSIZE, &small);
         weft_worker_t* worker = nullptr;
-        const Status status = weft_worker_create(context, nullptr, &worker);
+        const Status status = weft_worker_create(node.context, nullptr, &worker);
         setrlimit(RLIMIT_FSIZE, &before);
         EXPECT_EQ(status, WEFT_ERR_LIMIT);
         EXPECT_TRUE(contains(weft_last_error(), "ulimit -f"));

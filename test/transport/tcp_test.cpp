@@ -1,0 +1,108 @@
+// TCP's handshake and framing, over loopback.
+#include "protocol/wire.h"
+#include "support/descriptors.h"
+#include "support/loopback.h"
+#include "support/strangers.h"
+#include "transport/tcp/lane.h"
+
+namespace weft::test {
+namespace {
+
+using transport::tcp::Frame;
+
+// Each bit of the schedule says whose turn it is. A turn is a send, and from the second on a step too.
+TEST(TcpHandshake, CallsThatCrossLeaveOneSocketAndKeepTheOrder) {
+    constexpr unsigned turns = 6;
+    for (unsigned schedule = 0; schedule < 1U << turns; schedule++) {
+        SCOPED_TRACE(schedule);
+        std::array<Node, 2> nodes{Node(only_tcp()), Node(only_tcp())};
+        const unsigned lower =
+            identity_in(nodes[0].address()).worker < identity_in(nodes[1].address()).worker;
+        const std::array endpoints{nodes[0].reach(nodes[1].address()), nodes[1].reach(nodes[0].address())};
+        const std::ptrdiff_t before = open_descriptors();
+        std::array<std::uint64_t, 2> sent{};
+        for (unsigned turn = 0; turn < turns; turn++) {
+            const unsigned side = (schedule >> turn & 1) ^ lower;
+            if (sent[side] != 0) take_a_step(nodes[side]);
+            nodes[side].send(endpoints[side], {}, sent[side]++);
+        }
+        for (const unsigned side : {0, 1}) nodes[side].send(endpoints[side], {}, sent[side]++);
+
+        for (const unsigned side : {0, 1}) {
+            for (std::uint64_t tag = 0; tag < sent[side]; tag++) {
+                auto& received = nodes[1 - side].receive({}, anything);
+                ASSERT_EQ(wait(received), WEFT_OK);
+                ASSERT_EQ(received.info.tag, tag);
+            }
+        }
+        ASSERT_TRUE(progress_until([&] { return open_descriptors() == before + 2; }));
+    }
+}
+
+TEST(TcpHandshake, WrongTokenIsRefusedAndTheRightOneStillWorks) {
+    Node node(only_tcp());
+    Node callee(only_tcp());
+    auto& sent = node.send(node.reach(with_wrong_token(callee.address())), {}, 0);
+
+    EXPECT_EQ(wait(sent), WEFT_ERR_UNREACHABLE);
+    EXPECT_PRED2(contains, sent.error, "refused the token");
+    EXPECT_EQ(weft_tag_probe(callee.worker, &anything, nullptr, nullptr), WEFT_NONE);
+    expect_delivery(node, node.reach(callee.address()), callee);
+}
+
+// As a callee does to a caller that was stopped before it could introduce itself.
+TEST(TcpHandshake, CalleeThatHangsUpIsCalledAgainButNotForEver) {
+    Node node(only_tcp());
+    const std::string address = Node(only_tcp()).address();
+    const Descriptor listener = listen_at({locations_in(address).at(0).version_4.ip, 0});
+    const auto to_listener = [&](transport::tcp::Location& location) {
+        location.version_4.port = SocketAddress::local_end_of(listener.get()).port();
+    };
+    auto& sent = node.send(node.reach(with_locations(address, to_listener)), {}, 0);
+    unsigned calls = 0;
+    progress_until([&] {
+        if (const Descriptor caller = accept_caller(listener.get())) {
+            send_note(caller.get(),
+                      Note::of(Note::greeting, transport::tcp::Greeting{identity_in(address).worker}));
+            calls++;
+        }
+        return sent.done();
+    });
+
+    EXPECT_GT(calls, 1);
+    EXPECT_EQ(sent.status, WEFT_ERR_UNREACHABLE);
+    EXPECT_PRED2(contains, sent.error, "it hung up");
+}
+
+Descriptor pose_as_peer(const Node& node) {
+    Descriptor socket = call_port_of(node.address());
+    send_note(socket.get(),
+              Note::of(Note::introduction,
+                       transport::tcp::Introduction{identity_in(node.address()).token, 1, 0, 0, 20'000}));
+    return socket;
+}
+
+TEST(TcpFrames, InvalidOneEndsOnlyItsSender) {
+    namespace wire = protocol::wire;
+    Node node(only_tcp());
+    Node peer(only_tcp());
+    weft_endpoint_t* endpoint = peer.reach(node.address());
+    for (const Frame invalid :
+         {Frame{0, 0, 63, 0}, Frame{0, 0, wire::eager, transport::tcp::max_buffered + 1},
+          Frame{0, 0, wire::stripe, transport::tcp::max_bulk + 1}, Frame{0, 12345, wire::stripe, 100'000},
+          Frame{0, 0, wire::stripe, 0}, Frame{0, 0, wire::eager_more, 8}, Frame{0, 0, wire::announce, 3},
+          Frame{0, 0, wire::eager_start, 0}}) {
+        SCOPED_TRACE(testing::Message() << invalid.id << " of " << invalid.size);
+        const Descriptor socket = pose_as_peer(node);
+        const std::array frames{Frame{5, 0, wire::eager, 0}, invalid, Frame{6, 0, wire::eager, 0}};
+        send(socket.get(), frames.data(), sizeof frames, MSG_NOSIGNAL);
+
+        ASSERT_TRUE(progress_until([&] { return is_hung_up(socket.get()); }));
+        EXPECT_EQ(node.receive({}, exactly(5)).status, WEFT_OK);
+        EXPECT_EQ(weft_tag_probe(node.worker, &anything, nullptr, nullptr), WEFT_NONE);
+        expect_delivery(peer, endpoint, node);
+    }
+}
+
+}  // namespace
+}  // namespace weft::test
