@@ -70,6 +70,7 @@ TEST(TcpLimits, FailedAllocationsOnEitherSideLoseNothing) {
         weft_endpoint_t* endpoint = sender.reach(receiver.address());
         const std::array sizes{8 * KiB, std::size_t{8}, 100 * KiB, 300 * KiB, std::size_t{0}};
         std::vector<Operation*> sends;
+        sends.reserve(sizes.size());
         for (const std::size_t size : sizes)
             sends.push_back(&sender.send(endpoint, messages.emplace_back(size, 1), size));
         const auto starve_until = [&](const std::function<bool()>& condition) {
