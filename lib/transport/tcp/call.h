@@ -22,7 +22,7 @@ public:
     bool has_introduced_itself() const { return introduced_; }
 
     // After the admission.
-    Descriptor take_socket() { return attempts_.front().talk.socket.release(); }
+    Descriptor take_socket() { return attempts_.front().talk.take_socket(); }
     std::uint64_t keepalive_milliseconds() const { return admission_->keepalive_milliseconds; }
 
 private:
@@ -33,6 +33,7 @@ private:
         const Target& target;
         Conversation talk;
         Clock::time_point since = Clock::now();
+        bool is_watched = false;
     };
 
     void dial_next();
@@ -44,7 +45,7 @@ private:
     bool& alert_;
     Alarm alarm_;
     std::uint64_t callee_;
-    Introduction introduction_;
+    Note introduction_;  // made in advance: a greeting cannot be heard a second time
     std::vector<Target> targets_;
     std::size_t dialled_ = 0;
     unsigned redials_ = 0;
