@@ -20,13 +20,14 @@ Status Endpoint::close(const weft_op_params_t& params, Request** request) {
     }
     if ((params.flags & WEFT_OP_FORCE) != 0) {
         if (!force_close()) return WEFT_OK;
-    } else if (sends_ != 0 || (!has_failed() && (connection_ != 0 || !peer_->has_delivered_all()))) {
+    } else if (sends_ != 0 ||
+               (has_failed() ? is_error_due() : connection_ != 0 || !peer_->has_delivered_all())) {
         if ((params.flags & WEFT_OP_IMMEDIATE) != 0) return report(WEFT_ERR_WOULD_BLOCK);
         closing_ = &worker.requests.start(params, Stage::closing, request == nullptr);
         closing_->endpoint = this;
         if (request != nullptr) *request = closing_;
         end_receives(WEFT_ERR_CANCELED, unknown_cause);
-        if (sends_ == 0) go_on_closing();
+        if (sends_ == 0) has_failed() ? finish_closing() : go_on_closing();
         return WEFT_IN_PROGRESS;
     }
     end_receives(WEFT_ERR_CANCELED, unknown_cause);
@@ -42,10 +43,7 @@ void Endpoint::go_on_closing() {
 
 // An error callback that is due still runs: it is all that tells of sends that were lost.
 void Endpoint::finish_closing() {
-    if (on_error_ != nullptr && on_error_->stage == Stage::finished &&
-        on_error_->outcome.load(std::memory_order_relaxed) == WEFT_IN_PROGRESS) {
-        std::exchange(on_error_, nullptr)->detached = true;
-    }
+    if (is_error_due()) std::exchange(on_error_, nullptr)->detached = true;
     worker.requests.complete(*closing_);
     delete this;
 }

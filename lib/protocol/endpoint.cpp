@@ -29,13 +29,14 @@ Endpoint::~Endpoint() {
     if (connection_ != 0) worker.connections.forget(*this);
 }
 
+bool Endpoint::is_error_due() const {
+    return on_error_ != nullptr && on_error_->stage == Stage::finished &&
+           on_error_->outcome.load(std::memory_order_relaxed) == WEFT_IN_PROGRESS;
+}
+
 void Endpoint::silence() {
-    Request* on_error = std::exchange(on_error_, nullptr);
-    if (on_error == nullptr) return;
-    if (on_error->stage == Stage::finished &&
-        on_error->outcome.load(std::memory_order_relaxed) == WEFT_IN_PROGRESS)
-        on_error->unlink();
-    worker.requests.release(*on_error);
+    if (is_error_due()) on_error_->unlink();
+    if (on_error_ != nullptr) worker.requests.release(*std::exchange(on_error_, nullptr));
 }
 
 Peer& Endpoint::connect() {

@@ -51,6 +51,7 @@ private:
     void end_receives(Status status, Cause cause);
     void end_queued_sends(Status status, Cause cause);
     void tell_of_failure();
+    bool is_error_due() const;  // its callback is queued
     void go_on_closing();
     bool force_close();
     std::string closed_sentence() const;

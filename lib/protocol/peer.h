@@ -104,7 +104,7 @@ public:
     Status end_status() const { return end_status_; }
     Cause end_cause() const { return end_cause_; }
 
-    // Drops the lanes, and completes everything under way with the status. Without a reason it is not logged.
+    // Drops the lanes, and completes everything under way with the status.
     void end(Status status, const char* reason) noexcept;
     Status report_end() const;
 

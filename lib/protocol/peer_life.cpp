@@ -69,7 +69,8 @@ void Peer::end(Status status, const char* reason) noexcept {
             end_sentence_ =
                 routes.empty() ? format("no connection to %s: %s%s", name.c_str(), reason, remedy_for(status))
                                : "cannot reach " + name + routes;
-            worker.context.log.write(LogLevel::info, "%s", end_sentence_.c_str());
+            if (status != WEFT_ERR_PEER_CLOSED)
+                worker.context.log.write(LogLevel::info, "%s", end_sentence_.c_str());
             end_cause_ = worker.causes.add(end_sentence_);
         }
     } catch (const std::bad_alloc&) {

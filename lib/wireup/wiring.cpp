@@ -16,6 +16,9 @@ constexpr Clock::duration head_start = 1s;
 // A peer that was merely busy answers on all routes at about the same time, and the best shall win.
 constexpr Clock::duration grace = 250ms;
 
+// Short enough that a client that has died is still reported within a second.
+constexpr Clock::duration wait_for_call = 500ms;
+
 std::pair<unsigned, Seconds> order_of(const Link& link) {
     return {link.rank, message_time(link.device->profile)};
 }
@@ -66,6 +69,12 @@ const Link* Wiring::connect() {
         }
         if (try_next_route()) continue;
         next_attempt_ = never;
+        if (pending == nullptr && by_socket_address_) {
+            // The other end is calling too, and a firewall may let only its calls through.
+            deadline_ = std::min(deadline_, Clock::now() + wait_for_call);
+            station_.wake_at(deadline_);
+            if (Clock::now() < deadline_) break;
+        }
         found_no_route_ = pending == nullptr;
         if (found_no_route_) ending_.note(WEFT_ERR_UNREACHABLE, "no route leads there");
     }

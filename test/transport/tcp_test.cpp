@@ -88,13 +88,14 @@ TEST(TcpFrames, InvalidOneEndsOnlyItsSender) {
     Node peer(only_tcp());
     weft_endpoint_t* endpoint = peer.reach(node.address());
     for (const Frame invalid :
-         {Frame{0, 0, 63, 0}, Frame{0, 0, wire::eager, transport::tcp::max_buffered + 1},
-          Frame{0, 0, wire::stripe, transport::tcp::max_bulk + 1}, Frame{0, 12345, wire::stripe, 100'000},
-          Frame{0, 0, wire::stripe, 0}, Frame{0, 0, wire::eager_more, 8}, Frame{0, 0, wire::announce, 3},
-          Frame{0, 0, wire::eager_start, 0}}) {
+         {Frame{0, 0, 63, 0, 0}, Frame{0, 0, wire::eager, 0, transport::tcp::max_buffered + 1},
+          Frame{0, 0, wire::stripe, 0, transport::tcp::max_bulk + 1},
+          Frame{0, 12345, wire::stripe, 0, 100'000}, Frame{0, 0, wire::stripe, 0, 0},
+          Frame{0, 0, wire::eager_more, 0, 8}, Frame{0, 0, wire::announce, 0, 3},
+          Frame{0, 0, wire::eager_start, 0, 0}}) {
         SCOPED_TRACE(testing::Message() << invalid.id << " of " << invalid.size);
         const Descriptor socket = pose_as_peer(node);
-        const std::array frames{Frame{5, 0, wire::eager, 0}, invalid, Frame{6, 0, wire::eager, 0}};
+        const std::array frames{Frame{5, 0, wire::eager, 0, 0}, invalid, Frame{6, 0, wire::eager, 0, 0}};
         send(socket.get(), frames.data(), sizeof frames, MSG_NOSIGNAL);
 
         ASSERT_TRUE(progress_until([&] { return is_hung_up(socket.get()); }));

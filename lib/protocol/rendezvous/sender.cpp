@@ -144,9 +144,10 @@ unsigned stage(Peer& peer) {
     if (!report_pushes(peer, send.transfer)) return 0;
     if (peer.lends && send.payload.is_contiguous()) {
         if (!peer.stripes.is_under_way())
-            peer.stripes.begin(send, peer.wiring.rails(send.transfer.in_any_order));
+            peer.stripes.begin(send.transfer, peer.wiring.rails(send.transfer.in_any_order));
         const unsigned pieces = peer.stripes.advance(send);
         if (peer.stripes.is_under_way()) return pieces;
+        if (!has_sent_all(send)) return 1;
     } else {
         const unsigned fragments = send_fragments(peer, send, wire::data, send.transfer.remote_id);
         if (!has_sent_all(send)) return fragments;

@@ -3,10 +3,12 @@
 
 namespace weft::protocol::rendezvous {
 
-void Stripes::begin(const Request& send, const wireup::Rails& rails) {
-    std::size_t offset = send.transfer.offset;
-    const auto parts =
-        wireup::stripe(std::span(rails.profiles).first(rails.count), send.transfer.end - offset);
+void Stripes::begin(Transfer& transfer, const wireup::Rails& rails) {
+    // Rails that connect meanwhile get a share of the next part.
+    constexpr std::size_t longest_part = 16 * MiB;
+    const std::size_t length = std::min(transfer.end - std::min(transfer.offset, transfer.end), longest_part);
+    std::size_t offset = std::exchange(transfer.offset, transfer.offset + length);
+    const auto parts = wireup::stripe(std::span(rails.profiles).first(rails.count), length);
     for (count_ = 0; count_ < rails.count; offset += parts[count_++]) {
         stripes_[count_] = {rails.lanes[count_], rails.profiles[count_].max_bulk, offset,
                             offset + parts[count_], 0};

@@ -10,8 +10,8 @@ class Stripes {
 public:
     bool is_under_way() const { return count_ != 0; }
 
-    // Splits the rest of the transfer.
-    void begin(const Request& send, const wireup::Rails& rails);
+    // Splits the next part of the transfer, and moves its offset on.
+    void begin(Transfer& transfer, const wireup::Rails& rails);
 
     // Returns how many pieces the lanes took. It is no longer under way once they need none of the payload.
     unsigned advance(const Request& send);

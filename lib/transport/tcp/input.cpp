@@ -71,6 +71,7 @@ Then Input::deliver(const Sink& sink, void* owner, unsigned& count) {
         if (available < sizeof(Frame)) break;
         Frame frame{};
         std::memcpy(&frame, bytes, sizeof frame);
+        if (available < frame.length()) break;
         const bool divisible = sink.placers[frame.id] != nullptr;
         if (frame.size == Frame::goodbye) {
             state_ = State::goodbye;
@@ -79,11 +80,11 @@ Then Input::deliver(const Sink& sink, void* owner, unsigned& count) {
         } else if (divisible && frame.size != 0) {
             rest_ = frame;
             expects_long_ = frame.size > long_message;
-            begin_ += sizeof frame;
-        } else if (available >= sizeof frame + frame.size) {
+            begin_ += frame.length();
+        } else if (available >= frame.length() + frame.size) {
             then =
-                sink.handlers[frame.id](owner, {frame.word, frame.extra}, bytes + sizeof frame, frame.size);
-            begin_ += sizeof frame + frame.size;
+                sink.handlers[frame.id](owner, {frame.word, frame.extra}, bytes + frame.length(), frame.size);
+            begin_ += frame.length() + frame.size;
         } else {
             break;
         }

@@ -22,7 +22,7 @@ constexpr const char* silent_host =
     "its host has not answered for WEFT_KEEPALIVE_TIME, so it or the network is down";
 
 Frame frame_for(MessageId id, Header header, std::size_t size) {
-    return {header.word, header.extra, id, static_cast<std::uint32_t>(size)};
+    return {header.word, header.extra, id, 0, static_cast<std::uint32_t>(size)};
 }
 
 }  // namespace
@@ -66,8 +66,8 @@ void Lane::commit(MessageId id, Header header, std::size_t size) {
 }
 
 bool Lane::lend(MessageId id, Header header, Bytes payload) {
-    if (output_.size() >= full_batch || room_for(0) == nullptr) return false;
-    output_.add(frame_for(id, header, payload.size()), 0, payload);
+    if (output_.size() >= full_batch || room_for(Output::most_padding) == nullptr) return false;
+    output_.add_lent(frame_for(id, header, payload.size()), payload);
     added();
     return true;
 }
@@ -131,14 +131,17 @@ bool Lane::check_host() {
     return waiting;
 }
 
-// The 1 is the FIN.
+// Each 1 is the FIN.
 bool Lane::say_goodbye() {
     if (!before_goodbye_ && output_.room_for(0) != nullptr) {
         before_goodbye_ = output_.taken();
         output_.add(frame_for(0, {}, Frame::goodbye), 0);
     }
     if (write() && before_goodbye_ && output_.empty()) shutdown(socket(), SHUT_WR);
-    return error_ != 0 || (before_goodbye_ && output_.empty() && delivered() + 1 >= *before_goodbye_);
+    int unsent = 0;
+    ioctl(socket(), SIOCOUTQNSD, &unsent);
+    return error_ != 0 ||
+           (before_goodbye_ && output_.empty() && unsent <= 1 && delivered() + 1 >= *before_goodbye_);
 }
 
 void Lane::reset_on_close() const {

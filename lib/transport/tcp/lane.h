@@ -50,7 +50,7 @@ public:
     // has arrived. Returns whether to look again, after a tenth of the keepalive time.
     bool check_host();
 
-    // To be repeated until it returns true: then the goodbye is in the socket, and all before it has arrived.
+    // To be repeated until it returns true: then the goodbye has left, and all before it has arrived.
     bool say_goodbye();
     Ticket delivered() const;
 

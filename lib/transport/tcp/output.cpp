@@ -17,11 +17,22 @@ std::byte* Output::room_for(std::size_t size) noexcept {
     return buffer_.get() + used_ + sizeof(Frame);
 }
 
-void Output::add(const Frame& frame, std::size_t size_in_room, Bytes lent) {
+void Output::add(const Frame& frame, std::size_t size) {
     std::memcpy(buffer_.get() + used_, &frame, sizeof frame);
-    add_piece(buffer_.get() + used_, sizeof frame + size_in_room);
-    used_ += sizeof frame + size_in_room;
-    if (!lent.empty()) add_piece(lent.data(), lent.size());
+    add_piece(buffer_.get() + used_, sizeof frame + size);
+    used_ += sizeof frame + size;
+}
+
+// The kernel usually copies a write to the start of a page. Where the payload then lies a few bytes further
+// into its page than it did in the caller's, AMD's string copy runs at a third of its speed. So the padding
+// gives it the same place in a cache line.
+void Output::add_lent(Frame frame, Bytes payload) {
+    const auto source = reinterpret_cast<std::uintptr_t>(payload.data());
+    frame.half_padding = (source - size() - sizeof frame) % cache_line / 2;
+    const std::size_t padding = frame.length() - sizeof frame;
+    std::memset(buffer_.get() + used_ + sizeof frame, 0, padding);
+    add(frame, padding);
+    if (!payload.empty()) add_piece(payload.data(), payload.size());
 }
 
 void Output::add_piece(const std::byte* bytes, std::size_t size) {

@@ -10,6 +10,8 @@ namespace weft::transport::tcp {
 
 class Output {
 public:
+    static constexpr std::size_t most_padding = cache_line - 2;
+
     explicit Output(BufferCache& cache) : buffer_(cache) {}
 
     Ticket taken() const { return taken_; }
@@ -17,11 +19,12 @@ public:
     std::size_t size() const { return taken_ - written_; }
     bool empty() const { return taken_ == written_; }
 
-    // Room for a payload that follows the next frame, or nullptr. A lent one needs room for 0 bytes.
+    // Room for a payload that follows the next frame, or nullptr. A lent one needs room for its padding.
     std::byte* room_for(std::size_t size) noexcept;
 
-    // The frame's payload stands in that room, or else is lent.
-    void add(const Frame& frame, std::size_t size_in_room, Bytes lent = {});
+    // `size` bytes stand in that room.
+    void add(const Frame& frame, std::size_t size);
+    void add_lent(Frame frame, Bytes payload);
 
     // Writes what the socket takes. Returns 0, or the error that has broken it.
     int write_to(int socket);

@@ -13,6 +13,7 @@
 #include <fstream>
 #include <map>
 
+#include "base/text.h"
 #include "transport/tcp/interface.h"
 
 namespace weft::transport::tcp {
@@ -85,11 +86,13 @@ std::vector<Device> find_devices(Topology& topology) {
         if (each->ifa_addr == nullptr || each->ifa_netmask == nullptr ||
             (each->ifa_flags & working) != working)
             continue;
-        if (each->ifa_addr->sa_family == AF_INET) note_address(locations[each->ifa_name].version_4, *each);
+        // An alias such as eth0:1 is no device of its own.
+        const std::string name(split(each->ifa_name, ':').front());
+        if (each->ifa_addr->sa_family == AF_INET) note_address(locations[name].version_4, *each);
         // Every interface has a link-local address, also one that leads nowhere.
         if (each->ifa_addr->sa_family == AF_INET6 &&
             !IN6_IS_ADDR_LINKLOCAL(&reinterpret_cast<const sockaddr_in6*>(each->ifa_addr)->sin6_addr)) {
-            note_address(locations[each->ifa_name].version_6, *each);
+            note_address(locations[name].version_6, *each);
         }
     }
     struct stat network_namespace {};
