@@ -66,8 +66,9 @@ bool parse_time(std::string_view text, std::chrono::milliseconds& time, Seconds 
 bool parse_ports(std::string_view text, PortRange& range) {
     if (!take_number(text, range.first)) return false;
     range.last = range.first;
-    return text.empty() || (text.starts_with('-') && range.first != 0 &&
-                            parse_number<std::uint16_t>(trimmed(text.substr(1)), range.last, range.first, UINT16_MAX));
+    return text.empty() ||
+           (text.starts_with('-') && range.first != 0 &&
+            parse_number<std::uint16_t>(trimmed(text.substr(1)), range.last, range.first, UINT16_MAX));
 }
 
 bool parse_filter(std::string_view text, NameFilter& filter) {
@@ -102,8 +103,8 @@ constexpr std::array table = std::to_array<SettingDefinition>({
 
     {"WEFT_RNDV_THRESH", "auto", "auto, inf, or a size such as 64k",
      "A message of this size or more waits at its sender until a receive matches it. auto takes the size "
-     "from the transport's costs, and lets messages under 128k go ahead while their receiver finds that "
-     "faster.",
+     "from the transport's costs, and lets messages under 128k, or under 2m on one TCP rail, go ahead while "
+     "their receiver finds that faster.",
      [](std::string_view text, Settings& settings) {
          settings.rendezvous_threshold.reset();
          return is_one_of(text, {"auto"}) || parse_size(text, settings.rendezvous_threshold.emplace());
@@ -121,11 +122,15 @@ constexpr std::array table = std::to_array<SettingDefinition>({
 
     {"WEFT_MAX_RNDV_RAILS", "4", "a number from 1 to 4",
      "How many network lanes may share one rendezvous message.",
-     [](std::string_view text, Settings& settings) { return parse_number<std::size_t>(text, settings.most_rails, 1, 4); }},
+     [](std::string_view text, Settings& settings) {
+         return parse_number<std::size_t>(text, settings.most_rails, 1, 4);
+     }},
 
     {"WEFT_MULTI_LANE_MAX_RATIO", "4", "a number from 1 to 1000",
      "A lane takes no share of a message if the fastest has more than this many times its bandwidth.",
-     [](std::string_view text, Settings& settings) { return parse_number(text, settings.rail_ratio, 1.0, 1000.0); }},
+     [](std::string_view text, Settings& settings) {
+         return parse_number(text, settings.rail_ratio, 1.0, 1000.0);
+     }},
 
     {"WEFT_UNEXPECTED_BUDGET", "256m", "inf, or a size such as 1g",
      "The memory that a worker spends on messages that no receive has matched yet. Past it, senders keep "
@@ -135,7 +140,9 @@ constexpr std::array table = std::to_array<SettingDefinition>({
     {"WEFT_KEEPALIVE_TIME", "20s", "a time from 2s to 600m",
      "A peer has failed when nothing has come from its host for this long, and an address that takes no "
      "connection for this long is given up. The host's kernel answers for a process that is busy or stopped.",
-     [](std::string_view text, Settings& settings) { return parse_time(text, settings.keepalive_time, Seconds(2)); }},
+     [](std::string_view text, Settings& settings) {
+         return parse_time(text, settings.keepalive_time, Seconds(2));
+     }},
 
     {"WEFT_SHM_POOL_SIZE", "4m", "a size from 0 to 1g",
      "The shared memory through which a worker sends all but its smallest messages, whatever its number "
@@ -156,7 +163,9 @@ constexpr std::array table = std::to_array<SettingDefinition>({
     {"WEFT_TCP_LINGER", "20s", "a time from 0 to 600m, such as 500ms",
      "How long destroying a worker waits for peers that have stopped taking the data that it sent. After "
      "that it warns, and leaves the rest to the kernel.",
-     [](std::string_view text, Settings& settings) { return parse_time(text, settings.tcp_linger, Seconds(0)); }},
+     [](std::string_view text, Settings& settings) {
+         return parse_time(text, settings.tcp_linger, Seconds(0));
+     }},
 
     {"WEFT_PROTO_INFO", "n", "y or n",
      "Whether to log the lanes to a peer, and the protocol for each message size with its estimated time. "

@@ -56,6 +56,7 @@ public:
     std::size_t bytes_awaited = 0;      // by staged receives
     std::size_t large_sends = 0;        // announced, and not yet complete
     bool sent_while_receiving = false;  // a large message, since the last one came
+    unsigned timely_receives = 0;       // large messages in a row that found theirs posted
     std::unique_ptr<MethodChoice> method_choice;
 
     Advice advice_taken;  // from the peer

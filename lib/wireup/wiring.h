@@ -2,6 +2,7 @@
 // sends its own on one, which it picks before the first and never changes, so their order needs no numbers.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "wireup/sizes.h"
@@ -53,6 +54,11 @@ public:
 
     // The ones that are ready now, or else the lane for messages.
     Rails rails(bool may_be_several);
+
+    bool has_several_rails() const {
+        return links_.size() > 1 &&
+               std::ranges::count_if(links_, [](const Link& link) { return link.as_rail.has_value(); }) > 1;
+    }
 
     // Whether all that was sent before the latest mark is at the peer's host.
     void mark();

@@ -19,7 +19,7 @@ public:
     // Below this, staging wins everywhere.
     static constexpr std::size_t least_length = 16 * KiB;
 
-    static std::size_t class_of(std::size_t length) {
+    static constexpr std::size_t class_of(std::size_t length) {
         return std::min<std::size_t>(std::bit_width(length / least_length / 2), size_classes - 1);
     }
 

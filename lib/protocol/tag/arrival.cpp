@@ -14,6 +14,23 @@ Key key_of(Header envelope) { return {envelope.word, envelope.extra}; }
 // With no receive left, the next message would only be copied aside, and the caller is waiting for this one.
 Then after_completion(const Worker& worker) { return worker.posted.empty() ? Then::pause : Then::go_on; }
 
+// On a lane that lends, an eager message reaches a posted receive without a copy too, and saves the round
+// trip. So a receiver that keeps posting in time asks for that, up to the size where the round trip no longer
+// shows.
+void note_timely_receive(Peer& peer, std::size_t length) {
+    constexpr unsigned enough = 4;
+    constexpr SizeClasses below_2_mib = (1U << MethodChoice::class_of(2 * MiB)) - 1;
+    if (peer.lends && length >= peer.limits.fragmented_eager && ++peer.timely_receives >= enough)
+        peer.advise({peer.advice_wanted.throttle, below_2_mib});
+}
+
+// The advice to send eagerly costs another copy when receives come late. Timely ones renew it.
+void note_late_receive(Peer& peer, std::size_t length) {
+    if (length < peer.limits.fragmented_eager) return;
+    peer.timely_receives = 0;
+    peer.advise({peer.advice_wanted.throttle, 0});
+}
+
 [[gnu::noinline]] Then take_eager(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
     Worker& worker = peer.worker;
     Request* receive = worker.posted.take(key_of(header));
@@ -72,9 +89,7 @@ Then on_eager_start(Peer& peer, Header header, const std::byte* payload, std::si
     } else {
         peer.assembly = {.unexpected = &worker.unexpected.add(key_of(header), Kind::eager, length, &peer),
                          .length = length};
-        // That advice costs a third copy when receives come late. The next timed transfer renews it.
-        if (peer.advice_wanted.eager_sizes != 0 && length >= peer.limits.fragmented_eager)
-            peer.advise({peer.advice_wanted.throttle, 0});
+        note_late_receive(peer, length);
         worker.flow_control.note_stored(peer);
     }
     return Then::go_on;
@@ -132,11 +147,13 @@ Then on_announce(Peer& peer, Header header, const std::byte* payload, std::size_
     worker.requests.reserve_id();
     if (Request* receive = worker.posted.take(key_of(header))) {
         receive->result = describe(receive->info, key_of(header), announce.length, receive->payload.length());
+        note_timely_receive(peer, announce.length);
         rendezvous::accept(peer, *receive, announce, attached);
         return after_completion(worker);
     }
     Unexpected& message = worker.unexpected.add(
         key_of(header), attached != nullptr ? Kind::attached : Kind::announced, announce.length, &peer);
+    if (peer.lends) note_late_receive(peer, announce.length);
     message.send = announce.send;
     if (attached != nullptr) {
         copy_bytes(message.data, attached, announce.length);

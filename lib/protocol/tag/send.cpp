@@ -32,7 +32,7 @@ bool may_go_eagerly(const Peer& peer, std::size_t length) {
     if (peer.advice_taken.throttle) return false;
     if (length < peer.limits.fragmented_eager) return true;
     const bool advised = (peer.advice_taken.eager_sizes >> MethodChoice::class_of(length) & 1) != 0;
-    return advised && !peer.worker.context.settings.rendezvous_threshold;
+    return advised && !peer.worker.context.settings.rendezvous_threshold && !peer.wiring.has_several_rails();
 }
 
 enum class Step { blocked, advanced, announced, finished };

@@ -13,7 +13,7 @@ namespace weft::transport::tcp {
 namespace {
 
 // A larger batch saves little, and keeps its receiver waiting.
-constexpr std::size_t full_batch = 128 * KiB;
+constexpr std::size_t full_batch = 256 * KiB;
 
 // Together with the two checks that it may take to see the silence begin, the keepalive time.
 constexpr unsigned most_silent_checks = 8;
