@@ -1,7 +1,7 @@
 // Peers that are killed at each step of each protocol, on each transport.
 #include "support/child.h"
+#include "support/connection.h"
 #include "support/descriptors.h"
-#include "support/watched_endpoint.h"
 
 namespace weft::test {
 namespace {

@@ -1,6 +1,6 @@
 // Workers that leave, or take a send back, on each transport.
 #include "support/child.h"
-#include "support/watched_endpoint.h"
+#include "support/connection.h"
 
 namespace weft::test {
 namespace {

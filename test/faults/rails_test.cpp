@@ -48,6 +48,14 @@ TEST_F(TwoRails, EachCarriesItsShare) {
     }
 }
 
+TEST_F(TwoRails, SecondJoinsAFirstMessageThatIsLong) {
+    connect();
+    slow_down(0, "2gbit");
+    send(48 * MiB);
+
+    EXPECT_GE(sender().traffic("net1").sent, 8 * MiB);
+}
+
 TEST_F(TwoRails, KeepTheBytesIntactInEveryLayoutAndWhenTruncated) {
     connect_both();
     constexpr std::size_t size = 600 * KiB + 7;

@@ -2,8 +2,8 @@
 #include <csignal>
 
 #include "support/child.h"
+#include "support/connection.h"
 #include "support/hosts.h"
-#include "support/watched_endpoint.h"
 
 namespace weft::test {
 namespace {
@@ -68,9 +68,9 @@ TEST_F(Vanishing, HostIsReportedWithinTheKeepaliveTimeInEveryState) {
     closing.node->send(closing.endpoint, {}, 0);
     auto& closed = closing.node->close(closing.endpoint);
 
-    for (const Operation* operation :
-         {&idle.endpoint.failure, &unacknowledged.endpoint.failure, &closing.endpoint.failure,
-          &window_full.endpoint.failure, &stuck, &unanswered}) {
+    for (const Operation* operation : std::initializer_list<const Operation*>{
+             &idle.endpoint.failure, &unacknowledged.endpoint.failure, &closing.endpoint.failure,
+             &window_full.endpoint.failure, &stuck, &unanswered}) {
         EXPECT_EQ(wait(*operation), WEFT_ERR_PEER_FAILED);
         EXPECT_PRED2(contains, operation->error, "WEFT_KEEPALIVE_TIME");
     }

@@ -48,13 +48,13 @@ void expect_close_after_messages(Node& closer, weft_endpoint_t* closed, Node& ot
 TEST_P(DisconnectTest, ServerHearsOfTheClientsCloseAfterItsMessages) {
     Connection& made = connect();
     expect_close_after_messages(client, made.out, host, made.back, made.at_host);
-    EXPECT_EQ(made.at_client.calls, 0);
+    EXPECT_EQ(made.at_client.callbacks, 0);
 }
 
 TEST_P(DisconnectTest, ClientHearsOfACloseRightAfterTheAcceptance) {
     Connection& made = connect();
     expect_close_after_messages(host, made.back, client, made.out, made.at_client);
-    EXPECT_EQ(made.at_host.calls, 0);
+    EXPECT_EQ(made.at_host.callbacks, 0);
 }
 
 TEST_P(DisconnectTest, ClientMayCloseBeforeItIsAccepted) {
@@ -94,7 +94,7 @@ TEST_P(DisconnectTest, ForcedCloseIsHeardAtAnyStage) {
                 (by_client ? client : host).close(by_client ? made.out : made.back, WEFT_OP_FORCE).status,
                 WEFT_OK);
             EXPECT_EQ((by_client ? made.at_host : made.at_client).wait(), WEFT_ERR_PEER_CLOSED);
-            EXPECT_EQ((by_client ? made.at_client : made.at_host).calls, 0);
+            EXPECT_EQ((by_client ? made.at_client : made.at_host).callbacks, 0);
         }
     }
 }
@@ -147,7 +147,7 @@ TEST_P(DisconnectTest, TwoConnectionsBetweenTheSameWorkersAreIndependent) {
     EXPECT_EQ(wait(under_way), WEFT_OK);
     EXPECT_TRUE(delivers(host, second.back, client));
     EXPECT_FALSE(kept.done());
-    EXPECT_EQ(second.at_host.calls + second.at_client.calls, 0);
+    EXPECT_EQ(second.at_host.callbacks + second.at_client.callbacks, 0);
 }
 
 TEST_P(DisconnectTest, ClientThatBreaksItsConnectionOffMayCallAgainAtOnce) {
@@ -168,7 +168,7 @@ TEST_P(DisconnectTest, ClientThatBreaksItsConnectionOffMayCallAgainAtOnce) {
         progress_until([&] { return made.back != nullptr; });
         ASSERT_EQ(weft_endpoint_status(made.back) < 0, false) << weft_last_error();
         ASSERT_TRUE(delivers(client, made.out, host) && delivers(host, made.back, client));
-        ASSERT_EQ(made.at_host.calls, 0);
+        ASSERT_EQ(made.at_host.callbacks, 0);
         client.send(made.out, large, 3);
         for (int i = 0; i < 150; i++) client.send(made.out, {}, 4);
         ASSERT_EQ(client.close(made.out, WEFT_OP_FORCE).status, WEFT_OK);

@@ -28,20 +28,26 @@ TEST_P(FailureTest, CallbackRunsOnceAfterTheEndpointsOperationsAndKnowsTheCause)
     EXPECT_EQ(node.send(endpoint, {}, 0).status, WEFT_ERR_PEER_CLOSED);
     EXPECT_EQ(weft_endpoint_status(endpoint), WEFT_ERR_PEER_CLOSED);
     progress_a_while();
-    EXPECT_EQ(failure.calls, 1);
+    EXPECT_EQ(failure.callbacks, 1);
 }
 
-TEST_P(FailureTest, CallbackMayCloseItsEndpointAndAnotherWhoseCallbackIsDue) {
-    Failure second;
-    weft_endpoint_t* other = reach_watched(node, peer.address(), second);
+TEST_P(FailureTest, CallbackMayCloseItsEndpointAndOnlyAForcedCloseSilencesOneThatIsDue) {
+    Failure graceful;
+    Failure forced;
+    weft_endpoint_t* second = reach_watched(node, peer.address(), graceful);
+    weft_endpoint_t* third = reach_watched(node, peer.address(), forced);
+    const Operation* closing = nullptr;
     failure.then = [&] {
         EXPECT_EQ(node.close(endpoint).status, WEFT_OK);
-        EXPECT_EQ(node.close(other).status, WEFT_OK);
+        closing = &node.close(second);
+        EXPECT_EQ(node.close(third, WEFT_OP_FORCE).status, WEFT_OK);
     };
+    graceful.then = [&] { EXPECT_FALSE(closing->done()); };
     peer.destroy_worker();
     failure.wait();
-    progress_a_while();
-    EXPECT_EQ(second.calls, 0);
+    EXPECT_EQ(wait(*closing), WEFT_OK);
+    EXPECT_EQ(graceful.callbacks, 1);
+    EXPECT_EQ(forced.callbacks, 0);
     EXPECT_TRUE(node.inside().endpoints.empty());
 }
 
@@ -50,7 +56,7 @@ TEST_P(FailureTest, CallbackNeverRunsAfterAForcedClose) {
     EXPECT_EQ(node.close(endpoint, WEFT_OP_FORCE).status, WEFT_OK);
     peer.destroy_worker();
     progress_a_while();
-    EXPECT_EQ(failure.calls, 0);
+    EXPECT_EQ(failure.callbacks, 0);
 }
 
 TEST_P(FailureTest, CallbackNeverRunsAtTheWorkersDestructionEvenIfItIsDue) {
@@ -61,7 +67,7 @@ TEST_P(FailureTest, CallbackNeverRunsAtTheWorkersDestructionEvenIfItIsDue) {
     // Arming takes events in, and runs no callback.
     while (weft_endpoint_status(endpoint) == WEFT_OK) weft_worker_arm(node.worker);
     node.destroy_worker();
-    EXPECT_EQ(failure.calls + second.calls, 0);
+    EXPECT_EQ(failure.callbacks + second.callbacks, 0);
 }
 
 TEST_P(FailureTest, OnlyTheReceivesThatNameTheEndpointFailEvenInADeepQueue) {

@@ -200,7 +200,7 @@ TEST_P(ServerTest, ShortLivedClientsLeaveNothingBehind) {
         auto& received = host.receive_from(back, {}, anything);
         both_until([&] { return received.done(); });
         if (round % 2 == 0) weft_endpoint_close(out, nullptr, nullptr);
-        both_until([&] { return round % 2 != 0 || failure.calls != 0; });
+        both_until([&] { return round % 2 != 0 || failure.callbacks != 0; });
         weft_worker_destroy(worker);
         ASSERT_EQ(failure.wait(), WEFT_ERR_PEER_CLOSED) << failure.error;
         ASSERT_EQ(host.close(back).status, WEFT_OK);

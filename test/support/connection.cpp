@@ -13,7 +13,7 @@ void must(Status status) {
 
 void failed(void* user_data, Status status) {
     auto& failure = *static_cast<Failure*>(user_data);
-    failure.calls++;
+    failure.callbacks++;
     failure.status = status;
     failure.error = weft_last_error();
     if (failure.then) failure.then();
@@ -37,7 +37,7 @@ weft_endpoint_params_t Failure::params(const char* name) {
 }
 
 Status Failure::wait() const {
-    progress_until([this] { return calls != 0; });
+    progress_until([this] { return callbacks != 0; });
     return status;
 }
 

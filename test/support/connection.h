@@ -7,10 +7,7 @@
 namespace weft::test {
 
 // What an endpoint's error callback has seen.
-struct Failure {
-    int calls = 0;
-    Status status = WEFT_OK;
-    std::string error;
+struct Failure : Operation {
     std::function<void()> then;
 
     weft_endpoint_params_t params(const char* name = nullptr);
@@ -19,6 +16,19 @@ struct Failure {
 
 weft_endpoint_t* reach_watched(const Node& node, const std::string& address, Failure& failure,
                                const char* name = nullptr);
+
+struct WatchedEndpoint {
+    WatchedEndpoint(const Node& node, const std::string& address)
+        : endpoint(reach_watched(node, address, failure, "the peer")) {}
+    WatchedEndpoint(const WatchedEndpoint&) = delete;
+    WatchedEndpoint& operator=(const WatchedEndpoint&) = delete;
+    ~WatchedEndpoint() { EXPECT_LE(failure.callbacks, 1); }
+
+    operator weft_endpoint_t*() const { return endpoint; }
+
+    Failure failure;
+    weft_endpoint_t* endpoint;
+};
 
 SocketAddress loopback(std::uint16_t port = 0, int family = AF_INET);
 

@@ -1,19 +1,11 @@
 // What is particular to shared memory: handshakes, cold lanes, the pool and the way of storing.
-#include "support/node.h"
+#include "support/connection.h"
 #include "transport/shm/lane.h"
 
 namespace weft::test {
 namespace {
 
 namespace shm = transport::shm;
-
-bool delivers(Node& from, weft_endpoint_t* endpoint, Node& to, std::size_t size) {
-    Buffer message(size, size + 1);
-    Buffer buffer(size);
-    auto& received = to.receive(buffer, anything);
-    return wait(from.send(endpoint, message, 0)) == WEFT_OK && wait(received) == WEFT_OK &&
-           buffer.holds(size + 1);
-}
 
 TEST(Shm, FirstSendNeedsNothingFromTheReceiverAndSurvivesItsSender) {
     Node receiver;

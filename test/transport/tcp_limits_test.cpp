@@ -15,15 +15,15 @@ TEST(TcpLimits, CallerWithoutDescriptorsNamesUlimitAndItsPeersGoOn) {
     Node connected(only_tcp());
     Node other(only_tcp());
     weft_endpoint_t* endpoint = node.reach(connected.address());
-    expect_delivery(node, endpoint, connected);
+    EXPECT_TRUE(delivers(node, endpoint, connected));
     {
         const NoDescriptors limit;
         auto& refused = node.send(node.reach(other.address()), {}, 0);
         EXPECT_EQ(wait(refused), WEFT_ERR_LIMIT);
         EXPECT_PRED2(contains, refused.error, "ulimit -n");
-        expect_delivery(node, endpoint, connected);
+        EXPECT_TRUE(delivers(node, endpoint, connected));
     }
-    expect_delivery(node, node.reach(other.address()), other);
+    EXPECT_TRUE(delivers(node, node.reach(other.address()), other));
 }
 
 TEST(TcpLimits, CalleeWithoutDescriptorsNamesUlimitAndAnswersOnceItHasOne) {
@@ -35,12 +35,12 @@ TEST(TcpLimits, CalleeWithoutDescriptorsNamesUlimitAndAnswersOnceItHasOne) {
     Node connected(only_tcp());
     Node caller(only_tcp());
     weft_endpoint_t* endpoint = connected.reach(node.address());
-    expect_delivery(connected, endpoint, node);
+    EXPECT_TRUE(delivers(connected, endpoint, node));
     auto& waiting = caller.send(caller.reach(node.address()), {}, 5);
     {
         const NoDescriptors limit;
         progress_until([&] { return std::filesystem::file_size(log.path) != 0; });
-        expect_delivery(connected, endpoint, node);
+        EXPECT_TRUE(delivers(connected, endpoint, node));
         EXPECT_FALSE(waiting.done());
     }
     EXPECT_PRED2(contains, text_of(log.path), "ulimit -n");

@@ -1,4 +1,6 @@
 // TCP's handshake and framing, over loopback.
+#include <numeric>
+
 #include "protocol/wire.h"
 #include "support/descriptors.h"
 #include "support/loopback.h"
@@ -47,7 +49,7 @@ TEST(TcpHandshake, WrongTokenIsRefusedAndTheRightOneStillWorks) {
     EXPECT_EQ(wait(sent), WEFT_ERR_UNREACHABLE);
     EXPECT_PRED2(contains, sent.error, "refused the token");
     EXPECT_EQ(weft_tag_probe(callee.worker, &anything, nullptr, nullptr), WEFT_NONE);
-    expect_delivery(node, node.reach(callee.address()), callee);
+    EXPECT_TRUE(delivers(node, node.reach(callee.address()), callee));
 }
 
 // As a callee does to a caller that was stopped before it could introduce itself.
@@ -82,6 +84,45 @@ Descriptor pose_as_peer(const Node& node) {
     return socket;
 }
 
+TEST(TcpFrames, CarryPayloadsFromEveryPlaceInACacheLine) {
+    Node sender(only_tcp());
+    Node receiver(only_tcp());
+    weft_endpoint_t* endpoint = sender.reach(receiver.address());
+    for (const std::size_t size : {2 * KiB, 40 * KiB}) {
+        std::vector<char> message(size + cache_line);
+        std::iota(message.begin(), message.end(), 0);
+        for (std::size_t offset = 0; offset < cache_line; offset++)
+            sender.send(endpoint, {&message[offset], size}, 0, 0, WEFT_OP_DEFER);
+        for (std::size_t offset = 0; offset < cache_line; offset++) {
+            std::vector<char> buffer(size);
+            ASSERT_EQ(wait(receiver.receive({buffer.data(), size}, anything)), WEFT_OK);
+            ASSERT_TRUE(std::ranges::equal(buffer, std::span(message).subspan(offset, size)));
+        }
+    }
+}
+
+TEST(TcpProtocols, LargeMessagesGoEagerlyOnlyWhileTheirReceivesAreTimely) {
+    Node sender(only_tcp());
+    Node receiver(only_tcp());
+    weft_endpoint_t* endpoint = sender.reach(receiver.address());
+    Buffer message(300 * KiB, 1);
+    const auto goes_without_a_receive = [&] {
+        auto& sent = sender.send(endpoint, message, 0);
+        arrival(receiver, anything);
+        const bool announced = receiver.inside().unexpected.bytes_held() == 0;
+        Buffer buffer(message.size());
+        EXPECT_TRUE(wait(receiver.receive(buffer, anything)) == WEFT_OK && wait(sent) == WEFT_OK &&
+                    buffer.holds(1));
+        // The advice is ahead of this message's answer.
+        EXPECT_TRUE(delivers(sender, endpoint, receiver));
+        return !announced;
+    };
+    EXPECT_FALSE(goes_without_a_receive());
+    for (int i = 0; i < 5; i++) ASSERT_TRUE(delivers(sender, endpoint, receiver, message.size()));
+    EXPECT_TRUE(goes_without_a_receive());
+    EXPECT_FALSE(goes_without_a_receive());
+}
+
 TEST(TcpFrames, InvalidOneEndsOnlyItsSender) {
     namespace wire = protocol::wire;
     Node node(only_tcp());
@@ -101,7 +142,7 @@ TEST(TcpFrames, InvalidOneEndsOnlyItsSender) {
         ASSERT_TRUE(progress_until([&] { return is_hung_up(socket.get()); }));
         EXPECT_EQ(node.receive({}, exactly(5)).status, WEFT_OK);
         EXPECT_EQ(weft_tag_probe(node.worker, &anything, nullptr, nullptr), WEFT_NONE);
-        expect_delivery(peer, endpoint, node);
+        EXPECT_TRUE(delivers(peer, endpoint, node));
     }
 }
 
