@@ -135,7 +135,7 @@ TEST_P(ServerTest, DestroyedListenerFailsTheCallersThatItHasNotHandedOver) {
     progress_until([&] { return std::ranges::count(failures, WEFT_ERR_UNREACHABLE, &Failure::status) == 4; });
     progress_a_while();
     EXPECT_EQ(heard, 1);
-    EXPECT_EQ(std::ranges::count(failures, 0, &Failure::calls), 1);
+    EXPECT_EQ(std::ranges::count(failures, 0, &Failure::callbacks), 1);
 }
 
 TEST_P(ServerTest, ClientThatHasGoneCannotBeAccepted) {
