@@ -51,10 +51,10 @@ typedef enum weft_status {
     WEFT_ERR_PROTOCOL = -10, /* the peer sent something invalid */
     WEFT_ERR_TRUNCATED = -11,
     WEFT_ERR_CANCELED = -12,
-    WEFT_ERR_DATATYPE = -13,   /* a pack or unpack callback failed */
+    WEFT_ERR_DATATYPE = -13,    /* a pack or unpack callback failed */
     WEFT_ERR_WOULD_BLOCK = -14, /* only with WEFT_OP_IMMEDIATE */
-    WEFT_ERR_REJECTED = -15, /* a server turned the connection down */
-    WEFT_ERR_ADDRESS = -16 /* a socket address is in use, or is not this host's */
+    WEFT_ERR_REJECTED = -15,    /* a server turned the connection down */
+    WEFT_ERR_ADDRESS = -16      /* a socket address is in use, or is not this host's */
 } weft_status_t;
 
 const char* weft_status_string(weft_status_t status);
@@ -271,7 +271,8 @@ weft_status_t weft_listener_create(weft_worker_t* worker, const struct sockaddr*
 void weft_listener_destroy(weft_listener_t* listener);
 
 /* The addresses last as long as the listener and the caller. */
-weft_status_t weft_listener_address(weft_listener_t* listener, const struct sockaddr** address, size_t* length);
+weft_status_t weft_listener_address(weft_listener_t* listener, const struct sockaddr** address,
+                                    size_t* length);
 weft_status_t weft_caller_address(weft_caller_t* caller, const struct sockaddr** address, size_t* length);
 
 /* Both free the caller, whatever the outcome. Any worker may accept it. */

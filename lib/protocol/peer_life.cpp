@@ -48,6 +48,11 @@ bool Peer::connect() {
 void Peer::lose_lane(transport::Lane& lost, const transport::Ending& ending) noexcept {
     wiring.ended(lost, ending);
     if (!wiring.ending()) return;
+    // What the kernel has taken since the last advance is sent, and the peer may have left because it has it.
+    if (is_connected() && lends) {
+        tag::complete_lent(*this);
+        if (stripes.is_under_way()) rendezvous::stage(*this);
+    }
     stop_sending();
     wiring.has_links() ? wake() : end(wiring.ending().status(), wiring.ending().reason());
 }

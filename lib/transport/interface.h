@@ -105,6 +105,9 @@ public:
 
     // Shared memory counts whole cache lines.
     virtual Traffic traffic() const { return {}; }
+
+    // Bytes that have arrived and do not count as received yet; perhaps not all of them.
+    virtual std::uint64_t unread() const { return 0; }
 };
 
 // What a handler advises: whether to look at the lane's next message in this round of progress.

@@ -21,6 +21,7 @@ struct Link {
     bool is_used = false;
     std::optional<transport::Profile> as_rail{};
     transport::Ticket mark = 0;
+    std::uint64_t arrived = 0;  // at the latest look, once the peer is lost
 };
 
 struct Rails {
@@ -100,8 +101,7 @@ private:
     bool rails_are_open_ = false;
     transport::Ending ending_;
     bool found_no_route_ = false;
-    std::uint64_t received_ = 0;
-    unsigned extensions_ = 0;
+    unsigned looks_ = 0;
 };
 
 }  // namespace weft::wireup

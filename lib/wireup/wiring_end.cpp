@@ -6,9 +6,10 @@
 namespace weft::wireup {
 namespace {
 
-// After one lane has failed, the others stay until nothing has arrived for this long, but not for ever.
+// After one lane has failed, the others stay until nothing has arrived for this long. Only so many looks
+// count, since the peer may live and go on sending.
 constexpr Clock::duration quiet_time = std::chrono::milliseconds(100);
-constexpr unsigned most_extensions = 5;
+constexpr unsigned most_looks = 6;
 
 // Another route would not help.
 bool is_final(Status status) {
@@ -46,10 +47,17 @@ bool Wiring::is_over() {
     if (best_link(true) == nullptr || ending_.status() == WEFT_ERR_PROTOCOL) return true;
     // Each lane brings a goodbye of its own.
     if (ending_.status() == WEFT_ERR_PEER_CLOSED) return false;
+    // The program takes as long as it likes over what has arrived.
+    if (std::ranges::any_of(links_,
+                            [](const Link& link) { return link.lane->traffic().received < link.arrived; }))
+        return false;
     if (const Clock::time_point now = Clock::now(); now >= deadline_) {
-        std::uint64_t received = 1;
-        for (const Link& link : links_) received += link.lane->traffic().received;
-        if (std::exchange(received_, received) == received || ++extensions_ > most_extensions) return true;
+        bool has_news = looks_ == 0;
+        for (Link& link : links_) {
+            const std::uint64_t arrived = link.lane->traffic().received + link.lane->unread();
+            if (std::exchange(link.arrived, arrived) != arrived) has_news = true;
+        }
+        if (!has_news || ++looks_ > most_looks) return true;
         deadline_ = now + quiet_time;
     }
     station_.wake_at(deadline_);

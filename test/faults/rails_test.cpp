@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "support/hosts.h"
+#include "transport/tcp/lane.h"
 
 namespace weft::test {
 namespace {
@@ -120,6 +121,24 @@ TEST_F(TwoRails, SecondThatCannotConnectDoesNoHarm) {
 
     EXPECT_EQ(sender().traffic("net1").sent, 0);
     EXPECT_EQ(weft_endpoint_status(endpoint()), WEFT_OK);
+}
+
+TEST_F(TwoRails, SlowReceiverGetsAllThatArrivedBeforeItsSenderDied) {
+    connect_both();
+    constexpr std::uint64_t messages = 80;
+    for (std::uint64_t tag = 0; tag < messages; tag++)
+        ASSERT_EQ(sender()->send(endpoint(), {}, tag).status, WEFT_OK);
+    // As the kernel does for a process that ends.
+    sender().is_busy = true;
+    for (const wireup::Link& link : sender()->inside().peers.all.front().wiring.links())
+        shutdown(static_cast<transport::tcp::Lane*>(link.lane)->socket(), SHUT_RDWR);
+
+    weft_endpoint_t* back = receiver()->reach(sender().address());
+    for (std::uint64_t tag = 0; tag < messages; tag++) {
+        ASSERT_EQ(wait(receiver()->receive_from(back, {}, exactly(tag))), WEFT_OK) << tag;
+        std::this_thread::sleep_for(12ms);
+    }
+    EXPECT_EQ(wait(receiver()->receive_from(back, {}, anything)), WEFT_ERR_PEER_FAILED);
 }
 
 TEST_F(TwoRails, OneThatDiesInMidMessageFailsThePeerOnBothSides) {

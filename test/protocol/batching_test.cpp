@@ -64,6 +64,18 @@ TEST_F(Batching, HeldSendsLeaveAndCompleteAtTheNextProgress) {
     }
 }
 
+TEST_F(Batching, HeldSendsThatHaveLeftSucceedAlthoughThePeerEndsBeforeTheNextProgress) {
+    send_burst();
+    expect_all_in_order();
+    receiver.destroy_worker();
+    // As sends to other peers do now and then.
+    while (weft_endpoint_status(endpoint) == WEFT_OK) {
+        const Gate::Pass pass(sender.inside().gate);
+        sender.inside().poll();
+    }
+    EXPECT_EQ(weft_request_test(latest), WEFT_OK);
+}
+
 TEST_F(Batching, HeldSendsLeaveAheadOfOneThatMayNotWait) {
     send_burst();
     EXPECT_EQ(send(0), WEFT_OK);

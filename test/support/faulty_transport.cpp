@@ -42,6 +42,7 @@ public:
     bool has_delivered(Ticket ticket) const override { return inner_.has_delivered(ticket); }
     void withdraw() override { inner_.withdraw(); }
     Traffic traffic() const override { return inner_.traffic(); }
+    std::uint64_t unread() const override { return inner_.unread(); }
     bool can_copy_directly() override { return inner_.can_copy_directly(); }
 
     // A refused copy may be half done.

@@ -26,6 +26,7 @@ public:
     bool write_peer(std::uint64_t to, const void* from, std::size_t size) override;
     std::atomic<std::uint64_t>* shared_word(Side side) override;
     Traffic traffic() const override;
+    std::uint64_t unread() const override { return is_attached() && has_message() ? cache_line : 0; }
 
     std::uint32_t number() const { return out_.number; }
 

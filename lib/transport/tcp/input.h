@@ -17,10 +17,11 @@ public:
 
     // Whether receive has something to deliver that the socket no longer shows.
     bool has_backlog() const { return backlog_; }
+    std::size_t backlog() const { return backlog_ ? end_ - begin_ : 0; }
 
     State state() const { return state_; }
     int error() const { return error_; }  // that ended it, or 0
-    std::uint64_t received() const { return received_; }
+    std::uint64_t received() const { return received_ - backlog(); }
 
 private:
     bool read(int socket, const Sink& sink, void* owner, unsigned& count);

@@ -95,6 +95,12 @@ Ticket Lane::delivered() const {
     return output_.written() - std::min<Ticket>(unacknowledged, output_.written());
 }
 
+std::uint64_t Lane::unread() const {
+    int waiting = 0;
+    ioctl(socket(), SIOCINQ, &waiting);
+    return input.backlog() + waiting;
+}
+
 void Lane::withdraw() {
     if (!call || call->has_introduced_itself()) return;
     ending.note(WEFT_ERR_UNREACHABLE, "it did not answer in time");

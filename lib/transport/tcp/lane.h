@@ -1,6 +1,8 @@
 // One socket to one peer. It refuses messages until a handshake has brought the socket.
 #pragma once
 
+#include <tuple>
+
 #include "transport/tcp/call.h"
 #include "transport/tcp/input.h"
 #include "transport/tcp/output.h"
@@ -16,7 +18,10 @@ struct LaneKey {
     std::uint32_t path;
     bool own_call;  // an interface that calls itself holds both ends
 
-    auto operator<=>(const LaneKey&) const = default;
+    bool operator<(const LaneKey& other) const {
+        return std::tie(worker, device, path, own_call) <
+               std::tie(other.worker, other.device, other.path, other.own_call);
+    }
 };
 
 class Lane final : public transport::Lane {
@@ -34,6 +39,7 @@ public:
     bool has_delivered(Ticket ticket) const override { return delivered() >= ticket; }
     void withdraw() override;
     Traffic traffic() const override { return {output_.written(), input.received()}; }
+    std::uint64_t unread() const override;
 
     void attach(Descriptor connected, std::chrono::milliseconds keepalive_time);
     int socket() const { return socket_.get(); }

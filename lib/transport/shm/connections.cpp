@@ -1,0 +1,154 @@
+// How a shared-memory interface and its lanes begin and end.
+#include <algorithm>
+#include <bit>
+
+#include "transport/shm/interface.h"
+
+namespace weft::transport::shm {
+
+Interface::Interface(const Device& device, const Surroundings& surroundings)
+    : device_(device),
+      surroundings_(surroundings),
+      segment_(surroundings.identity, surroundings.settings.shm_pool_size,
+               surroundings.topology.node_for_placement()),
+      pool_(segment_.pool()),
+      alarm_(surroundings.events, alert_),
+      handshakes_(*this) {
+    if (surroundings.may_sleep) segment_.header().bell = bell_.emplace(surroundings.events).pipe();
+    if (surroundings.settings.shm_ptracer) allow_siblings_to_copy();
+}
+
+Interface::~Interface() {
+    segment_.header().closed.store(true, std::memory_order_relaxed);
+    for (auto& [worker, lane] : lanes_) lane.close();
+}
+
+Bytes Interface::address() const { return std::as_bytes(std::span(&segment_.owner().address, 1)); }
+
+transport::Lane& Interface::connect(const Identity& peer, Bytes address, unsigned /*path*/) {
+    if (lanes_.contains(peer.worker)) return lanes_.at(peer.worker);
+    Address where{};
+    if (address.size() != sizeof where) throw Error(WEFT_ERR_INVALID_ARGUMENT, "its address is damaged");
+    std::memcpy(&where, address.data(), sizeof where);
+    Lane& lane = lane_to(peer, where.numa_node);
+    handshakes_.start(lane, peer.worker, where);
+    return lane;
+}
+
+Lane& Interface::lane_to(const Identity& peer, int numa_node) {
+    if (lanes_.contains(peer.worker)) return lanes_.at(peer.worker);
+    // Heating a lane then never allocates.
+    for (auto* list : {&hot_, &attached_}) list->reserve(std::bit_ceil(lanes_.size() + 1));
+    Lane& lane = lanes_
+                     .try_emplace(peer.worker, peer.worker, segment_.add_channel(peer.token, numa_node),
+                                  pool_, handshakes_)
+                     .first->second;
+    try {
+        lane.owner = surroundings_.sink.lane_opened(lane, device_, peer.worker);
+    } catch (...) {
+        lanes_.erase(peer.worker);
+        throw;
+    }
+    return lane;
+}
+
+Lane* Interface::admit(Segment& segment, std::uint32_t channel) {
+    MappedChannel in = segment.map_channel(channel);
+    if (in->reader_token != surroundings_.identity.token) {
+        throw Error(WEFT_ERR_PROTOCOL, "it does not know this worker's token");
+    }
+    const auto known = lanes_.find(segment.owner().identity.worker);
+    if (known != lanes_.end() && known->second.is_attached()) {
+        // When both sides connect at once, each hears of the other's channel twice.
+        return known->second.is_attached_to(channel) ? &known->second : nullptr;
+    }
+    // A channel that the peer pairs with a dropped one ends with it, and must not take a new lane along.
+    const bool undecided = has_unclaimed_channel(segment.owner().identity.worker);
+    if (undecided && !in->closed.load(std::memory_order_relaxed)) return nullptr;
+    const std::uint32_t partner = in->partner.load(std::memory_order_relaxed);
+    if (undecided || in->taken.load(std::memory_order_relaxed) ||
+        (partner != 0 && (known == lanes_.end() || partner != known->second.number() + 1))) {
+        // Pairs with Lane::peer_has_let_go.
+        in->left.store(true, std::memory_order_release);
+        throw Error(WEFT_ERR_PEER_CLOSED, "the connection was broken off");
+    }
+    Lane& lane = lane_to(segment.owner().identity, segment.owner().address.numa_node);
+    in->taken.store(true, std::memory_order_relaxed);
+    lane.attach(std::move(segment), std::move(in));
+    attached_.push_back(&lane);
+    heat(lane);
+    return &lane;
+}
+
+// Whether the worker has yet to deal with a lane that was dropped before it had answered.
+bool Interface::has_unclaimed_channel(std::uint64_t worker) const {
+    const auto [first, last] = dropped_.equal_range(worker);
+    return std::any_of(first, last, [](const auto& entry) {
+        return !entry.second.is_attached() && !entry.second.peer_has_let_go();
+    });
+}
+
+void Interface::open_for_sending(Lane& lane) {
+    if (lane.open_for_sending()) surroundings_.sink.lane_ready(lane.owner, lane);
+}
+
+unsigned Interface::attend() {
+    alert_ = false;
+    for (auto& [worker, lane] : lanes_) {
+        // Death first: a process that closed and then exited has not failed.
+        const bool dead = lane.process && lane.process->reported_dead();
+        if (lane.peer_has_closed()) lane.ending.note(WEFT_ERR_PEER_CLOSED, closed_reason);
+        if (dead) lane.ending.note(WEFT_ERR_PEER_FAILED, "its process ended");
+    }
+    for (auto next = dropped_.begin(); next != dropped_.end();) {
+        const auto entry = next++;
+        Lane& lane = entry->second;
+        if (!lane.peer_has_let_go() && !(lane.process && lane.process->reported_dead())) continue;
+        reclaim(lane);
+        dropped_.erase(entry);
+    }
+    unsigned count = handshakes_.advance();
+    const auto is_ending = [](const auto& entry) { return static_cast<bool>(entry.second.ending); };
+    if (std::ranges::none_of(lanes_, is_ending)) return count;
+
+    // A peer may have connected, written and gone since the last look.
+    handshakes_.advance();
+    for (auto next = lanes_.begin(); next != lanes_.end();) {
+        const auto entry = next++;
+        Lane& lane = entry->second;
+        if (!lane.ending) continue;
+        count++;
+        // A peer that broke the protocol may still be reading.
+        const bool has_gone = lane.ending.status() != WEFT_ERR_PROTOCOL;
+        if (has_gone && lane.is_attached() && lane.has_message()) {
+            deliver(lane);
+            alert_ = true;
+            continue;
+        }
+        unlist(lane);
+        if (has_gone) reclaim(lane);
+        surroundings_.sink.lane_ended(lane.owner, lane, lane.ending);
+        lanes_.erase(entry);
+    }
+    return count;
+}
+
+void Interface::drop(transport::Lane& lane) noexcept {
+    unlist(static_cast<Lane&>(lane));
+    auto node = lanes_.extract(static_cast<Lane&>(lane).worker);
+    if (node.mapped().may_be_read()) dropped_.insert(std::move(node));
+}
+
+void Interface::unlist(Lane& lane) {
+    lane.close();
+    std::erase(hot_, &lane);
+    std::erase(attached_, &lane);
+    handshakes_.forget(lane);
+}
+
+void Interface::reclaim(Lane& lane) {
+    lane.reclaim_blocks();
+    segment_.discard_channel(lane.number());
+}
+
+}  // namespace weft::transport::shm
