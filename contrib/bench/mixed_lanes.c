@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -15,7 +16,7 @@
 
 #include <weft/weft.h>
 
-enum { MOST_ROUNDS = 1000, SHM_PINGS = 20000, TCP_PINGS = 500, WINDOW = 16 };
+enum { MOST_ROUNDS = 1000, SHM_PINGS = 20000, TCP_PINGS = 500, WINDOW = 16, LONGEST = 1 << 20 };
 enum { PING, NOISE, LAST };
 
 typedef struct {
@@ -31,13 +32,15 @@ typedef struct {
     uint32_t source;
     long answers;
     bool has_stopped;
-    char buffer[8];
+    size_t noise_size;
     weft_tag_info_t info;
     weft_request_t* receive;
 } flow_t;
 
 static int line;
 static bool leads;
+static char message[LONGEST];
+static char buffers[2][LONGEST];
 
 static weft_status_t must(weft_status_t status) {
     if (status >= 0) return status;
@@ -78,8 +81,8 @@ static flow_t new_flow(node_t node, uint32_t source) {
 }
 
 static void say(const flow_t* flow, uint64_t tag) {
-    static const char message[8];
-    must(weft_tag_send(flow->endpoint, message, sizeof message, tag, flow->source, NULL, NULL));
+    must(weft_tag_send(flow->endpoint, message, tag == NOISE ? flow->noise_size : 8, tag, flow->source, NULL,
+                       NULL));
 }
 
 /* Takes the messages that have come. The leader keeps noise going, and the other side answers all. */
@@ -88,7 +91,7 @@ static void serve(flow_t* flow) {
     for (int taken = 0; taken < WINDOW && !flow->has_stopped; taken++) {
         const weft_status_t status = flow->receive != NULL
                                          ? weft_request_test(flow->receive)
-                                         : weft_tag_recv(flow->worker, flow->buffer, sizeof flow->buffer,
+                                         : weft_tag_recv(flow->worker, buffers[flow->source], LONGEST,
                                                          &filter, &flow->info, NULL, &flow->receive);
         if (must(status) == WEFT_IN_PROGRESS) return;
         weft_request_free(flow->receive);
@@ -125,16 +128,20 @@ typedef struct {
     bool has_tcp_peer;
     bool times_tcp;
     int window; /* of shared-memory messages meanwhile */
+    int size;
     int baseline;
 } row_t;
 
 static const row_t rows[] = {
-    {"shm, with TCP off", "WEFT_TLS=self,shm", false, false, 0, 0},
-    {"shm, with TCP on", "WEFT_TLS=all", false, false, 0, 0},
-    {"shm, with an idle TCP peer", "WEFT_TLS=all", true, false, 0, 0},
-    {"TCP, with an idle shm peer", "WEFT_TLS=all", true, true, 0, 3},
-    {"TCP, beside a shm ping-pong", "WEFT_TLS=all", true, true, 1, 3},
-    {"TCP, beside a shm stream", "WEFT_TLS=all", true, true, WINDOW, 3},
+    {"shm, with TCP off", "WEFT_TLS=self,shm", false, false, 0, 0, 0},
+    {"shm, with TCP on", "WEFT_TLS=all", false, false, 0, 0, 0},
+    {"shm, with an idle TCP peer", "WEFT_TLS=all", true, false, 0, 0, 0},
+    {"TCP, with an idle shm peer", "WEFT_TLS=all", true, true, 0, 0, 3},
+    {"TCP, beside a shm ping-pong", "WEFT_TLS=all", true, true, 1, 8, 3},
+    {"TCP, beside a shm stream of 8 B", "WEFT_TLS=all", true, true, WINDOW, 8, 3},
+    {"TCP, beside a shm stream of 4 KiB", "WEFT_TLS=all", true, true, WINDOW, 4 << 10, 3},
+    {"TCP, beside a shm stream of 64 KiB", "WEFT_TLS=all", true, true, WINDOW, 64 << 10, 3},
+    {"TCP, beside a shm stream of 1 MiB", "WEFT_TLS=all", true, true, 2, LONGEST, 3},
 };
 enum { ROWS = sizeof rows / sizeof *rows };
 
@@ -147,6 +154,7 @@ static double measure(const row_t* row) {
     if (row->has_tcp_peer) latency(&tcp, 1, NULL, 0);
     double result = latency(&shm, row->times_tcp ? 1 : SHM_PINGS, NULL, 0);
     shm.has_stopped = false;
+    shm.noise_size = (size_t)row->size;
     if (row->times_tcp) result = latency(&tcp, TCP_PINGS, row->window != 0 ? &shm : NULL, row->window);
     char done = 0;
     if (write(line, &done, 1) != 1 || read(line, &done, 1) != 1) exit(1);
@@ -186,6 +194,7 @@ int main(int argc, char** argv) {
     line = ends[leads];
     close(ends[!leads]);
     take_core(leads);
+    memset(message, 1, sizeof message);
     for (size_t round = 0; round < rounds; round++) {
         for (int row = 0; row < ROWS; row++) {
             times[row][round] = measure(&rows[row]);

@@ -33,7 +33,7 @@ unsigned send_fragments(Peer& peer, Request& send, wire::Id message, RequestId r
                  peer.profile->max_buffered);
     // A pack callback may be unable to stop where a truncating receiver does, so that one drops the excess.
     const std::size_t end = send.payload.is_generic() ? send.payload.length() : transfer.end;
-    const std::size_t end_of_turn = transfer.offset + bytes_per_turn;
+    const std::size_t end_of_turn = transfer.offset + (peer.needs_short_steps() ? 1 : bytes_per_turn);
     unsigned count = 0;
     for (; !has_sent_all(send) && transfer.offset < end_of_turn; count++) {
         if (send.result != WEFT_OK) {

@@ -31,6 +31,10 @@ void Peer::update_limits() {
     buffered_limit = open ? limits.buffered_eager : 0;
 }
 
+bool Peer::needs_short_steps() const {
+    return (profile->capabilities & transport::can::share_copy) != 0 && worker.is_in_dialogue();
+}
+
 void Peer::advise(Advice advice) {
     advice_wanted = advice;
     if (advice_sent != advice && !has_ended() && send_advice() == 0) wake();

@@ -80,6 +80,10 @@ public:
     // Whether an eager message may skip the queue.
     bool is_clear() const { return is_connected() && !advice_taken.throttle && envelopes.empty(); }
 
+    // Whether large messages should move one fragment at a time: a direct copy between two processes is
+    // fastest in chunks that take several network round trips.
+    bool needs_short_steps() const;
+
     void advise(Advice advice);
     static transport::Then on_advice(Peer& peer, transport::Header header, const std::byte* payload,
                                      std::size_t size);

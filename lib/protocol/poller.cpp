@@ -41,11 +41,25 @@ void Poller::sort() {
     countdown_ = 0;
 }
 
+void Poller::note_found() {
+    visits_in_vain_ = 0;
+    resting_ = false;
+    has_heard_ = true;
+}
+
+void Poller::note_sent() {
+    visits_in_vain_ = 0;
+    countdown_ = 1;
+    if (!std::exchange(has_heard_, false)) return;
+    const Clock::time_point now = Clock::now();
+    turns_ = now - std::exchange(latest_turn_, now) < longest_turn ? std::min(turns_ + 1, enough_turns) : 0;
+}
+
 unsigned Poller::poll_all() {
     unsigned count = 0;
     for (Interface* interface : all_) {
         const unsigned found = interface->progress();
-        if (found != 0 && interface->polling() == Polling::costly) hurry();
+        if (found != 0 && interface->polling() == Polling::costly) note_found();
         count += found;
     }
     sort();
@@ -57,8 +71,7 @@ unsigned Poller::poll_all() {
     unsigned count = 0;
     for (Interface* interface : costly_) count += interface->progress();
     if (count != 0) {
-        visits_in_vain_ = 0;
-        resting_ = false;
+        note_found();
     } else if (cheap_work_ != 0) {
         visits_in_vain_ = std::min(visits_in_vain_ + 1, most_visits_in_vain);
     }

@@ -15,8 +15,8 @@ public:
         unsigned count = 0;
         for (transport::Interface* interface : cheap_) count += interface->progress();
         cheap_work_ += count;
-        // The caller may be waiting for what has just come.
-        if (--countdown_ <= 0 && (count == 0 || countdown_ < -most_postponed)) [[unlikely]]
+        // The caller may be waiting for what has just come, so a visit gives way to that once.
+        if (--countdown_ <= 0 && (count == 0 || countdown_ < 0)) [[unlikely]]
             count += poll_costly();
         return count;
     }
@@ -24,10 +24,13 @@ public:
     // After an event.
     unsigned poll_all();
 
-    // A costly interface expects something.
-    void hurry() {
-        visits_in_vain_ = 0;
-        countdown_ = 0;
+    // A costly interface expects an answer, or has more to write.
+    void note_sent();
+
+    // Whether sends and arrivals on costly interfaces have been following each other closely. Each long step
+    // on another interface would then hold up that exchange.
+    bool is_in_dialogue() const {
+        return turns_ == enough_turns && Clock::now() - latest_turn_ < longest_turn;
     }
 
     // As Interface::arm.
@@ -36,9 +39,11 @@ public:
     Assisted assist() noexcept;
 
 private:
-    static constexpr int most_postponed = 8;
+    static constexpr unsigned enough_turns = 32;
+    static constexpr Clock::duration longest_turn = std::chrono::microseconds(500);
 
     unsigned poll_costly();
+    void note_found();
     void sort();
 
     std::vector<transport::Interface*> cheap_;
@@ -47,6 +52,9 @@ private:
     unsigned visits_in_vain_ = 0;
     unsigned idle_polls_ = 0;  // since the last cheap work
     bool resting_ = false;
+    bool has_heard_ = false;  // since the last send
+    unsigned turns_ = 0;
+    Clock::time_point latest_turn_;
     std::vector<transport::Interface*> costly_;
     std::vector<transport::Interface*> all_;
     Backstop& backstop_;

@@ -51,7 +51,7 @@ static_assert(sizeof(EagerStart) == 8);
 struct Announce {
     RequestId send;
     std::uint64_t length;
-    std::uint64_t address;  // 0 unless the message is contiguous
+    std::uint64_t address;  // 0 unless the receiver may copy from it
 };
 static_assert(sizeof(Announce) == 24);
 

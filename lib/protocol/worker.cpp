@@ -216,7 +216,7 @@ void Worker::lane_ended(void* owner, transport::Lane& lane, const transport::End
 }
 
 void Worker::expect_work() noexcept {
-    poller_.hurry();
+    poller_.note_sent();
     wakeup.note_work();
 }
 

@@ -37,6 +37,8 @@ public:
     // Returns false if there was something to do, or still is. Otherwise an event will tell of the next work.
     bool prepare_to_sleep();
 
+    bool is_in_dialogue() const { return poller_.is_in_dialogue(); }
+
     void cancel(Request& request);
 
     transport::Traffic traffic(std::size_t device) const;

@@ -141,5 +141,27 @@ TEST_F(Polling, TcpMessageArrivesBesideABusyLocalPeerWithinFewPollsAfterAnySilen
     }
 }
 
+TEST_F(Polling, LargeLocalMessagesAreStagedDuringATcpDialogueOnly) {
+    weft_endpoint_t* to_near = node.reach(near.address());
+    weft_endpoint_t* to_far = node.reach(far.address());
+    Buffer message(1 * MiB, 1);
+    const auto offers_direct_copy = [&] {
+        auto& sent = node.send(to_near, message, 0);
+        weft_message_t* announced = nullptr;
+        arrival(near, anything, &announced);
+        const bool offered = reinterpret_cast<protocol::Unexpected*>(announced)->address != 0;
+        Buffer buffer(message.size());
+        EXPECT_TRUE(wait(near.receive(buffer, announced)) == WEFT_OK && wait(sent) == WEFT_OK &&
+                    buffer.holds(1));
+        return offered;
+    };
+    // A slow moment ends the dialogue, and then it starts again.
+    for (const Clock::time_point deadline = Clock::now() + 60s;
+         !node.inside().is_in_dialogue() || offers_direct_copy();)
+        ASSERT_TRUE(delivers(node, to_far, far) && Clock::now() < deadline);
+    std::this_thread::sleep_for(5ms);
+    EXPECT_TRUE(offers_direct_copy());
+}
+
 }  // namespace
 }  // namespace weft::test

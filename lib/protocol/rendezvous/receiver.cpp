@@ -18,7 +18,8 @@ void choose_method(Peer& peer, Request& receive) {
     const std::optional<CopyMethod> pinned = peer.worker.context.settings.copy_method;
     const bool can_share = (peer.profile->capabilities & transport::can::share_copy) != 0;
     if (transfer.remote_address == 0 || !receive.payload.is_contiguous() || pinned == CopyMethod::staged ||
-        (!pinned && transfer.length < MethodChoice::least_length) || !peer.lane->can_copy_directly()) {
+        (!pinned && (transfer.length < MethodChoice::least_length || peer.needs_short_steps())) ||
+        !peer.lane->can_copy_directly()) {
         transfer.method = CopyMethod::staged;
     } else if (!can_share) {
         transfer.method = CopyMethod::receiver;
@@ -83,7 +84,8 @@ Then settle(Peer& peer, Request& receive, std::size_t bytes) {
     receive.transfer.unsettled -= bytes;
     if (receive.stage != Stage::awaiting) return Then::go_on;
     if (receive.transfer.method == CopyMethod::staged) peer.bytes_awaited -= bytes;
-    if (receive.transfer.unsettled != 0) return peer.pulls.empty() ? Then::go_on : Then::pause;
+    if (receive.transfer.unsettled != 0)
+        return peer.pulls.empty() && !peer.needs_short_steps() ? Then::go_on : Then::pause;
     finish_receive(receive);
     return Then::pause;
 }

@@ -46,9 +46,10 @@ bool announce(Peer& peer, Request& send) {
         return false;
     }
     requests.assign_id(send);
-    const wire::Announce body{
-        send.transfer.id, length,
-        send.payload.is_contiguous() ? reinterpret_cast<std::uint64_t>(send.payload.bytes()) : 0};
+    const bool may_copy_directly = send.payload.is_contiguous() &&
+                                   (peer.worker.context.settings.copy_method || !peer.needs_short_steps());
+    const wire::Announce body{send.transfer.id, length,
+                              may_copy_directly ? reinterpret_cast<std::uint64_t>(send.payload.bytes()) : 0};
     std::memcpy(room.data(), &body, sizeof body);
     peer.lane->commit(wire::announce, send.envelope(), size);
     send.stage = Stage::announced;
