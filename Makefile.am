@@ -6,7 +6,7 @@ AM_CXXFLAGS = -std=c++20 $(WEFT_WARNING_FLAGS) $(WEFT_SANITIZE_FLAGS)
 AM_LDFLAGS = $(WEFT_SANITIZE_FLAGS)
 ARFLAGS = cr
 
-pkginclude_HEADERS = include/weft/weft.h
+pkginclude_HEADERS = include/weft/weft.h include/weft/transport.h
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = weft.pc
 

@@ -54,7 +54,9 @@ typedef enum weft_status {
     WEFT_ERR_DATATYPE = -13,    /* a pack or unpack callback failed */
     WEFT_ERR_WOULD_BLOCK = -14, /* only with WEFT_OP_IMMEDIATE */
     WEFT_ERR_REJECTED = -15,    /* a server turned the connection down */
-    WEFT_ERR_ADDRESS = -16      /* a socket address is in use, or is not this host's */
+    WEFT_ERR_ADDRESS = -16,     /* a socket address is in use, or is not this host's */
+    WEFT_ERR_NO_HANDLER = -17,  /* the receiver has none for the message's id */
+    WEFT_ERR_NO_RESOURCE = -18  /* transport level: nothing was done; try again after some progress */
 } weft_status_t;
 
 const char* weft_status_string(weft_status_t status);
@@ -106,6 +108,7 @@ typedef struct weft_device_info {
     double bandwidth;            /* estimated, in bytes per second */
     int32_t numa_node;           /* that the device is attached to, or -1 */
     uint32_t numa_distance;      /* from the thread that created the context: 10 is local, 0 unknown */
+    size_t domain;               /* the index of its memory domain; see weft/transport.h */
 } weft_device_info_t;
 
 typedef struct weft_host_info {
@@ -136,6 +139,7 @@ typedef struct weft_worker_params {
     size_t size;
     uint64_t thread_mode; /* a weft_thread_mode_t */
     uint64_t flags;       /* WEFT_WORKER_* */
+    size_t am_alignment;  /* of the data that handlers get: a power of two, up to max_am_alignment */
 } weft_worker_params_t;
 
 weft_status_t weft_worker_create(weft_context_t* context, const weft_worker_params_t* params,
@@ -147,10 +151,20 @@ void weft_worker_destroy(weft_worker_t* worker);
 /* The bytes that a peer needs to reach this worker. They last as long as the worker. */
 weft_status_t weft_worker_address(weft_worker_t* worker, const void** address, size_t* length);
 
-/* Both move communication on, run completion callbacks, and return 0 if nothing happened. The second
- * is for wait loops: it gives the CPU away when the worker stays idle. */
+typedef struct weft_worker_info {
+    size_t size;
+    size_t max_am_header;    /* bytes */
+    size_t max_am_alignment; /* bytes */
+} weft_worker_info_t;
+
+weft_status_t weft_worker_query(weft_worker_t* worker, weft_worker_info_t* info);
+
+/* Both move communication on, run handlers and completion callbacks, and return 0 if nothing happened. The
+ * second is for wait loops: it gives the CPU away when the worker stays idle. */
 unsigned weft_worker_progress(weft_worker_t* worker);
 unsigned weft_worker_progress_or_yield(weft_worker_t* worker);
+
+/* ---- Counters ---- */
 
 /* What one of the context's devices has carried for a worker, weft's own messages included. */
 typedef struct weft_traffic_info {
@@ -163,6 +177,33 @@ typedef struct weft_traffic_info {
 
 /* `index` is as in weft_context_query_device. */
 weft_status_t weft_worker_query_traffic(weft_worker_t* worker, size_t index, weft_traffic_info_t* info);
+
+/* The program's messages, and the bytes of their payloads. */
+typedef struct weft_tally {
+    uint64_t messages;
+    uint64_t bytes;
+} weft_tally_t;
+
+typedef struct weft_counters {
+    size_t size;
+    const char* transport; /* a lane's or an interface's; NULL for a worker */
+    const char* device;
+    uint64_t bytes_sent; /* as in weft_traffic_info_t */
+    uint64_t bytes_received;
+    weft_tally_t sent_short;
+    weft_tally_t sent_buffered;
+    weft_tally_t sent_zero_copy;
+    weft_tally_t sent_rendezvous;
+    weft_tally_t received_eager;
+    weft_tally_t received_rendezvous;
+    weft_tally_t unexpected; /* of the received ones: no receive or handler was there for them */
+    uint64_t retries;        /* the times that a lane could not take a message */
+} weft_counters_t;
+
+weft_status_t weft_worker_query_counters(weft_worker_t* worker, weft_counters_t* counters);
+
+/* The lanes to the endpoint's peer, the one for messages first. WEFT_NONE past the last. */
+weft_status_t weft_endpoint_query_counters(weft_endpoint_t* endpoint, size_t lane, weft_counters_t* counters);
 
 /* ---- Wake-up ---- */
 
@@ -213,6 +254,11 @@ typedef void (*weft_callback_t)(void* user_data, weft_status_t status);
 #define WEFT_OP_DEFER 0x4U     /* a send may wait for others, until the next progress or about 1 ms */
 #define WEFT_OP_FORCE 0x8U     /* a close cancels the endpoint's sends, and does not wait */
 
+#define WEFT_OP_NOT_IMMEDIATE 0x10U /* never WEFT_OK: a success always comes as a completion */
+#define WEFT_OP_EAGER 0x20U         /* an active message reaches its handler with its data */
+#define WEFT_OP_RENDEZVOUS 0x40U    /* an active message's data waits until the receiver asks for it */
+#define WEFT_OP_WAIT_ALL 0x80U      /* a stream receive completes only once its buffer is full */
+
 typedef struct weft_op_params {
     size_t size;
     uint64_t flags;                  /* WEFT_OP_* */
@@ -239,6 +285,9 @@ typedef struct weft_endpoint_params {
     /* Runs once if the endpoint fails. An endpoint that has it connects at once, not at its first use. */
     weft_callback_t on_error;
     void* user_data;
+    /* Below 2^32. For streams and replies, the endpoint pairs with the peer's one that has the same channel.
+     * Clients and servers pair by themselves, and leave it at 0. */
+    uint64_t channel;
 } weft_endpoint_params_t;
 
 weft_status_t weft_endpoint_create(weft_worker_t* worker, const void* address, size_t length,
@@ -246,6 +295,9 @@ weft_status_t weft_endpoint_create(weft_worker_t* worker, const void* address, s
 
 /* WEFT_IN_PROGRESS while it connects, the error once it has failed, and otherwise WEFT_OK. */
 weft_status_t weft_endpoint_status(weft_endpoint_t* endpoint);
+
+/* The one from its parameters. */
+void* weft_endpoint_user_data(weft_endpoint_t* endpoint);
 
 /* Writes the endpoint's lanes and protocols for a person to read, cut to `size` bytes with the final 0.
  * Unless it is NULL, `length` receives the length of the whole text. */
@@ -324,6 +376,75 @@ weft_status_t weft_tag_probe(weft_worker_t* worker, const weft_tag_filter_t* fil
 weft_status_t weft_tag_recv_message(weft_worker_t* worker, void* buffer, size_t count,
                                     weft_message_t* message, weft_tag_info_t* info,
                                     const weft_op_params_t* params, weft_request_t** request);
+
+/* ---- Active messages ---- */
+
+/* Names data that weft holds for the program. It is never 0, and one that is used up gives an error. */
+typedef uint64_t weft_handle_t;
+
+#define WEFT_AM_KEEPABLE 0x1U   /* the handler may return WEFT_IN_PROGRESS */
+#define WEFT_AM_RENDEZVOUS 0x2U /* the data is still at the sender, and weft_am_recv fetches it */
+
+/* It lasts for the handler's call, as does the header. Later releases may add members. */
+typedef struct weft_am_message {
+    uint32_t id;
+    uint32_t flags; /* WEFT_AM_* */
+    const void* header;
+    size_t header_length;
+    const void* data; /* NULL for a rendezvous */
+    size_t length;
+    weft_handle_t handle;
+    weft_endpoint_t* reply; /* with WEFT_HANDLER_REPLY */
+} weft_am_message_t;
+
+/* WEFT_IN_PROGRESS keeps the data and the handle, until weft_am_recv or weft_am_release. Any other status
+ * drops them, and completes the sender of a rendezvous. A handler may call anything, but cannot wait. */
+typedef weft_status_t (*weft_am_handler_t)(void* user_data, const weft_am_message_t* message);
+
+#define WEFT_HANDLER_KEEP 0x1U  /* every message is keepable, which may cost a copy */
+#define WEFT_HANDLER_REPLY 0x2U /* every message comes with an endpoint to its sender */
+#define WEFT_HANDLER_WHOLE 0x4U /* every message comes with its data: weft fetches a rendezvous first */
+
+typedef struct weft_handler_params {
+    size_t size;
+    uint64_t flags; /* WEFT_HANDLER_* */
+    void* user_data;
+} weft_handler_params_t;
+
+/* Replaces the id's handler. NULL removes it. */
+weft_status_t weft_am_set_handler(weft_worker_t* worker, uint16_t id, weft_am_handler_t handler,
+                                  const weft_handler_params_t* params);
+
+/* The header may be reused as soon as the call returns. */
+weft_status_t weft_am_send(weft_endpoint_t* endpoint, uint16_t id, const void* header, size_t header_length,
+                           const void* buffer, size_t count, const weft_op_params_t* params,
+                           weft_request_t** request);
+
+/* Both use the handle up, in its handler or later. `status` completes the sender of a rendezvous. */
+weft_status_t weft_am_recv(weft_worker_t* worker, weft_handle_t handle, void* buffer, size_t count,
+                           const weft_op_params_t* params, weft_request_t** request);
+weft_status_t weft_am_release(weft_worker_t* worker, weft_handle_t handle, weft_status_t status);
+
+/* ---- Streams ---- */
+
+weft_status_t weft_stream_send(weft_endpoint_t* endpoint, const void* buffer, size_t count,
+                               const weft_op_params_t* params, weft_request_t** request);
+
+/* Takes what is there, at least one byte. `length` receives how many, also on an error. It may be NULL;
+ * otherwise it must last until the receive completes. */
+weft_status_t weft_stream_recv(weft_endpoint_t* endpoint, void* buffer, size_t count, size_t* length,
+                               const weft_op_params_t* params, weft_request_t** request);
+
+/* Takes the next bytes where they lie, without making progress; WEFT_NONE if there are none. They last until
+ * weft_stream_release, also if the endpoint closes. */
+weft_status_t weft_stream_recv_in_place(weft_endpoint_t* endpoint, const void** data, size_t* length,
+                                        weft_handle_t* handle);
+weft_status_t weft_stream_release(weft_worker_t* worker, weft_handle_t handle);
+
+/* Gives up to `capacity` endpoints whose streams hold bytes, in turn, without making progress. WEFT_NONE if
+ * there is none. */
+weft_status_t weft_stream_poll(weft_worker_t* worker, weft_endpoint_t** endpoints, size_t capacity,
+                               size_t* count);
 
 #ifdef __GNUC__
 #pragma GCC visibility pop

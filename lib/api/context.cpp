@@ -48,6 +48,7 @@ weft_status_t weft_context_query_device(weft_context_t* context, size_t index, w
         require(context != nullptr, "weft_context_query_device needs a context");
         if (index >= from(context)->inventory.devices.size()) return WEFT_NONE;
         const transport::Device& device = from(context)->inventory.devices[index];
+        const auto& allowed = from(context)->inventory.allowed;
         return write(info, {.size = 0,
                             .transport = device.transport->name,
                             .name = device.name.c_str(),
@@ -61,7 +62,9 @@ weft_status_t weft_context_query_device(weft_context_t* context, size_t index, w
                             .overhead = device.profile.costs.overhead.count(),
                             .bandwidth = device.profile.costs.bandwidth,
                             .numa_node = device.numa_node,
-                            .numa_distance = device.numa_distance});
+                            .numa_distance = device.numa_distance,
+                            .domain = static_cast<std::size_t>(std::ranges::find(allowed, device.transport) -
+                                                               allowed.begin())});
     });
 }
 

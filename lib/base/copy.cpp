@@ -1,6 +1,9 @@
 // Copying more than a cache line.
 #include "base/copy.h"
 
+#include <algorithm>
+#include <cstdint>
+
 #include "base/units.h"
 
 #ifdef __x86_64__
@@ -38,6 +41,11 @@ void copy_long(std::byte* to, const std::byte* from, std::size_t size) {
 }
 
 void copy_past_cache(std::byte* to, const std::byte* from, std::size_t size) {
+    const std::size_t to_line = std::min(-reinterpret_cast<std::uintptr_t>(to) % cache_line, size);
+    copy_bytes(to, from, to_line);
+    to += to_line;
+    from += to_line;
+    size -= to_line;
     const std::size_t whole_lines = size / cache_line * cache_line;
 #pragma GCC unroll 4
     for (std::size_t at = 0; at < whole_lines; at += sizeof(__m128i)) {

@@ -6,7 +6,7 @@
 
 namespace weft {
 
-// `to` starts a cache line. The bytes go to memory, and are visible before any later store.
+// The bytes go to memory, and are visible before any later store.
 void copy_past_cache(std::byte* to, const std::byte* from, std::size_t size);
 
 // `size` is at least a cache line.

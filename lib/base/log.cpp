@@ -47,7 +47,7 @@ Log::Log(const Settings& settings) : level_(settings.log_level), host_(host_name
 }
 
 void Log::write(LogLevel level, const char* pattern, ...) const noexcept {
-    constexpr std::array labels{"error", "warning", "info", "debug"};
+    constexpr std::array labels{"error", "warning", "info", "debug", "trace"};
     if (level > level_) return;
     std::array<char, 1024> line{};
     std::size_t length = std::snprintf(line.data(), line.size(), "weft %s:%d %s: ", host_.c_str(), getpid(),
@@ -61,12 +61,20 @@ void Log::write(LogLevel level, const char* pattern, ...) const noexcept {
     std::ignore = ::write(file_ ? file_.get() : STDERR_FILENO, line.data(), length);
 }
 
-void Log::report_once(const std::string& heading, const std::string& lines) {
-    const std::lock_guard lock(mutex_);
-    if (!warned_.insert(lines).second) return;
+void Log::report(const std::string& heading, const std::string& lines) const {
     const std::string text =
         format("weft %s:%d %s\n%s", host_.c_str(), getpid(), heading.c_str(), lines.c_str());
     std::ignore = ::write(file_ ? file_.get() : STDERR_FILENO, text.data(), text.size());
+}
+
+void Log::report_once(const std::string& heading, const std::string& lines) {
+    const std::lock_guard lock(mutex_);
+    if (warned_.insert(lines).second) report(heading, lines);
+}
+
+void Log::warn_of_current_exception() noexcept {
+    report_current_exception();
+    warn_once(last_error());
 }
 
 void Log::warn_once(const char* sentence) noexcept {

@@ -20,7 +20,11 @@ public:
 
     void warn_once(const char* sentence) noexcept;
 
-    // Writes a heading and the lines under it at any level, unless the same lines were written before.
+    // In a catch block.
+    [[gnu::cold]] void warn_of_current_exception() noexcept;
+
+    // Both write a heading and the lines under it, at any level. The second does not repeat the same lines.
+    void report(const std::string& heading, const std::string& lines) const;
     void report_once(const std::string& heading, const std::string& lines);
 
 private:

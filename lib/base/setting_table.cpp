@@ -172,11 +172,16 @@ constexpr std::array table = std::to_array<SettingDefinition>({
      "Peers that are reached alike are logged once.",
      [](std::string_view text, Settings& settings) { return parse_switch(text, settings.print_protocols); }},
 
-    {"WEFT_LOG_LEVEL", "warn", "error, warn, info or debug",
+    {"WEFT_PRINT_COUNTERS", "n", "y or n",
+     "Whether to log the counters of each lane when it ends, and those of each worker and interface when it "
+     "is destroyed, whatever WEFT_LOG_LEVEL is.",
+     [](std::string_view text, Settings& settings) { return parse_switch(text, settings.print_counters); }},
+
+    {"WEFT_LOG_LEVEL", "warn", "error, warn, info, debug or trace",
      "How much weft logs. info adds each connection and its end, and the bytes that each device carried; "
-     "debug adds the copy method of each rendezvous.",
+     "debug adds the copy method of each rendezvous; trace adds each packet that is sent or received.",
      [](std::string_view text, Settings& settings) {
-         return parse_choice<LogLevel>(text, std::array{"error", "warn", "info", "debug"},
+         return parse_choice<LogLevel>(text, std::array{"error", "warn", "info", "debug", "trace"},
                                        settings.log_level);
      }},
 

@@ -13,7 +13,7 @@
 
 namespace weft {
 
-enum class LogLevel { error, warn, info, debug };
+enum class LogLevel { error, warn, info, debug, trace };
 
 // How the payload of a rendezvous moves.
 enum class CopyMethod : unsigned char { both, staged, receiver };
@@ -46,6 +46,7 @@ struct Settings {
     PortRange tcp_ports;
     std::chrono::milliseconds tcp_linger{};
     bool print_protocols = false;
+    bool print_counters = false;
     LogLevel log_level = LogLevel::warn;
     std::string log_file;
 

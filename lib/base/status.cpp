@@ -47,6 +47,13 @@ Wording wording_of(Status status) {
         return {"would block", "the operation cannot finish now; repeat it without WEFT_OP_IMMEDIATE"};
     case WEFT_ERR_REJECTED: return {"rejected by the server"};
     case WEFT_ERR_ADDRESS: return {"socket address unavailable"};
+    case WEFT_ERR_NO_HANDLER:
+        return {"no handler",
+                "the receiver has no handler for the message's id; it must call weft_am_set_handler first"};
+    case WEFT_ERR_NO_RESOURCE:
+        return {
+            "no resource",
+            "the lane cannot take the message now; make progress and try again, or use weft_lane_enqueue"};
     }
     return {"unknown status"};
 }

@@ -17,7 +17,8 @@ constexpr std::size_t bytes_per_turn = 128 * KiB;
 unsigned lend_fragments(Peer& peer, Request& send, wire::Id message) {
     Transfer& transfer = send.transfer;
     const std::size_t size = std::min(transfer.end - transfer.offset, peer.profile->max_bulk);
-    if (!peer.lane->lend(message, {0, wire::good}, {send.payload.bytes() + transfer.offset, size})) return 0;
+    if (!peer.lane->lend(message, {0, wire::good}, {}, {send.payload.bytes() + transfer.offset, size}))
+        return 0;
     transfer.offset += size;
     return 1;
 }

@@ -5,8 +5,6 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
-#include "protocol/worker.h"
-
 namespace weft::protocol {
 namespace {
 
@@ -17,8 +15,8 @@ void silence(const Descriptor& bell) {
 
 }  // namespace
 
-Wakeup::Wakeup(Worker& worker, const Events& events, bool enabled, bool shared)
-    : shared_(shared), worker_(worker), events_(events) {
+Wakeup::Wakeup(Gate& gate, std::function<bool()> prepare, const Events& events, bool enabled, bool shared)
+    : shared_(shared), gate_(gate), prepare_(std::move(prepare)), events_(events) {
     if (!enabled) return;
     constexpr const char* action = "create a wake-up descriptor";
     bell_ = Descriptor(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), action);
@@ -44,8 +42,8 @@ void Wakeup::signal() {
 }
 
 bool Wakeup::try_arm() {
-    const Gate::Pass pass(worker_.gate);
-    if (!worker_.prepare_to_sleep()) {
+    const Gate::Pass pass(gate_);
+    if (!prepare_()) {
         note_progress();
         return false;
     }

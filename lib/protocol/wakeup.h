@@ -1,5 +1,5 @@
-// Sleeping until a worker has something to do. Its descriptor is readable while the worker's events are, and
-// after a signal.
+// Sleeping until a worker or an interface has something to do. Its descriptor is readable while their events
+// are, and after a signal.
 #pragma once
 
 #include <condition_variable>
@@ -7,14 +7,15 @@
 #include <optional>
 
 #include "base/events.h"
+#include "base/gate.h"
 
 namespace weft::protocol {
 
-class Worker;
-
 class Wakeup {
 public:
-    Wakeup(Worker& worker, const Events& events, bool enabled, bool shared);
+    // `prepare` runs inside the gate. It returns false if there was something to do, or still is; otherwise
+    // an event will tell of the next work.
+    Wakeup(Gate& gate, std::function<bool()> prepare, const Events& events, bool enabled, bool shared);
 
     bool is_enabled() const { return static_cast<bool>(epoll_); }
     int descriptor() const { return epoll_.get(); }
@@ -49,7 +50,8 @@ private:
     bool armed_ = false;
     const bool shared_;
     std::atomic<bool> signalled_ = false;
-    Worker& worker_;
+    Gate& gate_;
+    std::function<bool()> prepare_;
     const Events& events_;
     Descriptor bell_;
     Descriptor signal_bell_;  // only if shared: a thread that waits for a request must not silence a signal

@@ -13,7 +13,8 @@ Worker::Worker(Context& owner, weft_thread_mode_t mode, bool may_sleep)
       context(owner),
       identity(wireup::new_identity(owner.host)),
       events(owner.helper),
-      wakeup(*this, events, may_sleep, mode == WEFT_THREAD_MULTI),
+      wakeup(
+          gate, [this] { return prepare_to_sleep(); }, events, may_sleep, mode == WEFT_THREAD_MULTI),
       backstop(owner.helper, gate, [this] { return poller_.assist(); }),
       station(owner.inventory,
               {owner.settings, owner.log, owner.topology, events, backstop, identity, *this, may_sleep},
@@ -62,12 +63,6 @@ Worker::~Worker() {
     }
 }
 
-// No step changes anything before it has its memory, so the next call repeats it.
-void Worker::warn_of_current_exception() const {
-    report_current_exception();
-    context.log.warn_once(last_error());
-}
-
 void Worker::poll() {
     if (poll_interfaces() != 0) wakeup.note_work();
 }
@@ -89,7 +84,7 @@ bool Worker::prepare_to_sleep() {
         idle = attend() + advance_peers() == 0 && poller_.arm() && advance_peers() == 0 &&
                !requests.has_callbacks();
     } catch (...) {
-        warn_of_current_exception();
+        context.log.warn_of_current_exception();
     }
     // The helper may be slower to notice the next event than the sleeper is.
     events.set_pending();
@@ -107,7 +102,7 @@ template <bool may_yield>
             if (!busy_peers.empty()) [[unlikely]]
                 count += advance_peers();
         } catch (...) {
-            warn_of_current_exception();
+            context.log.warn_of_current_exception();
         }
         if (count != 0) wakeup.note_progress();
         has_callbacks = requests.has_callbacks();

@@ -34,9 +34,6 @@ public:
     // The same, until every lane has been read to its end. Peers that keep sending cut that short.
     void catch_up();
 
-    // Returns false if there was something to do, or still is. Otherwise an event will tell of the next work.
-    bool prepare_to_sleep();
-
     bool is_in_dialogue() const { return poller_.is_in_dialogue(); }
 
     void cancel(Request& request);
@@ -65,7 +62,7 @@ private:
     unsigned step();
     unsigned poll_interfaces();
     unsigned attend();
-    [[gnu::cold]] void warn_of_current_exception() const;
+    bool prepare_to_sleep();
     unsigned advance_peers();
     unsigned run_callbacks();
 

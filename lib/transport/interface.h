@@ -73,16 +73,20 @@ public:
     virtual std::span<std::byte> reserve(std::size_t size) = 0;
     virtual void commit(MessageId id, Header header, std::size_t size) = 0;
 
-    // Copies contiguous bytes into all of the reserved room, in the way that suits the path to the peer.
+    // Copies contiguous bytes into the reserved room, up to its end, in the way that suits the path to the
+    // peer.
     virtual void fill(std::span<std::byte> room, const std::byte* from) {
         copy_bytes(room.data(), from, room.size());
     }
 
     // can::lend. Messages that come while the lane holds may wait there, until a flush, a progress or the
     // backstop. A lent payload must stay as it is until flush has returned its ticket or a later
-    // one. It has at most max_buffered bytes, or max_bulk if the message is divisible.
+    // one. It arrives behind its prefix, which is copied. The two have at most max_buffered bytes, or
+    // max_bulk if the message is divisible.
     virtual void hold(bool /*on*/) {}
-    virtual bool lend(MessageId /*id*/, Header /*header*/, Bytes /*payload*/) { return false; }
+    virtual bool lend(MessageId /*id*/, Header /*header*/, Bytes /*prefix*/, Bytes /*payload*/) {
+        return false;
+    }
     virtual Ticket latest_ticket() const { return 0; }
     virtual Ticket flush() { return 0; }
 

@@ -70,7 +70,7 @@ TEST_F(NetworkApi, BadArgumentsToWorkersAndEndpointsAreErrors) {
     EXPECT_EQ(weft_worker_query_traffic(node.worker, SIZE_MAX, &traffic), WEFT_NONE);
     EXPECT_EQ(node.send(endpoint, {}, 0, 0, WEFT_OP_FORCE).status, WEFT_ERR_UNSUPPORTED);
     EXPECT_EQ(node.close(endpoint, WEFT_OP_DEFER).status, WEFT_ERR_UNSUPPORTED);
-    const weft_worker_params_t params{sizeof params, WEFT_THREAD_SINGLE, 2};
+    const weft_worker_params_t params{sizeof params, WEFT_THREAD_SINGLE, 2, 0};
     weft_worker_t* worker = nullptr;
     EXPECT_EQ(weft_worker_create(node.context, &params, &worker), WEFT_ERR_UNSUPPORTED);
     weft_worker_signal(node.worker);

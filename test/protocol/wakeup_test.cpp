@@ -186,7 +186,7 @@ TEST_P(WakeupTest, IdleRequestWaitSleeps) {
 }
 
 TEST_P(WakeupTest, WorkerWithoutWakeupRefusesToSleepAndStillWakesOthers) {
-    const weft_worker_params_t params{sizeof params, WEFT_THREAD_SINGLE, WEFT_WORKER_NO_WAKEUP};
+    const weft_worker_params_t params{sizeof params, WEFT_THREAD_SINGLE, WEFT_WORKER_NO_WAKEUP, 0};
     weft_worker_destroy(peer.worker);
     ASSERT_EQ(weft_worker_create(peer.context, &params, &peer.worker), WEFT_OK);
     int descriptor = -1;

@@ -27,13 +27,13 @@ void called(void* user_data, weft_caller_t* caller) {
 weft_endpoint_params_t params_of(Failure* failure) {
     return failure != nullptr
                ? failure->params()
-               : weft_endpoint_params_t{sizeof(weft_endpoint_params_t), nullptr, nullptr, nullptr};
+               : weft_endpoint_params_t{sizeof(weft_endpoint_params_t), nullptr, nullptr, nullptr, 0};
 }
 
 }  // namespace
 
 weft_endpoint_params_t Failure::params(const char* name) {
-    return {sizeof(weft_endpoint_params_t), name, failed, this};
+    return {sizeof(weft_endpoint_params_t), name, failed, this, 0};
 }
 
 Status Failure::wait() const {

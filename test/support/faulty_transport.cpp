@@ -4,6 +4,8 @@
 #include <map>
 #include <random>
 
+#include "transport/lane_wrapper.h"
+#include "transport/self/transport.h"
 #include "transport/shm/transport.h"
 #include "transport/tcp/transport.h"
 
@@ -20,46 +22,33 @@ private:
     std::minstd_rand engine_{1};
 };
 
-class FaultyLane final : public Lane {
+class FaultyLane final : public LaneWrapper {
 public:
-    FaultyLane(Lane& inner, Dice& dice) : inner_(inner), dice_(dice) {}
+    FaultyLane(Lane& inner, Dice& dice) : LaneWrapper(inner), dice_(dice) {}
 
     bool send_short(MessageId id, Header header, const void* payload, std::size_t size) override {
-        return !dice_.one_in(3) && inner_.send_short(id, header, payload, size);
+        return !dice_.one_in(3) && inner().send_short(id, header, payload, size);
     }
     std::span<std::byte> reserve(std::size_t size) override {
         if (dice_.one_in(3)) return {};
-        return inner_.reserve(dice_.one_in(4) ? std::min<std::size_t>(size, 1500) : size);
+        return inner().reserve(dice_.one_in(4) ? std::min<std::size_t>(size, 1500) : size);
     }
-    void commit(MessageId id, Header header, std::size_t size) override { inner_.commit(id, header, size); }
-    void fill(std::span<std::byte> room, const std::byte* from) override { inner_.fill(room, from); }
-    void hold(bool on) override { inner_.hold(on); }
-    bool lend(MessageId id, Header header, Bytes payload) override {
-        return !dice_.one_in(3) && inner_.lend(id, header, payload);
+    bool lend(MessageId id, Header header, Bytes prefix, Bytes payload) override {
+        return !dice_.one_in(3) && inner().lend(id, header, prefix, payload);
     }
-    Ticket latest_ticket() const override { return inner_.latest_ticket(); }
-    Ticket flush() override { return dice_.one_in(3) ? 0 : inner_.flush(); }
-    bool has_delivered(Ticket ticket) const override { return inner_.has_delivered(ticket); }
-    void withdraw() override { inner_.withdraw(); }
-    Traffic traffic() const override { return inner_.traffic(); }
-    std::uint64_t unread() const override { return inner_.unread(); }
-    bool can_copy_directly() override { return inner_.can_copy_directly(); }
+    Ticket flush() override { return dice_.one_in(3) ? 0 : inner().flush(); }
 
     // A refused copy may be half done.
     bool read_peer(void* to, std::uint64_t from, std::size_t size) override {
         const bool refuse = dice_.one_in(3);
-        return inner_.read_peer(to, from, refuse ? size / 2 : size) && !refuse;
+        return inner().read_peer(to, from, refuse ? size / 2 : size) && !refuse;
     }
     bool write_peer(std::uint64_t to, const void* from, std::size_t size) override {
         const bool refuse = dice_.one_in(3);
-        return inner_.write_peer(to, from, refuse ? size / 2 : size) && !refuse;
+        return inner().write_peer(to, from, refuse ? size / 2 : size) && !refuse;
     }
-    std::atomic<std::uint64_t>* shared_word(Side owner) override { return inner_.shared_word(owner); }
-
-    Lane& inner() const { return inner_; }
 
 private:
-    Lane& inner_;
     Dice& dice_;
 };
 
@@ -129,7 +118,8 @@ const Transport& faulty() {
 }  // namespace
 
 Table faulty_transports() {
-    static const std::array table{&faulty<shm::transport>(), &faulty<tcp::transport>()};
+    static const std::array table{&faulty<self::transport>(), &faulty<shm::transport>(),
+                                  &faulty<tcp::transport>()};
     return table;
 }
 

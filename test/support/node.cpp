@@ -28,7 +28,7 @@ Node::Node(const Strings& settings, transport::Table transports, weft_thread_mod
     overrides.push_back(nullptr);
     context = reinterpret_cast<weft_context_t*>(
         new protocol::Context(load_settings(nullptr, overrides.data()), transports));
-    const weft_worker_params_t params{sizeof params, mode, 0};
+    const weft_worker_params_t params{sizeof params, mode, 0, 0};
     must(weft_worker_create(context, &params, &worker));
     nodes.push_back(this);
 }
@@ -55,7 +55,7 @@ std::string Node::address() const {
 }
 
 weft_endpoint_t* Node::reach(const std::string& address, const char* name) const {
-    const weft_endpoint_params_t params{sizeof params, name, nullptr, nullptr};
+    const weft_endpoint_params_t params{sizeof params, name, nullptr, nullptr, 0};
     weft_endpoint_t* endpoint = nullptr;
     must(weft_endpoint_create(worker, address.data(), address.size(), &params, &endpoint));
     return endpoint;

@@ -23,7 +23,7 @@ unsigned Stripes::advance(const Request& send) {
         const std::size_t size = std::min(stripe.end - stripe.next, stripe.max_bulk);
         const transport::Header header{stripe.next, index_of(send.transfer.remote_id)};
         if (size != 0 &&
-            stripe.lane->lend(wire::stripe, header, {send.payload.bytes() + stripe.next, size})) {
+            stripe.lane->lend(wire::stripe, header, {}, {send.payload.bytes() + stripe.next, size})) {
             stripe.next += size;
             stripe.ticket = stripe.lane->latest_ticket();
             count++;

@@ -46,8 +46,9 @@ Step begin(Peer& peer, Request& send) {
     }
     if (peer.lends && send.payload.is_contiguous() && length >= peer.limits.short_eager &&
         length < peer.limits.buffered_eager) {
-        return peer.lane->lend(wire::eager, send.envelope(), {send.payload.bytes(), length}) ? Step::finished
-                                                                                             : Step::blocked;
+        return peer.lane->lend(wire::eager, send.envelope(), {}, {send.payload.bytes(), length})
+                   ? Step::finished
+                   : Step::blocked;
     }
     switch (send_whole(peer, send.payload, send.envelope())) {
     case Whole::sent: return Step::finished;

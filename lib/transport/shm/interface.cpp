@@ -31,8 +31,7 @@ unsigned Interface::deliver(Lane& lane) {
         lane.ending.note(WEFT_ERR_PROTOCOL, error.what());
         alert_ = true;
     } catch (const std::bad_alloc&) {
-        report_current_exception();
-        surroundings_.log.warn_once(last_error());
+        surroundings_.log.warn_of_current_exception();
     }
     return 0;
 }

@@ -45,8 +45,7 @@ unsigned Interface::receive(Lane& lane) {
     } catch (const Error& error) {
         lane.ending.note(WEFT_ERR_PROTOCOL, error.what());
     } catch (const std::bad_alloc&) {
-        report_current_exception();
-        surroundings_.log.warn_once(last_error());
+        surroundings_.log.warn_of_current_exception();
     }
     if (lane.input.has_backlog()) mark_unfinished(lane);
     alert_ = alert_ || lane.ending;

@@ -65,9 +65,10 @@ void Lane::commit(MessageId id, Header header, std::size_t size) {
     added();
 }
 
-bool Lane::lend(MessageId id, Header header, Bytes payload) {
-    if (output_.size() >= full_batch || room_for(Output::most_padding) == nullptr) return false;
-    output_.add_lent(frame_for(id, header, payload.size()), payload);
+bool Lane::lend(MessageId id, Header header, Bytes prefix, Bytes payload) {
+    if (output_.size() >= full_batch || room_for(Output::most_padding + prefix.size()) == nullptr)
+        return false;
+    output_.add_lent(frame_for(id, header, prefix.size() + payload.size()), prefix, payload);
     added();
     return true;
 }

@@ -33,7 +33,7 @@ public:
     std::span<std::byte> reserve(std::size_t size) override;
     void commit(MessageId id, Header header, std::size_t size) override;
     void hold(bool on) override { holding_ = on; }
-    bool lend(MessageId id, Header header, Bytes payload) override;
+    bool lend(MessageId id, Header header, Bytes prefix, Bytes payload) override;
     Ticket latest_ticket() const override { return output_.taken(); }
     Ticket flush() override;
     bool has_delivered(Ticket ticket) const override { return delivered() >= ticket; }

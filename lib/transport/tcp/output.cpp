@@ -26,12 +26,14 @@ void Output::add(const Frame& frame, std::size_t size) {
 // The kernel usually copies a write to the start of a page. Where the payload then lies a few bytes further
 // into its page than it did in the caller's, AMD's string copy runs at a third of its speed. So the padding
 // gives it the same place in a cache line.
-void Output::add_lent(Frame frame, Bytes payload) {
+void Output::add_lent(Frame frame, Bytes prefix, Bytes payload) {
     const auto source = reinterpret_cast<std::uintptr_t>(payload.data());
-    frame.half_padding = (source - size() - sizeof frame) % cache_line / 2;
+    frame.half_padding = (source - size() - sizeof frame - prefix.size()) % cache_line / 2;
     const std::size_t padding = frame.length() - sizeof frame;
-    std::memset(buffer_.get() + used_ + sizeof frame, 0, padding);
-    add(frame, padding);
+    std::byte* room = buffer_.get() + used_ + sizeof frame;
+    std::memset(room, 0, padding);
+    copy_bytes(room + padding, prefix.data(), prefix.size());
+    add(frame, padding + prefix.size());
     if (!payload.empty()) add_piece(payload.data(), payload.size());
 }
 

@@ -19,12 +19,13 @@ public:
     std::size_t size() const { return taken_ - written_; }
     bool empty() const { return taken_ == written_; }
 
-    // Room for a payload that follows the next frame, or nullptr. A lent one needs room for its padding.
+    // Room for a payload that follows the next frame, or nullptr. A lent one needs room for its padding and
+    // its prefix.
     std::byte* room_for(std::size_t size) noexcept;
 
     // `size` bytes stand in that room.
     void add(const Frame& frame, std::size_t size);
-    void add_lent(Frame frame, Bytes payload);
+    void add_lent(Frame frame, Bytes prefix, Bytes payload);
 
     // Writes what the socket takes. Returns 0, or the error that has broken it.
     int write_to(int socket);

@@ -1,0 +1,43 @@
+// A lane that passes each call on to another. It is the base of those that watch or disturb some calls.
+#pragma once
+
+#include "transport/interface.h"
+
+namespace weft::transport {
+
+class LaneWrapper : public Lane {
+public:
+    explicit LaneWrapper(Lane& wrapped) : inner_(wrapped) {}
+
+    Lane& inner() const { return inner_; }
+
+    bool send_short(MessageId id, Header header, const void* payload, std::size_t size) override {
+        return inner_.send_short(id, header, payload, size);
+    }
+    std::span<std::byte> reserve(std::size_t size) override { return inner_.reserve(size); }
+    void commit(MessageId id, Header header, std::size_t size) override { inner_.commit(id, header, size); }
+    void fill(std::span<std::byte> room, const std::byte* from) override { inner_.fill(room, from); }
+    void hold(bool on) override { inner_.hold(on); }
+    bool lend(MessageId id, Header header, Bytes prefix, Bytes payload) override {
+        return inner_.lend(id, header, prefix, payload);
+    }
+    Ticket latest_ticket() const override { return inner_.latest_ticket(); }
+    Ticket flush() override { return inner_.flush(); }
+    bool has_delivered(Ticket ticket) const override { return inner_.has_delivered(ticket); }
+    bool can_copy_directly() override { return inner_.can_copy_directly(); }
+    bool read_peer(void* to, std::uint64_t from, std::size_t size) override {
+        return inner_.read_peer(to, from, size);
+    }
+    bool write_peer(std::uint64_t to, const void* from, std::size_t size) override {
+        return inner_.write_peer(to, from, size);
+    }
+    std::atomic<std::uint64_t>* shared_word(Side owner) override { return inner_.shared_word(owner); }
+    void withdraw() override { inner_.withdraw(); }
+    Traffic traffic() const override { return inner_.traffic(); }
+    std::uint64_t unread() const override { return inner_.unread(); }
+
+private:
+    Lane& inner_;
+};
+
+}  // namespace weft::transport
