@@ -43,6 +43,12 @@ inline void require(bool holds, const char* sentence) {
         reject(sentence);
 }
 
+inline void require_flags(std::uint64_t given, std::uint64_t taken) {
+    if ((given & ~taken) != 0) [[unlikely]]
+        throw Error(WEFT_ERR_UNSUPPORTED,
+                    "params->flags has a flag that this call does not take; see its man page");
+}
+
 // Anything larger is a size member that was never set.
 constexpr std::size_t most_struct_size = 4 * KiB;
 
@@ -82,46 +88,6 @@ Status write(Info* to, Info info) {
     std::memset(to, 0, info.size);
     std::memcpy(to, &info, std::min(info.size, sizeof info));
     return WEFT_OK;
-}
-
-inline bool is_aligned(const void* request_memory) {
-    return reinterpret_cast<std::uintptr_t>(request_memory) % alignof(protocol::Request) == 0;
-}
-
-enum class Direction { send, receive };
-
-// An operation's parameters, checked.
-[[gnu::always_inline]] inline weft_op_params_t read_operation(const weft_op_params_t* given,
-                                                              std::uint64_t flags) {
-    const weft_op_params_t params = read(given);
-    if ((params.flags & ~flags) != 0) [[unlikely]] {
-        throw Error(WEFT_ERR_UNSUPPORTED,
-                    "params->flags has a flag that this call does not take; see its man page");
-    }
-    require(is_aligned(params.request_memory), "params->request_memory must be aligned to 8 bytes");
-    return params;
-}
-
-protocol::Payload read_datatype(const void* buffer, std::size_t count, const weft_datatype_t* given,
-                                Direction direction);
-
-inline protocol::Payload read_bytes(const void* buffer, std::size_t count) {
-    require(buffer != nullptr || count == 0, "buffer is NULL, but count is not 0");
-    return {buffer, count};
-}
-
-[[gnu::always_inline]] inline protocol::Payload read_payload(const void* buffer, std::size_t count,
-                                                             const weft_op_params_t& params,
-                                                             Direction direction) {
-    if (params.datatype == nullptr) [[likely]]
-        return read_bytes(buffer, count);
-    return read_datatype(buffer, count, params.datatype, direction);
-}
-
-// Clears the caller's handle, and passes it on as the place for the request.
-inline protocol::Request** request_slot(weft_request_t** handle) {
-    if (handle != nullptr) *handle = nullptr;
-    return reinterpret_cast<protocol::Request**>(handle);
 }
 
 }  // namespace weft::api

@@ -14,6 +14,12 @@ Status lend_address(const SocketAddress* own, const sockaddr** address, size_t* 
     return WEFT_OK;
 }
 
+weft_endpoint_params_t read_for_connection(const weft_endpoint_params_t* given) {
+    const weft_endpoint_params_t params = read(given);
+    require(params.channel == 0, "clients and servers pair by themselves; leave params->channel at 0");
+    return params;
+}
+
 }  // namespace
 
 weft_status_t weft_listener_create(weft_worker_t* worker, const sockaddr* address, size_t length,
@@ -57,7 +63,7 @@ weft_status_t weft_caller_accept(weft_caller_t* caller, weft_worker_t* worker,
         *endpoint = nullptr;
         const Gate::Pass pass(from(worker)->gate);
         *endpoint = reinterpret_cast<weft_endpoint_t*>(
-            &from(worker)->connections.accept(*from(caller), read(params)));
+            &from(worker)->connections.accept(*from(caller), read_for_connection(params)));
         return WEFT_OK;
     });
     status == WEFT_OK ? delete from(caller) : weft_caller_reject(caller);
@@ -77,7 +83,7 @@ weft_status_t weft_endpoint_connect(weft_worker_t* worker, const sockaddr* addre
         *endpoint = nullptr;
         const Gate::Pass pass(from(worker)->gate);
         *endpoint = reinterpret_cast<weft_endpoint_t*>(
-            &from(worker)->connections.connect({address, length}, read(params)));
+            &from(worker)->connections.connect({address, length}, read_for_connection(params)));
         return WEFT_OK;
     });
 }

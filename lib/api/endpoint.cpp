@@ -1,7 +1,7 @@
 // The C functions of endpoints.
 #include <cstdio>
 
-#include "api/boundary.h"
+#include "api/operation.h"
 
 using namespace weft;
 using namespace weft::api;
@@ -13,13 +13,15 @@ weft_status_t weft_endpoint_create(weft_worker_t* worker, const void* address, s
                 "weft_endpoint_create needs a worker, an address and a place for the endpoint");
         *endpoint = nullptr;
         const weft_endpoint_params_t given = read(params);
+        require(given.channel <= UINT32_MAX, "params->channel must be below 2^32");
         wireup::Address peer({static_cast<const std::byte*>(address), length});
         std::string name = given.name != nullptr ? given.name : "";
         const Gate::Pass pass(from(worker)->gate);
         from(worker)->station.require_reachable(peer, name);
-        auto created =
-            std::make_unique<protocol::Endpoint>(*from(worker), std::move(peer), std::move(name), given);
+        auto created = std::make_unique<protocol::Endpoint>(*from(worker), std::move(peer), std::move(name),
+                                                            given, given.channel);
         if (given.on_error != nullptr) created->connect();
+        from(worker)->streams.adopt(*created);
         *endpoint = reinterpret_cast<weft_endpoint_t*>(created.release());
         return WEFT_OK;
     });
@@ -30,6 +32,22 @@ weft_status_t weft_endpoint_status(weft_endpoint_t* endpoint) {
         require(endpoint != nullptr, "weft_endpoint_status needs an endpoint");
         const Gate::Pass pass(from(endpoint)->worker.gate);
         return from(endpoint)->status();
+    });
+}
+
+void* weft_endpoint_user_data(weft_endpoint_t* endpoint) {
+    return endpoint != nullptr ? from(endpoint)->user_data : nullptr;
+}
+
+weft_status_t weft_endpoint_query_counters(weft_endpoint_t* endpoint, size_t lane,
+                                           weft_counters_t* counters) {
+    return guarded([&] {
+        require(endpoint != nullptr, "weft_endpoint_query_counters needs an endpoint");
+        const Gate::Pass pass(from(endpoint)->worker.gate);
+        const protocol::Peer* peer = from(endpoint)->peer();
+        if (peer == nullptr) return WEFT_NONE;
+        const std::vector<weft_counters_t> lanes = peer->counters_by_lane();
+        return lane < lanes.size() ? write(counters, lanes[lane]) : WEFT_NONE;
     });
 }
 
@@ -49,10 +67,11 @@ weft_status_t weft_endpoint_close(weft_endpoint_t* endpoint, const weft_op_param
     return guarded([&] {
         protocol::Request** slot = request_slot(request);
         require(endpoint != nullptr, "weft_endpoint_close needs an endpoint");
-        const weft_op_params_t checked = read_operation(params, WEFT_OP_IMMEDIATE | WEFT_OP_FORCE);
+        const weft_op_params_t checked = read_operation(params, WEFT_OP_FORCE);
         protocol::Worker& worker = from(endpoint)->worker;
-        const Gate::Pass pass(worker.gate);
-        worker.wakeup.note_work();
-        return from(endpoint)->close(checked, slot);
+        return operate(worker, checked, slot, [&] {
+            worker.wakeup.note_work();
+            return from(endpoint)->close(checked, slot);
+        });
     });
 }

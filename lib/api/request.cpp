@@ -14,8 +14,12 @@ weft_status_t weft_request_test(weft_request_t* request) {
 }
 
 weft_status_t weft_request_wait(weft_request_t* request) {
-    if (request != nullptr && from(request)->outcome.load(std::memory_order_relaxed) == WEFT_IN_PROGRESS)
-        from(request)->worker->wait_for(*from(request));
+    if (request != nullptr && from(request)->outcome.load(std::memory_order_relaxed) == WEFT_IN_PROGRESS &&
+        !from(request)->worker->wait_for(*from(request))) {
+        return report(WEFT_ERR_WOULD_BLOCK,
+                      "a handler cannot wait for a request, which goes on; give it a callback, or wait after "
+                      "the handler has returned");
+    }
     return weft_request_test(request);
 }
 

@@ -1,16 +1,12 @@
 // The C functions of tagged messages.
-#include "api/boundary.h"
+#include "api/operation.h"
+#include "protocol/sending.h"
 #include "protocol/tag/receive.h"
-#include "protocol/tag/send.h"
 
 using namespace weft;
 using namespace weft::api;
 
 namespace {
-
-bool is_plain(const weft_op_params_t& params, std::uint64_t flags) {
-    return params.size == sizeof params && (params.flags & ~flags) == 0 && params.datatype == nullptr;
-}
 
 // The hot calls try their common case with as few stores as can be, and leave all else, bad arguments
 // included, to these two.
@@ -19,11 +15,14 @@ bool is_plain(const weft_op_params_t& params, std::uint64_t flags) {
     return guarded([&] {
         protocol::Request** slot = request_slot(request);
         require(endpoint != nullptr, "weft_tag_send needs an endpoint");
-        const weft_op_params_t checked =
-            read_operation(params, WEFT_OP_SYNC | WEFT_OP_IMMEDIATE | WEFT_OP_DEFER);
+        const weft_op_params_t checked = read_operation(params, WEFT_OP_SYNC | WEFT_OP_DEFER);
         const protocol::Payload payload = read_payload(buffer, count, checked, Direction::send);
-        const Gate::Pass pass(from(endpoint)->worker.gate);
-        return protocol::tag::send(*from(endpoint), payload, {tag, source}, checked, slot);
+        const protocol::Envelope envelope{.demand = (checked.flags & WEFT_OP_SYNC) != 0
+                                                        ? protocol::Demand::rendezvous
+                                                        : protocol::Demand::none,
+                                          .header = {tag, source}};
+        return operate(from(endpoint)->worker, checked, slot,
+                       [&] { return protocol::send(*from(endpoint), payload, envelope, checked, slot); });
     });
 }
 
@@ -34,10 +33,11 @@ bool is_plain(const weft_op_params_t& params, std::uint64_t flags) {
         protocol::Request** slot = request_slot(request);
         require(worker != nullptr && filter != nullptr,
                 "a receive needs a worker or an endpoint, and a filter");
-        const weft_op_params_t checked = read_operation(params, WEFT_OP_IMMEDIATE);
+        const weft_op_params_t checked = read_operation(params, 0);
         const protocol::Payload payload = read_payload(buffer, count, checked, Direction::receive);
-        const Gate::Pass pass(worker->gate);
-        return protocol::tag::receive(*worker, sender, payload, *filter, info, checked, slot);
+        return operate(*worker, checked, slot, [&] {
+            return protocol::tag::receive(*worker, sender, payload, *filter, info, checked, slot);
+        });
     });
 }
 
@@ -68,11 +68,10 @@ bool is_plain(const weft_op_params_t& params, std::uint64_t flags) {
 
 weft_status_t weft_tag_send(weft_endpoint_t* endpoint, const void* buffer, size_t count, uint64_t tag,
                             uint32_t source, const weft_op_params_t* params, weft_request_t** request) {
-    if (endpoint != nullptr && buffer != nullptr &&
-        (params == nullptr ||
-         (is_plain(*params, WEFT_OP_IMMEDIATE | WEFT_OP_DEFER) && is_aligned(params->request_memory))) &&
+    if (endpoint != nullptr && buffer != nullptr && is_plain_send(params) &&
         from(endpoint)->worker.gate.try_enter()) [[likely]] {
-        const bool sent = protocol::tag::try_send_whole(*from(endpoint), buffer, count, {tag, source});
+        const bool sent =
+            protocol::try_send_whole(*from(endpoint), protocol::Service::tag, {tag, source}, buffer, count);
         from(endpoint)->worker.gate.leave();
         if (sent) [[likely]] {
             request_slot(request);
@@ -119,13 +118,14 @@ weft_status_t weft_tag_recv_message(weft_worker_t* worker, void* buffer, size_t 
         protocol::Request** slot = request_slot(request);
         require(worker != nullptr && message != nullptr,
                 "weft_tag_recv_message needs a worker and a message");
-        const weft_op_params_t checked = read_operation(params, WEFT_OP_IMMEDIATE);
+        const weft_op_params_t checked = read_operation(params, 0);
         const protocol::Payload payload = read_payload(buffer, count, checked, Direction::receive);
-        const Gate::Pass pass(from(worker)->gate);
-        require(from(message)->kind != protocol::Unexpected::Kind::unused &&
-                    &from(message)->peer->worker == from(worker),
-                "a message can be received once, on the worker whose probe gave it");
-        return protocol::tag::receive_message(*from(worker), *from(message), false, payload, info, checked,
-                                              slot);
+        return operate(*from(worker), checked, slot, [&] {
+            require(from(message)->kind != protocol::Unexpected::Kind::unused &&
+                        &from(message)->peer->worker == from(worker),
+                    "a message can be received once, on the worker whose probe gave it");
+            return protocol::tag::receive_message(*from(worker), *from(message), false, payload, info,
+                                                  checked, slot);
+        });
     });
 }

@@ -1,4 +1,5 @@
 // The C functions of workers.
+#include <bit>
 #include <cmath>
 
 #include "api/boundary.h"
@@ -27,8 +28,12 @@ weft_status_t weft_worker_create(weft_context_t* context, const weft_worker_para
         if ((given.flags & ~std::uint64_t{WEFT_WORKER_NO_WAKEUP}) != 0)
             throw Error(WEFT_ERR_UNSUPPORTED,
                         "params->flags has a flag that this release lacks; link a later weft");
-        auto* created = new protocol::Worker(
-            *from(context), static_cast<weft_thread_mode_t>(given.thread_mode), given.flags == 0);
+        require(given.am_alignment == 0 || (std::has_single_bit(given.am_alignment) &&
+                                            given.am_alignment <= protocol::am::most_alignment),
+                "params->am_alignment must be a power of two, up to weft_worker_query's max_am_alignment");
+        auto* created =
+            new protocol::Worker(*from(context), static_cast<weft_thread_mode_t>(given.thread_mode),
+                                 given.flags == 0, given.am_alignment);
         *worker = reinterpret_cast<weft_worker_t*>(created);
         return WEFT_OK;
     });
@@ -43,6 +48,13 @@ weft_status_t weft_worker_address(weft_worker_t* worker, const void** address, s
         *address = from(worker)->station.address.bytes().data();
         *length = from(worker)->station.address.bytes().size();
         return WEFT_OK;
+    });
+}
+
+weft_status_t weft_worker_query(weft_worker_t* worker, weft_worker_info_t* info) {
+    return guarded([&] {
+        require(worker != nullptr, "weft_worker_query needs a worker");
+        return write(info, {0, protocol::wire::most_prefix, protocol::am::most_alignment});
     });
 }
 
@@ -63,6 +75,14 @@ weft_status_t weft_worker_query_traffic(weft_worker_t* worker, size_t index, wef
         const transport::Traffic traffic = from(worker)->traffic(index);
         return write(info, {0, devices[index].transport->name, devices[index].name.c_str(), traffic.sent,
                             traffic.received});
+    });
+}
+
+weft_status_t weft_worker_query_counters(weft_worker_t* worker, weft_counters_t* counters) {
+    return guarded([&] {
+        require(worker != nullptr, "weft_worker_query_counters needs a worker");
+        const Gate::Pass pass(from(worker)->gate);
+        return write(counters, from(worker)->counters());
     });
 }
 

@@ -1,4 +1,4 @@
-// The helper's side of the gate.
+// The helper's side of the gate, and the owner's rare cases.
 #include "base/gate.h"
 
 #include <linux/membarrier.h>
@@ -31,6 +31,14 @@ bool can_bias() {
 }  // namespace
 
 Gate::Gate(bool shared) : biased_(!shared && can_bias()), wanted_(!biased_) {}
+
+// In the way that the Pass expects. The helper holds the mutex for as long as it wants the gate.
+void Gate::come_back(bool locked) {
+    mutex_.lock();
+    if (locked) return;
+    owner_inside_.store(true, std::memory_order_relaxed);
+    mutex_.unlock();
+}
 
 bool Gate::try_enter_as_helper() {
     // The first time this waits for the kernel's next RCU grace period, some milliseconds. So the helper does

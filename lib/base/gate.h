@@ -28,6 +28,25 @@ public:
         bool locked_;
     };
 
+    // An owner that has a Pass steps out, to run code that may come in by itself.
+    class Absence {
+    public:
+        explicit Absence(Gate& gate)
+            : gate_(gate), locked_(!gate.biased_ || !gate.owner_inside_.load(std::memory_order_relaxed)) {
+            locked_ ? gate_.mutex_.unlock() : gate_.leave();
+        }
+        Absence(const Absence&) = delete;
+        Absence& operator=(const Absence&) = delete;
+        ~Absence() {
+            if (locked_ || !gate_.try_enter()) [[unlikely]]
+                gate_.come_back(locked_);
+        }
+
+    private:
+        Gate& gate_;
+        bool locked_;
+    };
+
     // For a hot path that wants no call in it. After false, it takes a Pass instead.
     bool try_enter() {
         owner_inside_.store(true, std::memory_order_relaxed);
@@ -48,6 +67,8 @@ public:
     void leave_as_helper();
 
 private:
+    void come_back(bool locked);
+
     std::atomic<bool> owner_inside_ = false;
     const bool biased_;
     std::atomic<bool> wanted_;  // always set in a gate that is a lock

@@ -25,9 +25,17 @@ public:
     bool empty() const { return head_.next == &head_; }
     Item& front() const { return static_cast<Item&>(*head_.next); }
     Item* first() const { return item_at(head_.next); }
+    Item* last() const { return item_at(head_.previous); }
     Item* after(const Item& item) const { return item_at(item.next); }
 
     void push_back(Item& item) { append(item, head_.previous); }
+
+    void push_front(Item& item) {
+        ListNode& node = item;
+        node = {head_.next, &head_};
+        head_.next->previous = &node;
+        head_.next = &node;
+    }
 
     // From another list.
     void move_to_back(Item& item) {

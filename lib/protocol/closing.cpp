@@ -1,44 +1,48 @@
 // Closing an endpoint. A graceful close waits for its sends, tells the other end of a connection, and waits
 // until all of that is at the peer's host. A forced one waits for nothing.
-#include "protocol/tag/send.h"
+#include "protocol/envelopes.h"
 #include "protocol/worker.h"
 
 namespace weft::protocol {
-namespace {
-
-void enqueue_parting(Peer& peer, Request& request, wireup::ConnectionId connection) {
-    request.transfer.remote_id = wireup::other_end(connection);
-    peer.enqueue(peer.envelopes, request, Stage::parting);
-}
-
-}  // namespace
 
 Status Endpoint::close(const weft_op_params_t& params, Request** request) {
-    if (peer_ == nullptr) {
+    if (peer_ != nullptr && (params.flags & WEFT_OP_FORCE) != 0) {
+        force_close();
+        return WEFT_OK;
+    }
+    if (!has_to_wait()) {
+        stop_receiving();
         delete this;
         return WEFT_OK;
     }
-    if ((params.flags & WEFT_OP_FORCE) != 0) {
-        if (!force_close()) return WEFT_OK;
-    } else if (sends_ != 0 ||
-               (has_failed() ? is_error_due() : connection_ != 0 || !peer_->has_delivered_all())) {
-        if ((params.flags & WEFT_OP_IMMEDIATE) != 0) return report(WEFT_ERR_WOULD_BLOCK);
-        closing_ = &worker.requests.start(params, Stage::closing, request == nullptr);
-        closing_->endpoint = this;
-        if (request != nullptr) *request = closing_;
-        end_receives(WEFT_ERR_CANCELED, unknown_cause);
-        if (sends_ == 0) has_failed() ? finish_closing() : go_on_closing();
-        return WEFT_IN_PROGRESS;
-    }
+    if ((params.flags & WEFT_OP_IMMEDIATE) != 0) return report(WEFT_ERR_WOULD_BLOCK);
+    closing_ = &worker.requests.start(params, Stage::closing, request == nullptr);
+    if (request != nullptr) *request = closing_;
+    stop_receiving();
+    if (sends_ == 0) has_failed() ? finish_closing() : go_on_closing();
+    return WEFT_IN_PROGRESS;
+}
+
+bool Endpoint::has_to_wait() const {
+    if (peer_ == nullptr) return false;
+    return sends_ != 0 || (has_failed() ? is_error_due() : has_connection() || !peer_->has_delivered_all());
+}
+
+// Active messages stay if another endpoint pairs with their sender's.
+void Endpoint::stop_receiving() {
+    is_closing_ = true;
     end_receives(WEFT_ERR_CANCELED, unknown_cause);
-    delete this;
-    return WEFT_OK;
+    if (stream != nullptr) worker.streams.stop_reading(*this);
+    Peer* peer = peer_ != nullptr ? peer_ : worker.peers.find(remote_worker());
+    if (peer != nullptr && !peer->inbox.empty() && worker.endpoints.paired_with(*peer, channel_) == nullptr)
+        worker.am.parcels.drop_unfinished(*peer, channel_);
 }
 
 void Endpoint::go_on_closing() {
-    if (connection_ != 0 && !disconnected_ && !peer_->has_ended())
-        return enqueue_parting(*peer_, *closing_, connection_);
-    peer_->await_delivery(*closing_);
+    closing_->endpoint = this;
+    if (!has_connection() || disconnected_ || peer_->has_ended()) return peer_->await_delivery(*closing_);
+    closing_->set_notice(wire::disconnect, {remote_channel(), 0});
+    peer_->enqueue(peer_->envelopes, *closing_, Stage::telling);
 }
 
 // An error callback that is due still runs: it is all that tells of sends that were lost.
@@ -49,35 +53,28 @@ void Endpoint::finish_closing() {
 }
 
 // A send that has begun is the peer's too, and only the end of all lanes gets it back without the peer's
-// help. Returns whether the endpoint can be freed now.
-bool Endpoint::force_close() {
-    if (connection_ != 0 && worker.connections.withdraw(*this)) {
-        // An acceptance may be on its way, and then the server must hear of the close.
-        Request& closing = worker.requests.start({}, Stage::closing, true);
-        closing.endpoint = this;
-        silence();
-        end_queued_sends(WEFT_ERR_CANCELED, unknown_cause);
-        end_receives(WEFT_ERR_CANCELED, unknown_cause);
-        closing_ = &closing;
-        go_on_closing();
-        return false;
-    }
-    Request* parting = connection_ != 0 ? &worker.requests.start({}, Stage::parting, true) : nullptr;
+// help.
+void Endpoint::force_close() {
+    Request& last = worker.requests.start({}, Stage::closing, true);
+    // An acceptance may be on its way, and then the server must hear of the close.
+    const bool may_be_accepted = has_connection() && worker.connections.withdraw(*this);
+    silence();
+    stop_receiving();
     end_queued_sends(WEFT_ERR_CANCELED, unknown_cause);
-    if (sends_ != 0) tag::complete_lent(*peer_);
-    if (sends_ != 0 || !peer_->wiring.is_aimed())
-        peer_->end(WEFT_ERR_CANCELED, "an endpoint to it was closed by force");
-    if (parting == nullptr) return true;
-    if (has_failed()) {
-        worker.requests.release(*parting);
-        return true;
+    if (sends_ != 0) complete_lent(*peer_);
+    if (!may_be_accepted && (sends_ != 0 || peer_->is_stand_in()))
+        peer_->break_off("an endpoint to it was closed by force");
+    // It stays unseen until the server has answered, or until the handler that closed it has returned.
+    if (may_be_accepted || sends_ != 0) {
+        closing_ = &last;
+        if (sends_ == 0) go_on_closing();
+        return;
     }
-    parting->endpoint = nullptr;
-    enqueue_parting(*peer_, *parting, connection_);
-    // The program may not make progress again.
-    if (peer_->envelopes.first() == parting && peer_->is_connected() && tag::send_parting(*peer_, *parting))
-        worker.requests.complete(peer_->envelopes.pop_front());
-    return true;
+    if (has_connection() && !has_failed())
+        peer_->tell(last, wire::disconnect, {remote_channel(), 0});
+    else
+        worker.requests.release(last);
+    delete this;
 }
 
 }  // namespace weft::protocol

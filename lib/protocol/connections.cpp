@@ -62,7 +62,7 @@ Endpoint& Connections::accept(const wireup::Caller& caller, const weft_endpoint_
     if (endpoints_.contains(caller.connection))
         throw Error(WEFT_ERR_PROTOCOL, name + " has sent another client's id; wait for the next");
     // The client may have broken its lanes off before it called, and their end must not hit the new endpoint.
-    if (worker_.peers.knows(caller.address.identity().worker)) worker_.catch_up();
+    if (worker_.peers.find(caller.address.identity().worker) != nullptr) worker_.catch_up();
     auto endpoint = std::make_unique<Endpoint>(worker_, wireup::Address(caller.address.bytes()), name, params,
                                                caller.connection);
     endpoints_[caller.connection] = endpoint.get();
@@ -127,14 +127,25 @@ bool Connections::withdraw(const Endpoint& endpoint) {
 
 void Connections::forget(const Endpoint& endpoint) {
     clients_.remove_if([&](const Client& client) { return client.endpoint == &endpoint; });
-    endpoints_.erase(endpoint.connection());
+    endpoints_.erase(endpoint.channel());
+}
+
+Endpoint* Connections::find(wireup::ConnectionId connection) const {
+    const auto found = endpoints_.find(connection);
+    return found != endpoints_.end() ? found->second : nullptr;
 }
 
 // It may overtake the server's answer, and may cross this end's own close.
+void Connections::disconnect(wireup::ConnectionId connection) const {
+    if (Endpoint* endpoint = find(connection)) endpoint->disconnect();
+}
+
 transport::Then Connections::on_disconnect(Peer& peer, transport::Header header, const std::byte* /*payload*/,
                                            std::size_t /*size*/) {
-    auto& endpoints = peer.worker.connections.endpoints_;
-    if (const auto found = endpoints.find(header.word); found != endpoints.end()) found->second->disconnect();
+    if (peer.inbox.waiting.empty())
+        peer.worker.connections.disconnect(header.word);
+    else
+        peer.worker.am.parcels.add(peer, {header.word, 0}, am::Parcel::State::parting, nullptr, 0);
     return transport::Then::go_on;
 }
 

@@ -36,6 +36,9 @@ public:
     bool withdraw(const Endpoint& endpoint);
     void forget(const Endpoint& endpoint);
 
+    Endpoint* find(wireup::ConnectionId connection) const;
+    void disconnect(wireup::ConnectionId connection) const;
+
     // Before the worker's last callbacks.
     void close_sockets();
 

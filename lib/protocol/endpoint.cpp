@@ -2,15 +2,17 @@
 #include "protocol/endpoint.h"
 
 #include "protocol/rendezvous/rendezvous.h"
+#include "protocol/stream/send.h"
 #include "protocol/worker.h"
 
 namespace weft::protocol {
 
 Endpoint::Endpoint(Worker& owner, wireup::Address address, std::string name,
-                   const weft_endpoint_params_t& params, wireup::ConnectionId connection)
+                   const weft_endpoint_params_t& params, Channel channel)
     : ListNode(),
       worker(owner),
-      connection_(connection),
+      user_data(params.user_data),
+      channel_(channel),
       address_(std::move(address)),
       name_(std::move(name)) {
     if (params.on_error != nullptr) {
@@ -19,14 +21,17 @@ Endpoint::Endpoint(Worker& owner, wireup::Address address, std::string name,
         callback.user_data = params.user_data;
         on_error_ = &owner.requests.start(callback, Stage::watching, false);
     }
-    owner.endpoints.push_back(*this);
+    if (is_unused()) owner.endpoints.add_unused(*this);
+    owner.endpoints.all.push_back(*this);
 }
 
 Endpoint::~Endpoint() {
     unlink();
     silence();
     if (peer_ != nullptr) std::erase(peer_->endpoints, this);
-    if (connection_ != 0) worker.connections.forget(*this);
+    if (is_unused()) worker.endpoints.remove_unused(*this);
+    if (stream != nullptr) worker.streams.release(*this);
+    if (has_connection()) worker.connections.forget(*this);
 }
 
 bool Endpoint::is_error_due() const {
@@ -39,14 +44,24 @@ void Endpoint::silence() {
     if (on_error_ != nullptr) worker.requests.release(*std::exchange(on_error_, nullptr));
 }
 
-Peer& Endpoint::connect() {
-    if (peer_ != nullptr) return *peer_;
-    Peer& peer = address_ ? worker.peers.of_worker(address_.identity().worker) : worker.peers.stand_in();
-    if (address_) peer.wiring.aim_at(address_, connection_ != 0);
-    attach(peer);
-    address_ = {};
+std::uint64_t Endpoint::remote_worker() const {
+    if (peer_ != nullptr) return peer_->id;
+    return address_ ? address_.identity().worker : 0;
+}
+
+Peer& Endpoint::connect_first() {
+    Peer& peer = address_ ? worker.peers.of_worker(remote_worker()) : worker.peers.stand_in();
+    bind(peer);
     peer.connect();
     return peer;
+}
+
+void Endpoint::bind(Peer& peer) {
+    if (address_) peer.wiring.aim_at(address_, has_connection());
+    attach(peer);
+    if (address_) worker.endpoints.remove_unused(*this);
+    address_ = {};
+    if (!peer.is_connected() && !peer.has_ended()) peer.wake();
 }
 
 void Endpoint::attach(Peer& peer) {
@@ -54,7 +69,7 @@ void Endpoint::attach(Peer& peer) {
     peer.endpoints.push_back(this);
     if (peer_ != nullptr) std::erase(peer_->endpoints, this);
     peer_ = &peer;
-    if (!disconnected_) working_peer_ = &peer;
+    if (!disconnected_ && !peer.has_ended()) working_peer_ = &peer;
 }
 
 void Endpoint::move_to(const wireup::Address& address) {
@@ -82,8 +97,10 @@ Status Endpoint::status() const {
 }
 
 std::string Endpoint::describe() const {
-    if (peer_ != nullptr)
-        return peer_->wiring.is_aimed() ? peer_->wiring.describe() : "  no lanes before the server accepts\n";
+    if (peer_ != nullptr) {
+        if (peer_->is_stand_in()) return "  no lanes before the server accepts\n";
+        return peer_->wiring.is_aimed() ? peer_->wiring.describe() : "  the lanes that the peer has opened\n";
+    }
     wireup::Wiring planned(worker.station);
     planned.aim_at(address_, false);
     return planned.describe();
@@ -92,6 +109,7 @@ std::string Endpoint::describe() const {
 void Endpoint::complete_send(Request& send, Status result) {
     if (disconnected_ && result == WEFT_ERR_CANCELED && send.result == WEFT_ERR_PEER_CLOSED)
         result = send.result;
+    if (send.own_prefix != nullptr) worker.buffers.give_back(send.own_prefix, send.prefix.size());
     worker.requests.complete(send, result);
     if (--sends_ != 0) return;
     if (has_failed()) tell_of_failure();
@@ -101,6 +119,7 @@ void Endpoint::complete_send(Request& send, Status result) {
 void Endpoint::fail(Status status, Cause cause) noexcept {
     if (std::exchange(working_peer_, nullptr) == nullptr) return;
     end_receives(status, cause);
+    if (stream != nullptr) worker.streams.fail(*stream, status, cause);
     if (on_error_ == nullptr) return;
     on_error_->cause = cause;
     on_error_->result = status;
@@ -120,6 +139,7 @@ void Endpoint::end_receives(Status status, Cause cause) {
 }
 
 void Endpoint::end_queued_sends(Status status, Cause cause) {
+    if (stream != nullptr) stream::resume(*peer_, *stream);
     List<Request> ended;
     for (Request* next = peer_->envelopes.first(); next != nullptr;) {
         Request& send = *std::exchange(next, peer_->envelopes.after(*next));

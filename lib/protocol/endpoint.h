@@ -6,23 +6,38 @@
 
 namespace weft::protocol {
 
+namespace stream {
+struct Stream;
+}
+
 // Its list node stands in the worker's endpoints. It frees itself when it has closed.
 class Endpoint : public ListNode {
 public:
-    // A client has no address yet. Only clients and servers have a connection.
+    // A client has no address yet, and one that weft makes for replies never gets any.
     Endpoint(Worker& owner, wireup::Address address, std::string name, const weft_endpoint_params_t& params,
-             wireup::ConnectionId connection = 0);
+             Channel channel);
     Endpoint(const Endpoint&) = delete;
     Endpoint& operator=(const Endpoint&) = delete;
     ~Endpoint();
 
     Worker& worker;
+    void* const user_data;
+    stream::Stream* stream = nullptr;
 
     // nullptr before the first use, and after a failure.
     Peer* working_peer() const { return working_peer_; }
-    wireup::ConnectionId connection() const { return connection_; }
+    const Peer* peer() const { return peer_; }
+    bool is_unused() const { return peer_ == nullptr && address_; }
+    std::uint64_t remote_worker() const;  // 0 until a client has its answer
 
-    Peer& connect();
+    Channel channel() const { return channel_; }
+    Channel remote_channel() const { return wireup::across(channel_); }
+    bool has_connection() const { return wireup::is_connection(channel_); }
+
+    Peer& connect() { return peer_ != nullptr ? *peer_ : connect_first(); }
+
+    // As connect, for a peer whose message is arriving.
+    void bind(Peer& peer);
 
     // A client's server has accepted it.
     void move_to(const wireup::Address& address);
@@ -41,28 +56,33 @@ public:
     void disconnect();
 
     Status close(const weft_op_params_t& params, Request** request);
+    bool is_closing() const { return is_closing_; }
     void finish_closing();
 
     // The program hears no more of it.
     void silence();
 
 private:
+    Peer& connect_first();
     void attach(Peer& peer);
     void end_receives(Status status, Cause cause);
     void end_queued_sends(Status status, Cause cause);
     void tell_of_failure();
     bool is_error_due() const;  // its callback is queued
     void go_on_closing();
-    bool force_close();
+    bool has_to_wait() const;
+    void stop_receiving();
+    void force_close();
     std::string closed_sentence() const;
 
     Peer* working_peer_ = nullptr;
     Peer* peer_ = nullptr;
     std::uint32_t sends_ = 0;
     bool disconnected_ = false;
+    bool is_closing_ = false;
     Request* closing_ = nullptr;
     Request* on_error_ = nullptr;  // made beforehand, so that a failure needs no memory
-    wireup::ConnectionId connection_;
+    const Channel channel_;
     wireup::Address address_;
     std::string name_;
 };

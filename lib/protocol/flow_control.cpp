@@ -5,20 +5,26 @@
 
 namespace weft::protocol {
 
-void FlowControl::note_stored(Peer& sender) {
-    if (worker_.unexpected.bytes_held() <= worker_.context.settings.unexpected_budget ||
-        sender.advice_wanted.throttle)
-        return;
+std::size_t FlowControl::bytes_held() const { return worker_.unexpected.bytes_held() + charged_; }
+
+bool FlowControl::is_spent() const { return bytes_held() > worker_.context.settings.unexpected_budget; }
+
+void FlowControl::warn() const {
     worker_.context.log.warn_once(
         "unexpected messages have used up WEFT_UNEXPECTED_BUDGET, so their senders now wait for receives; if "
         "the program blocks, post receives earlier or raise the budget");
+}
+
+void FlowControl::note_stored(Peer& sender) {
+    if (!is_spent() || sender.advice_wanted.throttle) return;
+    warn();
     throttling_ = true;
     sender.advise({true, sender.advice_wanted.eager_sizes});
 }
 
 // Well below the budget, so that a receiver near it does not switch its senders with every message.
 void FlowControl::consider_release() {
-    if (worker_.unexpected.bytes_held() > worker_.context.settings.unexpected_budget / 4 * 3) return;
+    if (bytes_held() > worker_.context.settings.unexpected_budget / 4 * 3) return;
     throttling_ = false;
     for (Peer& peer : worker_.peers.all) peer.advise({false, peer.advice_wanted.eager_sizes});
 }

@@ -17,6 +17,17 @@ public:
             consider_release();
     }
 
+    // For what is stored apart from tagged messages.
+    void charge(std::size_t bytes) { charged_ += bytes; }
+    void refund(std::size_t bytes) {
+        charged_ -= bytes;
+        note_freed();
+    }
+
+    std::size_t bytes_held() const;
+    bool is_spent() const;
+    void warn() const;
+
     // The sender's side. A sender whose messages all complete at once never makes progress, and would not
     // hear the throttle. So it polls each time it has spent an allowance, which bounds the overshoot.
     static bool has_allowance(const Peer& peer) { return peer.allowance > 0; }
@@ -33,6 +44,7 @@ private:
 
     Worker& worker_;
     bool throttling_ = false;
+    std::size_t charged_ = 0;
 };
 
 }  // namespace weft::protocol

@@ -25,8 +25,19 @@ unsigned lend_fragments(Peer& peer, Request& send, wire::Id message) {
 
 }  // namespace
 
+void begin_fragments(Peer& peer, Request& send) {
+    const std::size_t length = send.payload.length();
+    send.stage = Stage::fragmenting;
+    send.transfer.offset = 0;
+    send.transfer.end = length;
+    Counters& counters = peer.counters;
+    Tally& copied = length <= peer.profile->max_short ? counters.sent_short : counters.sent_buffered;
+    (is_worth_lending(peer, send.payload) ? counters.sent_zero_copy : copied).count(length);
+}
+
+// A staged rendezvous lends in stripes.
 unsigned send_fragments(Peer& peer, Request& send, wire::Id message, RequestId receive) {
-    if (peer.lends && message == wire::eager_more && send.payload.is_contiguous())
+    if (message != wire::data && is_worth_lending(peer, send.payload))
         return lend_fragments(peer, send, message);
     Transfer& transfer = send.transfer;
     const std::size_t fragment =

@@ -1,7 +1,10 @@
 // The table of handlers.
 #include "protocol/handlers.h"
 
+#include "protocol/am/arrival.h"
 #include "protocol/rendezvous/rendezvous.h"
+#include "protocol/stream/receive.h"
+#include "protocol/stream/send.h"
 #include "protocol/tag/receive.h"
 
 namespace weft::protocol {
@@ -9,6 +12,7 @@ namespace {
 
 using transport::Header;
 using transport::Then;
+using Handlers = std::array<transport::Sink::Handler, transport::message_ids>;
 
 template <Then (*handle)(Peer&, Header, const std::byte*, std::size_t)>
 Then for_peer(void* owner, Header header, const std::byte* payload, std::size_t size) {
@@ -24,26 +28,54 @@ Then on_unknown(void* /*owner*/, Header /*header*/, const std::byte* /*payload*/
     wire::reject();
 }
 
+constexpr Handlers plain = [] {
+    Handlers handlers{};
+    handlers.fill(on_unknown);
+    handlers[wire::eager] = for_peer<tag::on_eager>;
+    handlers[wire::eager_start] = for_peer<tag::on_eager_start>;
+    handlers[wire::eager_more] = for_peer<tag::on_eager_more>;
+    handlers[wire::announce] = for_peer<tag::on_announce>;
+    handlers[wire::revoke] = for_peer<tag::on_revoke>;
+    handlers[wire::share] = for_peer<rendezvous::on_share>;
+    handlers[wire::pushed] = for_peer<rendezvous::on_pushed>;
+    handlers[wire::answer] = for_peer<rendezvous::on_answer>;
+    handlers[wire::data] = for_peer<rendezvous::on_data>;
+    handlers[wire::dropped] = for_peer<rendezvous::on_dropped>;
+    handlers[wire::advice] = for_peer<Peer::on_advice>;
+    handlers[wire::stripe] = for_peer<rendezvous::on_stripe>;
+    handlers[wire::disconnect] = for_peer<Connections::on_disconnect>;
+    handlers[wire::am_whole] = for_peer<am::on_whole>;
+    handlers[wire::am_start] = for_peer<am::on_start>;
+    handlers[wire::am_more] = for_peer<am::on_more>;
+    handlers[wire::am_announce] = for_peer<am::on_announce>;
+    handlers[wire::stream_select] = for_peer<stream::on_select>;
+    handlers[wire::stream_bytes] = for_peer<stream::on_bytes>;
+    handlers[wire::stream_ask] = for_peer<stream::on_ask>;
+    handlers[wire::stream_grant] = for_peer<stream::on_grant>;
+    return handlers;
+}();
+
+[[gnu::noinline]] Then trace_and_handle(transport::MessageId id, void* owner, Header header,
+                                        const std::byte* payload, std::size_t size) {
+    trace(*static_cast<Peer*>(owner), transport::Side::peer, id, header, {payload, size}, size);
+    return plain[id](owner, header, payload, size);
+}
+
+template <std::size_t... ids>
+constexpr Handlers traced(std::index_sequence<ids...> /*all*/) {
+    return {[](void* owner, Header header, const std::byte* payload, std::size_t size) {
+        return trace_and_handle(ids, owner, header, payload, size);
+    }...};
+}
+
 }  // namespace
 
-void install_handlers(transport::Sink& sink) {
-    sink.handlers.fill(on_unknown);
-    sink.handlers[wire::eager] = for_peer<tag::on_eager>;
-    sink.handlers[wire::eager_start] = for_peer<tag::on_eager_start>;
-    sink.handlers[wire::eager_more] = for_peer<tag::on_eager_more>;
-    sink.handlers[wire::announce] = for_peer<tag::on_announce>;
-    sink.handlers[wire::revoke] = for_peer<tag::on_revoke>;
-    sink.handlers[wire::share] = for_peer<rendezvous::on_share>;
-    sink.handlers[wire::pushed] = for_peer<rendezvous::on_pushed>;
-    sink.handlers[wire::answer] = for_peer<rendezvous::on_answer>;
-    sink.handlers[wire::data] = for_peer<rendezvous::on_data>;
-    sink.handlers[wire::revoked] = for_peer<rendezvous::on_revoked>;
-    sink.handlers[wire::advice] = for_peer<Peer::on_advice>;
-    sink.handlers[wire::stripe] = for_peer<rendezvous::on_stripe>;
-    sink.handlers[wire::disconnect] = for_peer<Connections::on_disconnect>;
-
+void install_handlers(transport::Sink& sink, bool with_trace) {
+    sink.handlers = with_trace ? traced(std::make_index_sequence<transport::message_ids>()) : plain;
     sink.placers[wire::eager_more] = place_for_peer<tag::place_eager_more>;
     sink.placers[wire::stripe] = place_for_peer<rendezvous::place_stripe>;
+    sink.placers[wire::am_more] = place_for_peer<am::place_more>;
+    sink.placers[wire::stream_bytes] = place_for_peer<stream::place_bytes>;
 }
 
 }  // namespace weft::protocol

@@ -6,6 +6,6 @@
 namespace weft::protocol {
 
 // A lane's owner must be its Peer.
-void install_handlers(transport::Sink& sink);
+void install_handlers(transport::Sink& sink, bool with_trace);
 
 }  // namespace weft::protocol

@@ -1,8 +1,8 @@
 // Working off a peer's queues.
 #include "protocol/peer.h"
 
+#include "protocol/envelopes.h"
 #include "protocol/rendezvous/rendezvous.h"
-#include "protocol/tag/send.h"
 #include "protocol/worker.h"
 
 namespace weft::protocol {
@@ -22,6 +22,16 @@ void Peer::enqueue(List<Request>& queue, Request& request, Stage stage) {
     queue.push_back(request);
     update_limits();
     wake();
+}
+
+// At once if it can: the program may not make progress again.
+void Peer::tell(Request& spare, wire::Id message, transport::Header header) {
+    if (has_ended() || (envelopes.empty() && lane->send_short(message, header, nullptr, 0)))
+        return worker.requests.release(spare);
+    spare.detached = true;
+    spare.endpoint = nullptr;
+    spare.set_notice(message, header);
+    enqueue(envelopes, spare, Stage::telling);
 }
 
 // Beside a system call the hot path saves nothing, and it knows nothing of batches.
@@ -67,16 +77,16 @@ unsigned Peer::advance() {
         return has_ended() ? 1 : 0;
     unsigned count = 0;
     {
-        const Hold hold(lends ? lane : nullptr);
+        const Hold batch = hold();
         count += send_advice();
-        count += tag::send_envelopes(*this);
+        count += send_envelopes(*this);
         // An answer is short, and must not wait behind a payload that fills the socket.
         if (lends) count += rendezvous::pull(*this);
         count += rendezvous::stage(*this);
     }
     if (lends) {
         burst.end();
-        count += tag::complete_lent(*this);
+        count += complete_lent(*this);
     } else {
         // When both sides have something to receive, each does best to copy its own.
         const unsigned pulled = rendezvous::pull(*this);

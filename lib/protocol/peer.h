@@ -2,9 +2,12 @@
 // that sends first gets one without any endpoint.
 #pragma once
 
+#include "protocol/am/parcel.h"
 #include "protocol/batching.h"
+#include "protocol/counters.h"
 #include "protocol/rendezvous/method_choice.h"
 #include "protocol/rendezvous/stripes.h"
+#include "protocol/trace.h"
 
 namespace weft::protocol {
 
@@ -41,6 +44,7 @@ public:
     std::ptrdiff_t allowance = 0;  // see FlowControl
     transport::Lane* lane;         // for this side's messages; it refuses all unless the peer is connected
     Worker& worker;
+    Counters counters;
     bool lends = false;                           // the lane has can::lend
     const transport::Profile* profile = nullptr;  // the lane's, once there has been one
     wireup::SizeLimits limits;
@@ -59,6 +63,10 @@ public:
     unsigned timely_receives = 0;       // large messages in a row that found theirs posted
     std::unique_ptr<MethodChoice> method_choice;
 
+    am::Inbox inbox;
+    Channel incoming_stream = 0;
+    Channel outgoing_stream = 0;
+
     Advice advice_taken;  // from the peer
     Advice advice_wanted;
     Advice advice_sent;
@@ -76,6 +84,10 @@ public:
 
     void enqueue(List<Request>& queue, Request& request, Stage stage);
     void update_limits();
+    Hold hold() const { return Hold(lends ? lane : nullptr); }
+
+    // Sends a notice behind the queued messages. The request is used up, and saves asking for memory now.
+    void tell(Request& spare, wire::Id message, transport::Header header);
 
     // Whether an eager message may skip the queue.
     bool is_clear() const { return is_connected() && !advice_taken.throttle && envelopes.empty(); }
@@ -97,6 +109,7 @@ public:
     // Goes on connecting, or ending. Returns whether the peer is connected.
     bool connect();
     bool is_connected() const { return lane != &no_lane_; }
+    bool is_stand_in() const { return id == 0; }
     void lose_lane(transport::Lane& lost, const transport::Ending& ending) noexcept;
 
     // Whether all that was sent is at the peer's host.
@@ -113,6 +126,12 @@ public:
     void end(Status status, const char* reason) noexcept;
     Status report_end() const;
 
+    // The same with WEFT_ERR_CANCELED, for a call of the program's. In a handler it takes until that returns.
+    void break_off(const char* reason);
+
+    // The first has all of the peer's messages.
+    std::vector<weft_counters_t> counters_by_lane() const;
+
 private:
     struct NoLane final : transport::Lane {
         bool send_short(transport::MessageId /*id*/, transport::Header /*header*/, const void* /*payload*/,
@@ -127,6 +146,7 @@ private:
     unsigned send_advice();
     unsigned finish_closers();
     void stop_sending();
+    void print_counters() const;
 
     bool busy_ = false;
     bool is_described_ = false;
@@ -134,6 +154,7 @@ private:
     Cause end_cause_ = unknown_cause;
     std::string end_sentence_;
     NoLane no_lane_;
+    std::optional<TracedLane> traced_lane_;
 };
 
 }  // namespace weft::protocol

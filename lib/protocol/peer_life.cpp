@@ -1,8 +1,8 @@
 // How a peer gets its lane, and how it ends.
 #include "base/text.h"
+#include "protocol/envelopes.h"
 #include "protocol/rendezvous/rendezvous.h"
 #include "protocol/tag/receive.h"
-#include "protocol/tag/send.h"
 #include "protocol/worker.h"
 
 namespace weft::protocol {
@@ -23,6 +23,7 @@ const char* remedy_for(Status status) {
 bool Peer::connect() {
     if (has_ended()) return false;
     if (!is_connected() && !busy_) wake();
+    if (worker.am.is_running()) return is_connected();
     const wireup::Link* link = wiring.connect();
     if (wiring.ending()) stop_sending();
     if (wiring.is_over()) end(wiring.ending().status(), wiring.ending().reason());
@@ -30,6 +31,7 @@ bool Peer::connect() {
     Context& context = worker.context;
     if (!is_connected()) {
         lane = link->lane;
+        if (context.settings.log_level == LogLevel::trace) lane = &traced_lane_.emplace(*lane, *this);
         profile = &link->device->profile;
         lends = (profile->capabilities & transport::can::lend) != 0;
         limits = wireup::size_limits(*profile, context.settings);
@@ -50,7 +52,7 @@ void Peer::lose_lane(transport::Lane& lost, const transport::Ending& ending) noe
     if (!wiring.ending()) return;
     // What the kernel has taken since the last advance is sent, and the peer may have left because it has it.
     if (is_connected() && lends) {
-        tag::complete_lent(*this);
+        complete_lent(*this);
         if (stripes.is_under_way()) rendezvous::stage(*this);
     }
     stop_sending();
@@ -69,6 +71,7 @@ void Peer::end(Status status, const char* reason) noexcept {
     stop_sending();
     wiring.drop_all();
     try {
+        if (worker.context.settings.print_counters) print_counters();
         if (reason != nullptr) {
             const std::string routes = wiring.explain_ending();
             end_sentence_ =
@@ -83,11 +86,31 @@ void Peer::end(Status status, const char* reason) noexcept {
     }
     if (std::exchange(busy_, false)) unlink();
     rendezvous::end_transfers(*this);
-    tag::end_sends(*this);
+    worker.streams.end_peer(*this);
+    end_sends(*this);
     tag::end_assembly(*this, status);
     for (Endpoint* endpoint : endpoints) endpoint->fail(status, end_cause_);
     finish_closers();
     worker.wakeup.note_work();
+}
+
+void Peer::break_off(const char* reason) {
+    if (!worker.am.is_running() || !wiring.has_links()) return end(WEFT_ERR_CANCELED, reason);
+    wiring.give_up(reason);
+    stop_sending();
+    wake();
+}
+
+std::vector<weft_counters_t> Peer::counters_by_lane() const {
+    std::vector<weft_counters_t> lanes;
+    for (const wireup::LaneRecord& record : wiring.records())
+        lanes.push_back(publish(lanes.empty() ? counters : Counters(), record.device, record.traffic));
+    return lanes;
+}
+
+void Peer::print_counters() const {
+    for (const weft_counters_t& each : counters_by_lane())
+        print(each, "the lane to " + name, worker.context.log);
 }
 
 Status Peer::report_end() const {

@@ -18,6 +18,12 @@ void Peers::retire(const Peer& peer) {
     if (found != current_.end() && found->second == &peer) current_.erase(found);
 }
 
+Counters Peers::counters() const {
+    Counters sum = of_freed_;
+    for (const Peer& peer : all) sum += peer.counters;
+    return sum;
+}
+
 Peer& Peers::add(std::uint64_t id) {
     if (all.size() >= next_sweep_) free_ended();
     return all.emplace_back(worker_, id);
@@ -30,7 +36,10 @@ void Peers::free_ended() {
         std::unordered_set<const Peer*> senders;
         worker_.unexpected.for_each([&](const Unexpected& message) { senders.insert(message.peer); });
         all.remove_if([&](const Peer& peer) {
-            return peer.has_ended() && peer.endpoints.empty() && !senders.contains(&peer);
+            const bool is_unused =
+                peer.has_ended() && peer.endpoints.empty() && peer.inbox.empty() && !senders.contains(&peer);
+            if (is_unused) of_freed_ += peer.counters;
+            return is_unused;
         });
     }
     next_sweep_ = 2 * all.size() + least_between_sweeps;

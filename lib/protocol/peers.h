@@ -15,13 +15,18 @@ public:
     // The one that new lanes and endpoints to that worker belong to.
     Peer& of_worker(std::uint64_t id);
 
-    bool knows(std::uint64_t id) const { return current_.contains(id); }
+    Peer* find(std::uint64_t id) const {
+        const auto found = current_.find(id);
+        return found != current_.end() ? found->second : nullptr;
+    }
 
     // One with no worker behind it, on which a client's sends wait for the server.
     Peer& stand_in() { return add(0); }
 
     // From here on, of_worker gives a new one.
     void retire(const Peer& peer);
+
+    Counters counters() const;
 
     std::list<Peer> all;
 
@@ -32,6 +37,7 @@ private:
     Worker& worker_;
     std::unordered_map<std::uint64_t, Peer*> current_;
     std::size_t next_sweep_ = 0;
+    Counters of_freed_;
 };
 
 }  // namespace weft::protocol

@@ -15,8 +15,8 @@ class Worker;
 // The comments name the queue that holds a request in that stage.
 enum class Stage : std::uint8_t {
     // A send
-    queued,       // Peer::envelopes; the receiver knows nothing of it
-    fragmenting,  // Peer::envelopes, at the front
+    queued,       // Peer::envelopes, or Stream::suspended; the receiver knows nothing of it
+    fragmenting,  // the same, ahead of those that must follow it
     announced,
     revoking,  // Peer::envelopes
     pushing,   // Peer::pushes
@@ -31,14 +31,25 @@ enum class Stage : std::uint8_t {
     pulling,      // Peer::pulls, at the front
     answering,    // Peer::pulls, at the front
     awaiting,
+    reading,  // Stream::receives
 
     // Others
-    confirming,  // Peer::envelopes; tells a sender that its message was revoked
-    closing,     // waits for its endpoint's sends
-    parting,     // Peer::envelopes; tells the other end of a connection
-    flushing,    // Peer::closers
-    watching,    // an endpoint's error callback
-    finished,    // the worker's callbacks, if it has one that has not run
+    telling,   // Peer::envelopes; a notice, which is a header alone
+    closing,   // waits for its endpoint's sends
+    flushing,  // Peer::closers
+    watching,  // an endpoint's error callback
+    finished,  // the worker's callbacks, if it has one that has not run
+};
+
+// The protocol that the program insists on.
+enum class Demand : std::uint8_t { none, eager, rendezvous };
+
+// All of a message but its payload.
+struct Envelope {
+    Service service = Service::tag;
+    Demand demand = Demand::none;
+    transport::Header header{};
+    transport::Bytes prefix{};  // an active message's own header
 };
 
 // Where PostedReceives keeps a receive.
@@ -70,11 +81,17 @@ struct Request : ListNode {
     weft_callback_t callback;
     void* user_data;
     Payload payload;
-    weft_tag_filter_t filter;  // a send uses only the tag and the source
-    weft_tag_info_t* info;
+    weft_tag_filter_t filter;  // a send keeps its header in the tag and the source
+    union {
+        weft_tag_info_t* info;
+        std::size_t* received;  // from a stream
+    };
     std::uint64_t sequence;
     Status result;
-    bool synchronous;
+    Service service;
+    Demand demand;
+    wire::Id notice;
+    bool waits_for_all;
 
     Endpoint* endpoint;
     Peer* peer;
@@ -84,8 +101,25 @@ struct Request : ListNode {
     };
     Cause cause;  // of a result that blames the peer
     Transfer transfer;
+    transport::Bytes prefix;
+    std::byte* own_prefix;  // a copy from the worker's buffers, if the send had to wait
 
-    transport::Header envelope() const { return {filter.tag, filter.source}; }
+    transport::Header header() const { return {filter.tag, filter.source}; }
+    Envelope envelope() const { return {service, demand, header(), prefix}; }
+
+    void set_envelope(const Envelope& given) {
+        service = given.service;
+        demand = given.demand;
+        filter.tag = given.header.word;
+        filter.source = given.header.extra;
+        prefix = given.prefix;
+        own_prefix = nullptr;
+    }
+
+    void set_notice(wire::Id message, transport::Header content) {
+        notice = message;
+        set_envelope({.header = content});
+    }
 
     bool is_queued() const {
         return stage != Stage::announced && stage != Stage::assembling && stage != Stage::awaiting &&

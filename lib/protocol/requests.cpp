@@ -45,7 +45,8 @@ Request& Requests::at_index(std::uint32_t index, const Peer& peer) const {
 Status report_failure(const Request& request, Status result) {
     switch (result) {
     case WEFT_ERR_TRUNCATED:
-    case WEFT_ERR_DATATYPE: return report(result);
+    case WEFT_ERR_DATATYPE:
+    case WEFT_ERR_NO_HANDLER: return report(result);
     default: return request.worker->causes.report(result, request.cause);
     }
 }

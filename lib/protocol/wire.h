@@ -10,7 +10,14 @@
 //                                  stripe, ... ------------->   the same without a copy, on any of the lanes
 //
 //   <----------------- advice      revoke ------------------>   weft_request_cancel
-//   disconnect -------------->     <----------------- revoked   only if no receive had matched
+//   disconnect -------------->     <----------------- dropped   in place of an answer
+//
+//   Streams                        Active messages open with am_whole, am_start or am_announce, and go on as
+//                                  tagged ones do.
+//   stream_select ----------->
+//   stream_bytes, ... ------->
+//   stream_ask -------------->
+//   <----------- stream_grant
 #pragma once
 
 #include <cstring>
@@ -22,6 +29,11 @@ namespace weft::protocol {
 // An index and a generation, so that a late message for a finished request finds nothing.
 using RequestId = std::uint64_t;
 inline std::uint32_t index_of(RequestId id) { return static_cast<std::uint32_t>(id); }
+
+// Which of a worker's endpoints a message is meant for: a wireup::ConnectionId, or the program's own number.
+using Channel = std::uint64_t;
+
+enum class Service : std::uint8_t { tag, am, stream };
 
 namespace wire {
 
@@ -35,11 +47,63 @@ enum Id : transport::MessageId {
     answer,       // header.word: the send; header.extra: 1 if stripes may come in any order; payload: Answer
     data,         // header.word: the receive; header.extra: Fragment; payload: the next bytes
     revoke,       // header: tag and source; payload: Revoke
-    revoked,      // header.word: the send
+    dropped,      // header.word: the send; header.extra: its status, negated
     advice,       // header.word: Advice::throttle; header.extra: Advice::eager_sizes
     stripe,       // header.word: the offset; header.extra: the receive's index; payload: the bytes there
     disconnect,   // header.word: the receiver's end of the connection that its sender has closed
+
+    am_whole,     // header: Channel and Label; payload: the user's header, padded, and the message
+    am_start,     // header: Channel and Label; payload: EagerStart and the user's header
+    am_more,      // as eager_more
+    am_announce,  // header: Channel and Label; payload: Announce and the user's header
+
+    stream_select,  // header.word: the Channel that the next two are about, which is 0 at first
+    stream_bytes,   // header.extra: Fragment; payload: the next bytes
+    stream_ask,
+    stream_grant,  // header.word: the Channel; header.extra: how many more bytes it may send
 };
+
+// A service's messages, as far as it has them.
+struct Ids {
+    Id whole;
+    Id start = whole;
+    Id more = whole;
+    Id announce = whole;
+};
+
+constexpr Ids ids_of(Service service) {
+    switch (service) {
+    case Service::tag: return {eager, eager_start, eager_more, announce};
+    case Service::am: return {am_whole, am_start, am_more, am_announce};
+    default: return {stream_bytes};
+    }
+}
+
+// An active message's id and the length of the user's header.
+struct Label {
+    // On an announcement: it stands in for an eager message, so the handler gets it with its data.
+    static constexpr std::uint32_t whole_bit = 1U << 31;
+
+    std::uint32_t bits;
+
+    static Label of(std::uint16_t id, std::size_t header_length) {
+        return {id | static_cast<std::uint32_t>(header_length) << 16};
+    }
+    std::uint16_t id() const { return static_cast<std::uint16_t>(bits); }
+    std::size_t header_length() const { return (bits & ~whole_bit) >> 16; }
+    bool is_whole() const { return (bits & whole_bit) != 0; }
+};
+
+// Of a user's header. With an Announce it fits the least room that any lane gives.
+constexpr std::size_t most_prefix = 1 * KiB;
+
+constexpr std::size_t padded(std::size_t prefix_size) { return round_up(prefix_size, sizeof(std::uint64_t)); }
+
+inline void write_prefix(std::byte* to, transport::Bytes prefix) {
+    if (prefix.empty()) return;
+    std::memset(to + padded(prefix.size()) - sizeof(std::uint64_t), 0, sizeof(std::uint64_t));
+    copy_bytes(to, prefix.data(), prefix.size());
+}
 
 enum Fragment : std::uint32_t { good, pack_failed };
 

@@ -5,10 +5,11 @@
 
 #include "protocol/handlers.h"
 #include "protocol/rendezvous/rendezvous.h"
+#include "protocol/stream/receive.h"
 
 namespace weft::protocol {
 
-Worker::Worker(Context& owner, weft_thread_mode_t mode, bool may_sleep)
+Worker::Worker(Context& owner, weft_thread_mode_t mode, bool may_sleep, std::size_t am_alignment)
     : gate(mode == WEFT_THREAD_MULTI),
       context(owner),
       identity(wireup::new_identity(owner.host)),
@@ -18,8 +19,9 @@ Worker::Worker(Context& owner, weft_thread_mode_t mode, bool may_sleep)
       backstop(owner.helper, gate, [this] { return poller_.assist(); }),
       station(owner.inventory,
               {owner.settings, owner.log, owner.topology, events, backstop, identity, *this, may_sleep},
-              owner.expected_endpoints) {
-    install_handlers(*this);
+              owner.expected_endpoints),
+      am(*this, am_alignment, mode == WEFT_THREAD_MULTI) {
+    install_handlers(*this, owner.settings.log_level == LogLevel::trace);
 }
 
 // The interfaces go first: a buffer is the caller's again only once no peer can touch it.
@@ -33,8 +35,10 @@ Worker::~Worker() {
         context.log.write(LogLevel::info, "%s/%s sent %" PRIu64 " bytes and received %" PRIu64,
                           device.transport->name, device.name.c_str(), sent, received);
     }
+    if (context.settings.print_counters) print(counters(), "the worker", context.log);
     station.interfaces.clear();
-    for (Endpoint* endpoint = endpoints.first(); endpoint != nullptr; endpoint = endpoints.after(*endpoint))
+    for (Endpoint* endpoint = endpoints.all.first(); endpoint != nullptr;
+         endpoint = endpoints.all.after(*endpoint))
         endpoint->silence();
     while (Request* receive = posted.take_any()) {
         receive->cause = unknown_cause;
@@ -42,8 +46,8 @@ Worker::~Worker() {
     }
     for (Peer& peer : peers.all) peer.end(WEFT_ERR_CANCELED, nullptr);
     while (requests.has_callbacks()) run_callbacks();
-    for (Endpoint* endpoint = endpoints.first(); endpoint != nullptr;) {
-        delete std::exchange(endpoint, endpoints.after(*endpoint));
+    for (Endpoint* endpoint = endpoints.all.first(); endpoint != nullptr;) {
+        delete std::exchange(endpoint, endpoints.all.after(*endpoint));
     }
 }
 
@@ -64,12 +68,16 @@ Worker::~Worker() {
 }
 
 void Worker::poll() {
+    if (am.is_running()) return;
+    const am::Dispatcher::Hush hush(am);
     if (poll_interfaces() != 0) wakeup.note_work();
 }
 
 // A poll looks for the end of one shared-memory lane, and only every few polls look at all sockets.
 void Worker::catch_up() {
     constexpr std::size_t most_busy_polls = 256;
+    if (am.is_running()) return;
+    const am::Dispatcher::Hush hush(am);
     const std::size_t enough = peers.all.size() + 8;
     attend();
     for (std::size_t idle = 0, busy = 0; idle < enough && busy < most_busy_polls;)
@@ -79,10 +87,12 @@ void Worker::catch_up() {
 
 // Room that comes free between a refusal and the arming wakes nobody, hence the second turn for the peers.
 bool Worker::prepare_to_sleep() {
+    if (am.is_running()) return false;
+    const am::Dispatcher::Hush hush(am);
     bool idle = false;
     try {
         idle = attend() + advance_peers() == 0 && poller_.arm() && advance_peers() == 0 &&
-               !requests.has_callbacks();
+               !requests.has_callbacks() && !am.has_parcels_ready();
     } catch (...) {
         context.log.warn_of_current_exception();
     }
@@ -95,10 +105,12 @@ template <bool may_yield>
 [[gnu::always_inline]] inline unsigned Worker::step() {
     unsigned count = 0;
     bool has_callbacks = false;
-    {
-        const Gate::Pass pass(gate);
+    // Otherwise a handler is calling, or another thread beside one.
+    if (const Gate::Pass pass(gate); !am.is_running()) [[likely]] {
         try {
             count = poll_interfaces();
+            if (am.has_parcels()) [[unlikely]]
+                count += am.run_parcels();
             if (!busy_peers.empty()) [[unlikely]]
                 count += advance_peers();
         } catch (...) {
@@ -116,9 +128,10 @@ unsigned Worker::progress() { return step<false>(); }
 unsigned Worker::progress_or_yield() { return step<true>(); }
 
 // Waking takes tens of microseconds, which is little after a wait this long.
-void Worker::wait_for(const Request& request) {
+bool Worker::wait_for(const Request& request) {
     constexpr Clock::duration patience = std::chrono::milliseconds(1);
     constexpr unsigned polls_per_look = 64;
+    if (const Gate::Pass pass(gate); am.is_running_in_this_thread()) return false;
     Clock::time_point idle_since;
     for (unsigned idle_polls = 0; request.outcome.load(std::memory_order_relaxed) == WEFT_IN_PROGRESS;) {
         idle_polls = progress_or_yield() != 0 ? 0 : idle_polls + 1;
@@ -126,6 +139,7 @@ void Worker::wait_for(const Request& request) {
         if (idle_polls == polls_per_look) idle_since = Clock::now();
         if (Clock::now() - idle_since >= patience) wakeup.wait_for(request.outcome);
     }
+    return true;
 }
 
 [[gnu::noinline]] unsigned Worker::advance_peers() {
@@ -175,6 +189,7 @@ void Worker::cancel(Request& request) {
         request.unlink();
         request.endpoint->complete_send(request, WEFT_ERR_CANCELED);
         break;
+    case Stage::reading: stream::finish(request, WEFT_ERR_CANCELED); break;
     case Stage::announced: rendezvous::ask_to_revoke(request); break;
     default: break;  // too late, and it completes as usual
     }
@@ -188,6 +203,12 @@ transport::Traffic Worker::traffic(std::size_t device) const {
         }
     }
     return total;
+}
+
+weft_counters_t Worker::counters() const {
+    transport::Traffic total;
+    for (std::size_t device = 0; device < station.past_traffic.size(); device++) total += traffic(device);
+    return publish(peers.counters(), nullptr, total);
 }
 
 void* Worker::lane_opened(transport::Lane& lane, const transport::Device& device, std::uint64_t worker) {

@@ -4,12 +4,15 @@
 
 #include "base/backoff.h"
 #include "base/gate.h"
+#include "protocol/am/dispatcher.h"
 #include "protocol/connections.h"
 #include "protocol/context.h"
+#include "protocol/endpoints.h"
 #include "protocol/flow_control.h"
 #include "protocol/peers.h"
 #include "protocol/poller.h"
 #include "protocol/requests.h"
+#include "protocol/stream/streams.h"
 #include "protocol/tag/posted.h"
 #include "protocol/tag/unexpected.h"
 #include "protocol/wakeup.h"
@@ -18,17 +21,18 @@ namespace weft::protocol {
 
 class alignas(false_sharing_distance) Worker final : private transport::Sink {
 public:
-    Worker(Context& owner, weft_thread_mode_t mode, bool may_sleep);
+    Worker(Context& owner, weft_thread_mode_t mode, bool may_sleep, std::size_t am_alignment);
     Worker(const Worker&) = delete;
     Worker& operator=(const Worker&) = delete;
     ~Worker();
 
-    // These three are called outside the gate, since they run callbacks.
+    // These three are called outside the gate, since they run handlers and callbacks. The last returns false
+    // in a handler, which cannot wait.
     unsigned progress();
     unsigned progress_or_yield();
-    void wait_for(const Request& request);
+    bool wait_for(const Request& request);
 
-    // Takes in what has arrived, and runs no callback.
+    // Takes in what has arrived, and runs no handler and no callback.
     void poll();
 
     // The same, until every lane has been read to its end. Peers that keep sending cut that short.
@@ -39,6 +43,7 @@ public:
     void cancel(Request& request);
 
     transport::Traffic traffic(std::size_t device) const;
+    weft_counters_t counters() const;
 
     Gate gate;
     Requests requests{*this};
@@ -53,9 +58,12 @@ public:
     Backstop backstop;
     wireup::Station station;
     Peers peers{*this};
-    List<Endpoint> endpoints;
+    Endpoints endpoints{*this};
     Connections connections{*this};
     Causes causes;
+    BufferCache buffers;
+    am::Dispatcher am;
+    stream::Streams streams{*this};
 
 private:
     template <bool may_yield>

@@ -21,7 +21,7 @@ using transport::Identity;
 constexpr std::array<char, 4> address_magic{'w', 'e', 'f', 't'};
 
 // Covers the address and every protocol message: only workers of one version talk to each other.
-constexpr std::uint16_t wire_version = 2;
+constexpr std::uint16_t wire_version = 3;
 
 struct AddressHeader {
     std::array<char, 4> magic;

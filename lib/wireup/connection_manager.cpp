@@ -9,7 +9,7 @@ Dialer::Dialer(Station& station, const SocketAddress& server, bool& alert)
       alert_(alert),
       alarm_(station.surroundings.events, alert),
       deadline_(Clock::now() + station.surroundings.settings.keepalive_time),
-      connection_((new_identity(0).worker | 2) & ~ConnectionId{1}) {}
+      connection_((new_identity(0).worker | connection_bit) & ~ConnectionId{1}) {}
 
 const Address* Dialer::advance() {
     if (!talk_) talk_.emplace(station_.surroundings.events, server_, std::nullopt, alert_);
@@ -38,7 +38,7 @@ const Address* Dialer::advance() {
 }
 
 Caller::Caller(Conversation& talk, const Note& request)
-    : connection(request.read<ConnectionId>(Note::request) | 1),
+    : connection(request.read<ConnectionId>(Note::request) | connection_bit | 1),
       address(std::span(request.body).subspan(sizeof connection)),
       origin(SocketAddress::far_end_of(talk.socket.descriptor())),
       socket(talk.socket.release()) {}

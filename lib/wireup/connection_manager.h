@@ -11,9 +11,12 @@
 
 namespace weft::wireup {
 
-// The client picks an even one at random. The server's end has the next.
+// The client picks an even one at random. The server's end has the next. The top bit sets it apart from the
+// channels that programs number themselves, which are the same at both ends.
 using ConnectionId = std::uint64_t;
-constexpr ConnectionId other_end(ConnectionId id) { return id ^ 1; }
+constexpr ConnectionId connection_bit = ConnectionId{1} << 63;
+constexpr bool is_connection(std::uint64_t channel) { return (channel & connection_bit) != 0; }
+constexpr std::uint64_t across(std::uint64_t channel) { return channel ^ (channel >> 63); }
 
 // The client's side.
 class Dialer {

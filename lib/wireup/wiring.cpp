@@ -84,7 +84,7 @@ const Link* Wiring::connect() {
 const Link* Wiring::adopt(Link& link) {
     messages_ = link.lane;
     transport_ = link.device->transport;
-    link.is_used = true;
+    link.is_used = link.is_for_messages = true;
     deadline_ = never;
     for (const Link& other : links_) {
         if (!other.is_ready) other.lane->withdraw();
@@ -163,6 +163,19 @@ void Wiring::mark() {
 bool Wiring::has_delivered() const {
     return std::ranges::all_of(
         links_, [](const Link& link) { return link.mark == 0 || link.lane->has_delivered(link.mark); });
+}
+
+// A side that has only received has picked none, and then the busiest comes first.
+std::vector<LaneRecord> Wiring::records() const {
+    std::vector<LaneRecord> all = past_;
+    for (const Link& link : links_) {
+        if (link.is_ready) all.push_back({link.device, link.lane->traffic(), link.is_for_messages});
+    }
+    const auto first = std::ranges::max_element(all, {}, [](const LaneRecord& each) {
+        return std::pair(each.is_for_messages, each.traffic.received);
+    });
+    if (first != all.end()) std::rotate(all.begin(), first, first + 1);
+    return all;
 }
 
 std::string Wiring::describe() const {

@@ -19,9 +19,17 @@ struct Link {
     unsigned rank = unranked;      // among this side's attempts at a lane for messages
     bool is_ready = false;
     bool is_used = false;
+    bool is_for_messages = false;
     std::optional<transport::Profile> as_rail{};
     transport::Ticket mark = 0;
     std::uint64_t arrived = 0;  // at the latest look, once the peer is lost
+};
+
+// What a lane has carried. It outlasts the lane.
+struct LaneRecord {
+    const transport::Device* device;
+    transport::Traffic traffic;
+    bool is_for_messages;
 };
 
 struct Rails {
@@ -40,6 +48,7 @@ public:
 
     // What the interfaces report.
     void opened(transport::Lane& lane, const transport::Device& device) {
+        past_.reserve(past_.size() + links_.size() + 1);
         links_.push_back({&lane, &device});
     }
     void ready(transport::Lane& lane) {
@@ -71,12 +80,16 @@ public:
     bool has_links() const { return !links_.empty(); }
     std::string explain_ending() const;  // empty if the ending's reason says it all
 
+    // The next connect finds the peer lost, with nothing to wait for.
+    void give_up(const char* reason);
+
     void drop_all() noexcept;
 
     // For a worker that is about to destroy its interfaces.
     void forget_all() noexcept;
 
     std::span<const Link> links() const { return links_; }
+    std::vector<LaneRecord> records() const;  // the lane for messages first
     std::string describe() const;
 
 private:
@@ -92,6 +105,7 @@ private:
     Address address_;
     bool by_socket_address_ = false;
     std::vector<Link> links_;
+    std::vector<LaneRecord> past_;  // of those that carried anything
     std::vector<Setback> setbacks_;
     transport::Lane* messages_ = nullptr;
     const transport::Transport* transport_ = nullptr;  // of that lane
@@ -100,6 +114,7 @@ private:
     Clock::time_point deadline_ = never;  // for a better lane to get ready, or for the last messages
     bool rails_are_open_ = false;
     transport::Ending ending_;
+    bool is_given_up_ = false;
     bool found_no_route_ = false;
     unsigned looks_ = 0;
 };

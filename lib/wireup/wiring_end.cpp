@@ -44,7 +44,7 @@ void Wiring::ended(transport::Lane& lane, const transport::Ending& why) noexcept
 
 bool Wiring::is_over() {
     if (!ending_) return false;
-    if (best_link(true) == nullptr || ending_.status() == WEFT_ERR_PROTOCOL) return true;
+    if (best_link(true) == nullptr || is_given_up_ || ending_.status() == WEFT_ERR_PROTOCOL) return true;
     // Each lane brings a goodbye of its own.
     if (ending_.status() == WEFT_ERR_PEER_CLOSED) return false;
     // The program takes as long as it likes over what has arrived.
@@ -68,6 +68,12 @@ std::string Wiring::explain_ending() const {
     return found_no_route_ ? explain_unreachable(station_.machine, address_, needs(), setbacks_) : "";
 }
 
+void Wiring::give_up(const char* reason) {
+    ending_.note(WEFT_ERR_CANCELED, reason);
+    is_given_up_ = true;
+    messages_ = nullptr;
+}
+
 void Wiring::drop_all() noexcept {
     for (const Link& link : links_) {
         count_traffic(link);
@@ -85,7 +91,9 @@ void Wiring::forget_all() noexcept {
 }
 
 void Wiring::count_traffic(const Link& link) {
-    station_.past_traffic[station_.index_of(*link.device)] += link.lane->traffic();
+    const transport::Traffic traffic = link.lane->traffic();
+    station_.past_traffic[station_.index_of(*link.device)] += traffic;
+    if (traffic.sent + traffic.received != 0) past_.push_back({link.device, traffic, link.is_for_messages});
 }
 
 }  // namespace weft::wireup

@@ -7,7 +7,7 @@
 namespace weft::protocol::rendezvous {
 
 // The sender. The first two return false if the lane is full or the send has got an error as its result.
-bool announce(Peer& peer, Request& send);  // needs a reserved id
+bool announce(Peer& peer, Request& send, const Envelope& envelope);  // needs a reserved id
 bool revoke(Peer& peer, Request& send);
 void ask_to_revoke(Request& send);
 void finish_send(Request& send, Status result);
@@ -30,7 +30,7 @@ void end_transfers(Peer& peer);
 
 transport::Then on_share(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
 transport::Then on_answer(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
-transport::Then on_revoked(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
+transport::Then on_dropped(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
 transport::Then on_pushed(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
 transport::Then on_data(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
 transport::Then on_stripe(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);

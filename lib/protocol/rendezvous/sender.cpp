@@ -32,16 +32,17 @@ Request* take_send(Peer& peer, RequestId id, bool may_be_pushing) {
 
 }  // namespace
 
-bool announce(Peer& peer, Request& send) {
+bool announce(Peer& peer, Request& send, const Envelope& envelope) {
     Requests& requests = peer.worker.requests;
     const std::size_t length = send.payload.length();
     // A short synchronous send takes its payload along, which saves it two messages.
-    const bool attach =
-        !peer.advice_taken.throttle && sizeof(wire::Announce) + length < peer.limits.short_eager;
-    const std::size_t size = sizeof(wire::Announce) + (attach ? length : 0);
+    const bool attach = envelope.service == Service::tag && !peer.advice_taken.throttle &&
+                        sizeof(wire::Announce) + length < peer.limits.short_eager;
+    const std::size_t size = sizeof(wire::Announce) + (attach ? length : envelope.prefix.size());
     const std::span<std::byte> room = peer.lane->reserve(size);
     if (room.size() < size) return false;
-    if (!send.payload.pack_whole(room.subspan(sizeof(wire::Announce)))) {
+    copy_bytes(room.data() + sizeof(wire::Announce), envelope.prefix.data(), envelope.prefix.size());
+    if (attach && !send.payload.pack_whole(room.subspan(sizeof(wire::Announce)))) {
         send.result = WEFT_ERR_DATATYPE;
         return false;
     }
@@ -51,7 +52,8 @@ bool announce(Peer& peer, Request& send) {
     const wire::Announce body{send.transfer.id, length,
                               may_copy_directly ? reinterpret_cast<std::uint64_t>(send.payload.bytes()) : 0};
     std::memcpy(room.data(), &body, sizeof body);
-    peer.lane->commit(wire::announce, send.envelope(), size);
+    peer.lane->commit(wire::ids_of(envelope.service).announce, envelope.header, size);
+    peer.counters.sent_rendezvous.count(length);
     send.stage = Stage::announced;
     send.transfer.remote_id = 0;
     send.transfer.end = attach ? 0 : length;
@@ -60,12 +62,14 @@ bool announce(Peer& peer, Request& send) {
     return true;
 }
 
+// An active message has gone to its handler by the time that the request would arrive.
 void ask_to_revoke(Request& send) {
-    if (send.transfer.remote_id == 0) send.peer->enqueue(send.peer->envelopes, send, Stage::revoking);
+    if (send.service == Service::tag && send.transfer.remote_id == 0)
+        send.peer->enqueue(send.peer->envelopes, send, Stage::revoking);
 }
 
 bool revoke(Peer& peer, Request& send) {
-    if (!peer.send(wire::revoke, send.envelope(), wire::Revoke{send.transfer.id})) return false;
+    if (!peer.send(wire::revoke, send.header(), wire::Revoke{send.transfer.id})) return false;
     send.stage = Stage::announced;
     return true;
 }
@@ -77,8 +81,19 @@ void finish_send(Request& send, Status result) {
     send.endpoint->complete_send(send, result);
 }
 
-Then on_revoked(Peer& peer, Header header, const std::byte* /*payload*/, std::size_t /*size*/) {
-    if (Request* send = take_send(peer, header.word, false)) finish_send(*send, WEFT_ERR_CANCELED);
+Then on_dropped(Peer& peer, Header header, const std::byte* /*payload*/, std::size_t /*size*/) {
+    wire::require(header.extra <= INT32_MAX && is_result(-static_cast<int>(header.extra)));
+    const auto status = static_cast<Status>(-static_cast<int>(header.extra));
+    Request* send = peer.worker.requests.find(header.word, peer);
+    if (send == nullptr) return Then::go_on;
+    if (send->service == Service::am && status != WEFT_OK) {
+        send->cause =
+            peer.worker.causes.add(peer.name + " dropped the message: " +
+                                   (status == WEFT_ERR_PEER_CLOSED
+                                        ? "it has closed its endpoint; send only while both are open"
+                                        : "the status is its handler's; see that program for the reason"));
+    }
+    finish_send(*take_send(peer, header.word, false), status);
     return Then::go_on;
 }
 

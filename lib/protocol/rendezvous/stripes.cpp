@@ -1,6 +1,8 @@
 // Lending a payload to its rails, piece by piece.
 #include "protocol/rendezvous/stripes.h"
 
+#include "protocol/worker.h"
+
 namespace weft::protocol::rendezvous {
 
 void Stripes::begin(Transfer& transfer, const wireup::Rails& rails) {
@@ -24,6 +26,8 @@ unsigned Stripes::advance(const Request& send) {
         const transport::Header header{stripe.next, index_of(send.transfer.remote_id)};
         if (size != 0 &&
             stripe.lane->lend(wire::stripe, header, {}, {send.payload.bytes() + stripe.next, size})) {
+            if (send.worker->context.settings.log_level == LogLevel::trace)
+                trace(*send.peer, transport::Side::local, wire::stripe, header, {}, size);
             stripe.next += size;
             stripe.ticket = stripe.lane->latest_ticket();
             count++;

@@ -37,8 +37,11 @@ void note_late_receive(Peer& peer, std::size_t length) {
     if (receive == nullptr) {
         copy_bytes(worker.unexpected.add(key_of(header), Kind::eager, size, &peer).data, payload, size);
         worker.flow_control.note_stored(peer);
+        peer.counters.received_eager.count(size);
+        peer.counters.unexpected.count(size);
         return Then::go_on;
     }
+    peer.counters.received_eager.count(size);
     const Status fit = describe(receive->info, key_of(header), size, receive->payload.length());
     worker.requests.complete(*receive, receive->payload.unpack(0, payload, size) ? fit : WEFT_ERR_DATATYPE);
     return after_completion(worker);
@@ -59,6 +62,7 @@ Then on_eager(Peer& peer, Header header, const std::byte* payload, std::size_t s
     weft_tag_info_t* info = receive->info;
     std::byte* buffer = receive->payload.bytes();
     const Then then = worker.posted.has_only(*receive) ? Then::pause : Then::go_on;
+    peer.counters.received_eager.count(size);
     if (receive->callback != nullptr) {
         worker.requests.move_to_callbacks(*receive);
         copy_bytes(buffer, payload, size);
@@ -91,7 +95,9 @@ Then on_eager_start(Peer& peer, Header header, const std::byte* payload, std::si
                          .length = length};
         note_late_receive(peer, length);
         worker.flow_control.note_stored(peer);
+        peer.counters.unexpected.count(length);
     }
+    peer.counters.received_eager.count(length);
     return Then::go_on;
 }
 
@@ -148,12 +154,15 @@ Then on_announce(Peer& peer, Header header, const std::byte* payload, std::size_
     if (Request* receive = worker.posted.take(key_of(header))) {
         receive->result = describe(receive->info, key_of(header), announce.length, receive->payload.length());
         note_timely_receive(peer, announce.length);
+        peer.counters.received_rendezvous.count(announce.length);
         rendezvous::accept(peer, *receive, announce, attached);
         return after_completion(worker);
     }
     Unexpected& message = worker.unexpected.add(
         key_of(header), attached != nullptr ? Kind::attached : Kind::announced, announce.length, &peer);
     if (peer.lends) note_late_receive(peer, announce.length);
+    peer.counters.received_rendezvous.count(announce.length);
+    peer.counters.unexpected.count(announce.length);
     message.send = announce.send;
     if (attached != nullptr) {
         copy_bytes(message.data, attached, announce.length);
@@ -169,9 +178,8 @@ Then on_revoke(Peer& peer, Header header, const std::byte* payload, std::size_t 
     Worker& worker = peer.worker;
     const RequestId send = wire::read<wire::Revoke>(payload, size).send;
     if (Unexpected* message = worker.unexpected.find_announcement(key_of(header), peer, send)) {
-        Request& confirmation = worker.requests.start({}, Stage::confirming, true);
-        confirmation.transfer.remote_id = send;
-        peer.enqueue(peer.envelopes, confirmation, Stage::confirming);
+        peer.tell(worker.requests.start({}, Stage::finished, true), wire::dropped,
+                  {send, -WEFT_ERR_CANCELED});
         worker.unexpected.unlist(*message);
         worker.unexpected.free(*message);
         worker.flow_control.note_freed();

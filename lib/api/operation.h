@@ -1,0 +1,71 @@
+// What the calls that may give a request share: their parameters, their datatypes, and their three outcomes.
+#pragma once
+
+#include "api/boundary.h"
+
+namespace weft::api {
+
+inline bool is_aligned(const void* request_memory) {
+    return reinterpret_cast<std::uintptr_t>(request_memory) % alignof(protocol::Request) == 0;
+}
+
+// For the hot paths, which leave all else to the general ones, bad arguments included.
+inline bool is_plain(const weft_op_params_t& params, std::uint64_t flags) {
+    return params.size == sizeof params && (params.flags & ~flags) == 0 && params.datatype == nullptr;
+}
+
+inline bool is_plain_send(const weft_op_params_t* params) {
+    return params == nullptr ||
+           (is_plain(*params, WEFT_OP_IMMEDIATE | WEFT_OP_DEFER) && is_aligned(params->request_memory));
+}
+
+// An operation's parameters, checked. `flags` are those that it takes beyond the two that all do.
+[[gnu::always_inline]] inline weft_op_params_t read_operation(const weft_op_params_t* given,
+                                                              std::uint64_t flags) {
+    constexpr std::uint64_t opposites = WEFT_OP_IMMEDIATE | WEFT_OP_NOT_IMMEDIATE;
+    const weft_op_params_t params = read(given);
+    require_flags(params.flags, flags | opposites);
+    require((params.flags & opposites) != opposites,
+            "WEFT_OP_IMMEDIATE and WEFT_OP_NOT_IMMEDIATE exclude each other; pass one");
+    require(is_aligned(params.request_memory), "params->request_memory must be aligned to 8 bytes");
+    return params;
+}
+
+enum class Direction { send, receive };
+
+protocol::Payload read_datatype(const void* buffer, std::size_t count, const weft_datatype_t* given,
+                                Direction direction);
+
+inline protocol::Payload read_bytes(const void* buffer, std::size_t count) {
+    require(buffer != nullptr || count == 0, "buffer is NULL, but count is not 0");
+    return {buffer, count};
+}
+
+[[gnu::always_inline]] inline protocol::Payload read_payload(const void* buffer, std::size_t count,
+                                                             const weft_op_params_t& params,
+                                                             Direction direction) {
+    if (params.datatype == nullptr) [[likely]]
+        return read_bytes(buffer, count);
+    return read_datatype(buffer, count, params.datatype, direction);
+}
+
+// Clears the caller's handle, and passes it on as the place for the request.
+inline protocol::Request** request_slot(weft_request_t** handle) {
+    if (handle != nullptr) *handle = nullptr;
+    return reinterpret_cast<protocol::Request**>(handle);
+}
+
+[[gnu::cold]] Status operate_with_completion(protocol::Worker& worker, const weft_op_params_t& params,
+                                             protocol::Request** slot, const std::function<Status()>& start);
+
+// Starts an operation inside the gate.
+template <class Start>
+[[gnu::always_inline]] inline Status operate(protocol::Worker& worker, const weft_op_params_t& params,
+                                             protocol::Request** slot, Start start) {
+    const Gate::Pass pass(worker.gate);
+    if ((params.flags & WEFT_OP_NOT_IMMEDIATE) != 0) [[unlikely]]
+        return operate_with_completion(worker, params, slot, std::ref(start));
+    return start();
+}
+
+}  // namespace weft::api

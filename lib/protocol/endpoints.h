@@ -1,0 +1,43 @@
+// A worker's endpoints, and which of them pairs with an endpoint of a peer.
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+
+#include "protocol/endpoint.h"
+
+namespace weft::protocol {
+
+class Endpoints {
+public:
+    explicit Endpoints(Worker& worker) : worker_(worker) {}
+
+    // The open one that the peer's messages on a channel are meant for, or nullptr.
+    Endpoint* paired_with(Peer& peer, Channel channel) {
+        if (!wireup::is_connection(channel)) {
+            for (Endpoint* endpoint : peer.endpoints) {
+                if (endpoint->channel() == channel && !endpoint->is_closing()) return endpoint;
+            }
+        }
+        return search(peer, channel);
+    }
+
+    // The same, but it makes one if the program has not.
+    Endpoint* for_replies(Peer& peer, Channel channel);
+
+    // While an endpoint has only an address.
+    void add_unused(Endpoint& endpoint);
+    void remove_unused(const Endpoint& endpoint);
+
+    List<Endpoint> all;
+
+private:
+    Endpoint* search(Peer& peer, Channel channel);
+
+    Worker& worker_;
+
+    // By the peer's worker. It is made at the first search, which a program of tagged messages never needs.
+    std::optional<std::unordered_multimap<std::uint64_t, Endpoint*>> unused_;
+};
+
+}  // namespace weft::protocol
