@@ -73,6 +73,9 @@ public:
     virtual std::span<std::byte> reserve(std::size_t size) = 0;
     virtual void commit(MessageId id, Header header, std::size_t size) = 0;
 
+    // Instead of a commit, where send buffers are capped: other lanes may need the one that holds the room.
+    virtual void unreserve() {}
+
     // Copies contiguous bytes into the reserved room, up to its end, in the way that suits the path to the
     // peer.
     virtual void fill(std::span<std::byte> room, const std::byte* from) {
@@ -114,8 +117,10 @@ public:
     virtual std::uint64_t unread() const { return 0; }
 };
 
-// What a handler advises: whether to look at the lane's next message in this round of progress.
-enum class Then : bool { pause, go_on };
+// What a handler advises: whether to look at the lane's next message in this round of progress. With `again`
+// it has not taken this one, which must not be divisible. The lane is then stalled: each progress offers the
+// message anew, but neither it nor what follows it counts as work, and the lane's end waits behind it.
+enum class Then : std::uint8_t { pause, go_on, again };
 
 // Where an interface delivers. Messages and ends come from Interface::progress alone.
 class Sink {
@@ -162,6 +167,9 @@ public:
 
     virtual Bytes address() const = 0;
 
+    // The most that reserve ever gives, if the surroundings allow less than the device's max_buffered.
+    virtual std::size_t most_reserved() const { return SIZE_MAX; }
+
     // Asked again after each event and each connect.
     virtual Polling polling() const = 0;
 
@@ -191,7 +199,8 @@ struct Surroundings {
     Backstop& backstop;
     const Identity& identity;
     Sink& sink;
-    bool may_sleep;  // otherwise only a costly interface is ever armed
+    bool may_sleep;                            // otherwise only a costly interface is ever armed
+    std::size_t most_send_buffers = SIZE_MAX;  // that an interface's lanes share
 };
 
 }  // namespace weft::transport

@@ -16,6 +16,7 @@ public:
     }
     std::span<std::byte> reserve(std::size_t size) override { return inner_.reserve(size); }
     void commit(MessageId id, Header header, std::size_t size) override { inner_.commit(id, header, size); }
+    void unreserve() override { inner_.unreserve(); }
     void fill(std::span<std::byte> room, const std::byte* from) override { inner_.fill(room, from); }
     void hold(bool on) override { inner_.hold(on); }
     bool lend(MessageId id, Header header, Bytes prefix, Bytes payload) override {

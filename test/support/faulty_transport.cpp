@@ -57,9 +57,10 @@ public:
     FaultyInterface(const Transport& inner, const Device& device, const Surroundings& outer)
         : sink_(outer.sink),
           inner_(inner.open(device, {outer.settings, outer.log, outer.topology, outer.events, outer.backstop,
-                                     outer.identity, *this, outer.may_sleep})) {}
+                                     outer.identity, *this, outer.may_sleep, outer.most_send_buffers})) {}
 
     Bytes address() const override { return inner_->address(); }
+    std::size_t most_reserved() const override { return inner_->most_reserved(); }
     Polling polling() const override { return Polling::cheap; }
     Lane& connect(const Identity& peer, Bytes address, unsigned path) override {
         return lanes_.at(&inner_->connect(peer, address, path));

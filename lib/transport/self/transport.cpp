@@ -33,7 +33,7 @@ public:
 
     bool arm() override {
         armed_ = true;
-        return reader_.position() == writer_.position();
+        return reader_.position() == writer_.position() || reader_.position() == stalled_at_;
     }
 
     unsigned progress() override { return reader_.position() == writer_.position() ? 0 : deliver(); }
@@ -47,6 +47,10 @@ private:
             const Mark mark = reader_.peek();
             Record& record = reader_.record();
             then = sink_.handlers[mark.id](owner_, {record.word, record.extra}, record.payload(), mark.size);
+            if (then == Then::again) [[unlikely]] {
+                stalled_at_ = reader_.position();
+                break;
+            }
             reader_.pass(mark.size);
             reader_.return_space();
         }
@@ -90,6 +94,7 @@ private:
     Sink& sink_;
     void* owner_ = nullptr;
     bool armed_ = false;
+    std::uint64_t stalled_at_ = UINT64_MAX;
     std::uint64_t start_ = 0;
     std::uint64_t copied_ = 0;
     Ring ring_{};

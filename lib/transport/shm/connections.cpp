@@ -5,12 +5,20 @@
 #include "transport/shm/interface.h"
 
 namespace weft::transport::shm {
+namespace {
+
+std::size_t pool_size(const Surroundings& surroundings) {
+    const std::size_t size = surroundings.settings.shm_pool_size;
+    return surroundings.most_send_buffers < size / block_size ? surroundings.most_send_buffers * block_size
+                                                              : size;
+}
+
+}  // namespace
 
 Interface::Interface(const Device& device, const Surroundings& surroundings)
     : device_(device),
       surroundings_(surroundings),
-      segment_(surroundings.identity, surroundings.settings.shm_pool_size,
-               surroundings.topology.node_for_placement()),
+      segment_(surroundings.identity, pool_size(surroundings), surroundings.topology.node_for_placement()),
       pool_(segment_.pool()),
       alarm_(surroundings.events, alert_),
       handshakes_(*this) {
@@ -93,7 +101,7 @@ void Interface::open_for_sending(Lane& lane) {
 }
 
 unsigned Interface::attend() {
-    alert_ = false;
+    alert_ = has_stalled_end_ = false;
     for (auto& [worker, lane] : lanes_) {
         // Death first: a process that closed and then exited has not failed.
         const bool dead = lane.process && lane.process->reported_dead();
@@ -117,14 +125,20 @@ unsigned Interface::attend() {
         const auto entry = next++;
         Lane& lane = entry->second;
         if (!lane.ending) continue;
-        count++;
         // A peer that broke the protocol may still be reading.
         const bool has_gone = lane.ending.status() != WEFT_ERR_PROTOCOL;
         if (has_gone && lane.is_attached() && lane.has_message()) {
-            deliver(lane);
-            alert_ = true;
+            count += deliver(lane);
+            if (lane.is_stalled()) {
+                has_stalled_end_ = true;
+                if (lane.is_cold()) heat(lane);
+            } else {
+                alert_ = true;
+                count++;
+            }
             continue;
         }
+        count++;
         unlist(lane);
         if (has_gone) reclaim(lane);
         surroundings_.sink.lane_ended(lane.owner, lane, lane.ending);

@@ -63,10 +63,10 @@ unsigned Interface::deliver(Lane& lane) {
 }
 
 [[gnu::noinline]] void Interface::do_periodic_work() {
-    if (handshakes_.retry_is_due()) alert_ = true;
+    if (handshakes_.retry_is_due() || has_stalled_end_) alert_ = true;
     if (polls_ % polls_per_review != 0) return;
     std::erase_if(hot_, [](Lane* lane) {
-        if (lane->was_idle()) lane->set_cold(true);
+        if (lane->was_idle() && !lane->is_stalled()) lane->set_cold(true);
         return lane->is_cold();
     });
 }
@@ -76,19 +76,20 @@ unsigned Interface::deliver(Lane& lane) {
 bool Interface::arm() {
     constexpr Clock::duration moment = std::chrono::milliseconds(1);
     bell_->silence();
-    bool may_have_raced = !hot_.empty();
+    bool may_have_raced = !std::ranges::all_of(hot_, &Lane::is_stalled);
     for (Lane* lane : hot_) lane->set_cold(true);
     hot_.clear();
     // Pairs with Segment::ring_doorbell.
     bool quiet =
         (segment_.header().doorbell.fetch_or(asleep_bit, std::memory_order_seq_cst) & ~asleep_bit) == 0;
     const Clock::time_point now = Clock::now();
+    const bool lacks_blocks = pool_.take_shortage();
     for (auto& [worker, lane] : lanes_) {
-        if (lane.ask_for_room()) may_have_raced = true;
-        if (lane.peer_has_closed()) alert_ = true;
+        if (lane.ask_for_room(lacks_blocks)) may_have_raced = true;
+        if ((lane.peer_has_closed() || lane.ending) && !lane.is_stalled()) alert_ = true;
         if (!lane.is_attached() || !lane.has_message()) continue;
         heat(lane);
-        quiet = false;
+        quiet = quiet && lane.is_stalled();
     }
     if (may_have_raced) second_look_ = now + moment;
     if (now < second_look_) alarm_.set(second_look_);

@@ -16,6 +16,7 @@ public:
     ~Interface() override;
 
     Bytes address() const override;
+    std::size_t most_reserved() const override { return pool_.has_blocks() ? block_size : Ring::max_payload; }
     Polling polling() const override { return Polling::cheap; }
     transport::Lane& connect(const Identity& peer, Bytes address, unsigned path) override;
     void drop(transport::Lane& lane) noexcept override;
@@ -60,6 +61,7 @@ private:
     std::size_t swept_ = 0;
     unsigned polls_ = 0;
     bool alert_ = false;  // a handshake or a lane's end needs attention
+    bool has_stalled_end_ = false;
 
     const Device& device_;
     const Surroundings surroundings_;

@@ -59,6 +59,7 @@ std::span<std::byte> Lane::reserve(std::size_t size) {
         if (reserved_in_pool_) return {pool_.at(reference_.offset), size};
         // This peer's own reading will free a block. If others hold them all, the ring must do.
         refused_ = true;
+        pool_.note_shortage();
         if (!loan_.empty()) return {};
         size = std::min(size, Ring::max_payload);
     }
@@ -108,8 +109,9 @@ void Lane::commit(MessageId id, Header header, std::size_t size) {
     }
 }
 
-bool Lane::ask_for_room() {
-    return std::exchange(refused_, false) && !out_->wants_room.exchange(true, std::memory_order_seq_cst);
+bool Lane::ask_for_room(bool for_others) {
+    const bool wanted = std::exchange(refused_, false) || (for_others && !loan_.empty());
+    return wanted && !out_->wants_room.exchange(true, std::memory_order_seq_cst);
 }
 
 // A few lines at a time, so that a message that arrives meanwhile does not wait.
@@ -133,14 +135,25 @@ unsigned Lane::deliver(const Sink& sink) {
         if (count != 0) reader_.read_ahead();
         if (mark.indirect) {
             then = deliver_from_pool(sink.handlers[mark.id], record, mark.size);
+            if (then == Then::again) [[unlikely]]
+                return stall(count);
             continue;
         }
         if (mark.size > Ring::max_payload) reject_record();
         then = sink.handlers[mark.id](owner, {record.word, record.extra}, record.payload(), mark.size);
+        if (then == Then::again) [[unlikely]]
+            return stall(count);
         reader_.pass(mark.size);
     }
     return_space();
     return count;
+}
+
+// A writer that waits for room is woken only if there is some.
+[[gnu::noinline]] unsigned Lane::stall(unsigned delivered) {
+    stalled_at_ = reader_.position();
+    if (delivered != 0) return_space();
+    return delivered;
 }
 
 [[gnu::noinline]] Then Lane::deliver_from_pool(Sink::Handler handler, Record& record, std::size_t size) {
@@ -154,6 +167,7 @@ unsigned Lane::deliver(const Sink& sink) {
     const bool timed = reference.trial != Trial::none;
     const Clock::time_point start = timed ? Clock::now() : Clock::time_point();
     const Then then = handler(owner, {record.word, record.extra}, payload, size);
+    if (then == Then::again) return then;
     if (timed) store_choice_.judge(*in_, reference, size, Clock::now() - start);
     reader_.pass(sizeof reference);
     outside_rings_.received += size;

@@ -48,14 +48,16 @@ public:
     }
     unsigned deliver(const Sink& sink);
 
+    bool is_stalled() const { return stalled_at_ == reader_.position(); }
+
     // Whether nothing has arrived since the last call.
     bool was_idle() { return std::exchange(position_seen_, reader_.position()) == reader_.position(); }
     bool is_cold() const { return cold_; }
     void set_cold(bool cold);
 
     // Before a sleep: asks the reader to ring when it makes room, if a message was refused since the last
-    // call. Returns whether that request is new.
-    bool ask_for_room();
+    // call, or if other lanes need the blocks that this one holds. Returns whether that request is new.
+    bool ask_for_room(bool for_others);
 
     // Pairs with close. All the peer's records can be seen once this is true.
     bool peer_has_closed() const { return is_attached() && in_->closed.load(std::memory_order_acquire); }
@@ -83,6 +85,7 @@ private:
     bool send_any_short(MessageId id, Header header, const void* payload, std::size_t size);
     void warm_next_room();
     bool find_room(std::size_t size);
+    unsigned stall(unsigned delivered);
     Then deliver_from_pool(Sink::Handler handler, Record& record, std::size_t size);
 
     // Going cold races with this load. The reader's sweep finds what the race leaves behind, and so does its
@@ -112,6 +115,7 @@ private:
     Traffic outside_rings_;
     Handshakes& handshakes_;
     std::uint64_t position_seen_ = UINT64_MAX;
+    std::uint64_t stalled_at_ = UINT64_MAX;
     MappedChannel in_;
     std::optional<Segment> peer_;
 };

@@ -18,6 +18,11 @@ public:
     explicit Pool(std::span<std::byte> memory);
 
     std::byte* at(PoolOffset offset) const { return memory_ + offset; }
+    bool has_blocks() const { return !blocks_.empty(); }
+
+    // A lane has been refused a block.
+    void note_shortage() { is_short_ = true; }
+    bool take_shortage() { return std::exchange(is_short_, false); }
 
 private:
     friend class Loan;
@@ -34,6 +39,7 @@ private:
     std::size_t used_ = 0;  // the rest have never been lent
     List<Block> free_;
     List<Loan> loans_;
+    bool is_short_ = false;
 };
 
 // The blocks that one lane holds. It fills the newest from front to back.

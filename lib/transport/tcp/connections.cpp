@@ -36,6 +36,7 @@ Interface::Interface(const Device& device, const Surroundings& surroundings)
     : device_(device),
       surroundings_(surroundings),
       location_(Location::read(device.location).value_or(Location())),
+      send_buffers_left_(surroundings.most_send_buffers),
       epoll_(surroundings.events, {epoll_create1(EPOLL_CLOEXEC), "create an epoll descriptor"}, readable_,
              Watch::For::nothing),
       alarm_(surroundings.events, alert_),
@@ -58,6 +59,8 @@ void Interface::start_listening() {
 }
 
 Interface::~Interface() {
+    // No goodbye waits for the buffer of a lane that is stuck.
+    send_buffers_left_ = lanes_.size();
     if (!say_farewell(lanes_, surroundings_.settings.tcp_linger)) {
         surroundings_.log.warn_once(
             "a worker was destroyed while a peer had not taken its data for WEFT_TCP_LINGER, so that data "
@@ -87,7 +90,7 @@ transport::Lane& Interface::connect(const Identity& peer, Bytes address, unsigne
 Lane& Interface::open_lane(const LaneKey& key) {
     // A send then never allocates.
     unfinished_.reserve(std::bit_ceil(lanes_.size() + 1));
-    Lane& lane = lanes_.try_emplace(key, *this, buffers_, key).first->second;
+    Lane& lane = lanes_.try_emplace(key, *this, buffers_, send_buffers_left_, key).first->second;
     try {
         lane.owner = surroundings_.sink.lane_opened(lane, device_, key.worker);
     } catch (...) {

@@ -21,10 +21,10 @@ constexpr std::size_t short_read = 256;
 
 unsigned Input::receive(int socket, const Sink& sink, void* owner) {
     unsigned count = 0;
-    if (backlog_ && deliver(sink, owner, count) == Then::pause) return count;
+    if (backlog_ && deliver(sink, owner, count) != Then::go_on) return count;
     for (unsigned reads = 0; reads < most_reads && state_ == State::open; reads++) {
         const bool may_have_more = read(socket, sink, owner, count);
-        if (deliver(sink, owner, count) == Then::pause || !may_have_more) break;
+        if (deliver(sink, owner, count) != Then::go_on || !may_have_more) break;
     }
     return count;
 }
@@ -58,6 +58,7 @@ bool Input::read(int socket, const Sink& sink, void* owner, unsigned& count) {
 
 Then Input::deliver(const Sink& sink, void* owner, unsigned& count) {
     backlog_ = true;
+    stalled_ = false;
     Then then = Then::go_on;
     for (; then == Then::go_on && begin_ != end_ && state_ == State::open; count++) {
         const std::byte* bytes = buffer_.get() + begin_;
@@ -84,6 +85,10 @@ Then Input::deliver(const Sink& sink, void* owner, unsigned& count) {
         } else if (available >= frame.length() + frame.size) {
             then =
                 sink.handlers[frame.id](owner, {frame.word, frame.extra}, bytes + frame.length(), frame.size);
+            if (then == Then::again) [[unlikely]] {
+                stalled_ = true;
+                return then;
+            }
             begin_ += frame.length() + frame.size;
         } else {
             break;

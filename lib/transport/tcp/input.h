@@ -17,6 +17,7 @@ public:
 
     // Whether receive has something to deliver that the socket no longer shows.
     bool has_backlog() const { return backlog_; }
+    bool is_stalled() const { return stalled_; }
     std::size_t backlog() const { return backlog_ ? end_ - begin_ : 0; }
 
     State state() const { return state_; }
@@ -34,6 +35,7 @@ private:
     Frame rest_{};  // of a divisible message that has begun
     bool expects_long_ = false;
     bool backlog_ = false;
+    bool stalled_ = false;
     State state_ = State::open;
     int error_ = 0;
     std::uint64_t received_ = 0;

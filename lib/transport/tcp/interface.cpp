@@ -48,6 +48,10 @@ unsigned Interface::receive(Lane& lane) {
         surroundings_.log.warn_of_current_exception();
     }
     if (lane.input.has_backlog()) mark_unfinished(lane);
+    if (lane.is_muted != lane.input.is_stalled()) [[unlikely]] {
+        lane.is_muted = !lane.is_muted;
+        if (&lane != hot_) control(EPOLL_CTL_MOD, lane);
+    }
     alert_ = alert_ || lane.ending;
     return count + (lane.ending ? 1 : 0);
 }
@@ -118,15 +122,17 @@ bool Interface::cool() {
     return true;
 }
 
+// epoll reports a hang-up whatever it is asked for, so a muted lane is edge-triggered.
 bool Interface::control(int operation, Lane& lane) {
-    epoll_event event{.events = lane.awaits_room ? EPOLLIN | EPOLLOUT : EPOLLIN, .data = {.ptr = &lane}};
+    epoll_event event{.events = lane.is_muted ? EPOLLET : EPOLLIN, .data = {.ptr = &lane}};
+    if (lane.awaits_room) event.events |= EPOLLOUT;
     return epoll_ctl(epoll_.descriptor(), operation, lane.socket(), &event) == 0;
 }
 
 bool Interface::arm() {
     if (alert_ || !cool()) return false;
     for (Lane* lane : unfinished_) {
-        if (lane->input.has_backlog()) return false;
+        if (lane->input.has_backlog() && !lane->input.is_stalled()) return false;
         if (lane->has_output() && !std::exchange(lane->awaits_room, true)) control(EPOLL_CTL_MOD, *lane);
     }
     // Each time, since only this makes the watch fire for what it has fired for before.

@@ -61,6 +61,7 @@ private:
     const Surroundings surroundings_;
     Location location_;
     BufferCache buffers_;
+    std::size_t send_buffers_left_;
     Watch epoll_;  // watched only while armed
     Alarm alarm_;
     Reception reception_;

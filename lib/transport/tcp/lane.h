@@ -26,12 +26,13 @@ struct LaneKey {
 
 class Lane final : public transport::Lane {
 public:
-    Lane(Interface& interface, BufferCache& buffers, const LaneKey& name)
-        : key(name), input(buffers), interface_(interface), output_(buffers) {}
+    Lane(Interface& interface, BufferCache& buffers, std::size_t& send_buffers_left, const LaneKey& name)
+        : key(name), input(buffers), interface_(interface), output_(buffers, send_buffers_left) {}
 
     bool send_short(MessageId id, Header header, const void* payload, std::size_t size) override;
     std::span<std::byte> reserve(std::size_t size) override;
     void commit(MessageId id, Header header, std::size_t size) override;
+    void unreserve() override { output_.give_back_if_empty(); }
     void hold(bool on) override { holding_ = on; }
     bool lend(MessageId id, Header header, Bytes prefix, Bytes payload) override;
     Ticket latest_ticket() const override { return output_.taken(); }
@@ -73,6 +74,7 @@ public:
     bool is_unfinished = false;
     bool was_read = false;
     bool awaits_room = false;
+    bool is_muted = false;  // its input is stalled, so more of it is no news
     bool needs_checks = false;
     bool has_left = false;
 

@@ -9,12 +9,21 @@ namespace weft::transport::tcp {
 
 std::byte* Output::room_for(std::size_t size) noexcept {
     if (used_ + sizeof(Frame) + size > Borrowed::size || end_piece_ + 2 > most_pieces) return nullptr;
-    try {
-        buffer_.take();
-    } catch (const std::bad_alloc&) {
-        return nullptr;
+    if (buffer_.get() == nullptr) {
+        if (buffers_left_ == 0) return nullptr;
+        try {
+            buffer_.take();
+        } catch (const std::bad_alloc&) {
+            return nullptr;
+        }
+        buffers_left_--;
     }
     return buffer_.get() + used_ + sizeof(Frame);
+}
+
+void Output::give_back() {
+    if (buffer_.get() != nullptr) buffers_left_++;
+    buffer_.give_back();
 }
 
 void Output::add(const Frame& frame, std::size_t size) {
@@ -60,7 +69,7 @@ int Output::write_to(int socket) {
 void Output::pass(std::size_t size) {
     written_ += size;
     if (empty()) {
-        buffer_.give_back();
+        give_back();
         used_ = pieces_size;
         first_piece_ = end_piece_ = 0;
         return;

@@ -12,7 +12,11 @@ class Output {
 public:
     static constexpr std::size_t most_padding = cache_line - 2;
 
-    explicit Output(BufferCache& cache) : buffer_(cache) {}
+    // The outputs of an interface share `buffers_left`.
+    Output(BufferCache& cache, std::size_t& buffers_left) : buffer_(cache), buffers_left_(buffers_left) {}
+    Output(const Output&) = delete;
+    Output& operator=(const Output&) = delete;
+    ~Output() { give_back(); }
 
     Ticket taken() const { return taken_; }
     Ticket written() const { return written_; }
@@ -22,6 +26,10 @@ public:
     // Room for a payload that follows the next frame, or nullptr. A lent one needs room for its padding and
     // its prefix.
     std::byte* room_for(std::size_t size) noexcept;
+
+    void give_back_if_empty() {
+        if (empty()) give_back();
+    }
 
     // `size` bytes stand in that room.
     void add(const Frame& frame, std::size_t size);
@@ -38,8 +46,10 @@ private:
     iovec* pieces() const { return reinterpret_cast<iovec*>(buffer_.get()); }
     void add_piece(const std::byte* bytes, std::size_t size);
     void pass(std::size_t size);
+    void give_back();
 
     Borrowed buffer_;
+    std::size_t& buffers_left_;
     std::size_t used_ = pieces_size;
     std::size_t first_piece_ = 0;
     std::size_t end_piece_ = 0;
