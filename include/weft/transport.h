@@ -98,6 +98,9 @@ typedef struct weft_lane_params {
 weft_status_t weft_lane_connect(weft_interface_t* interface, const void* address, size_t length,
                                 const weft_lane_params_t* params, weft_lane_t** lane);
 
+/* Another lane to the same peer. This is how a program holds on to the peer of a packet. */
+weft_status_t weft_lane_clone(weft_lane_t* original, const weft_lane_params_t* params, weft_lane_t** lane);
+
 /* WEFT_IN_PROGRESS while it connects, the error once it has failed, and otherwise WEFT_OK. */
 weft_status_t weft_lane_status(weft_lane_t* lane);
 
@@ -117,7 +120,8 @@ typedef struct weft_send_params {
     void* user_data;
 } weft_send_params_t;
 
-/* Each message has an id, an 8-byte header and a payload, and those of one lane arrive in the order sent. */
+/* Each message has an id, an 8-byte header and a payload, and those of one lane arrive in the order sent.
+ * WEFT_ERR_NO_RESOURCE is part of normal operation, and leaves weft_last_error as it was. */
 weft_status_t weft_lane_send_short(weft_lane_t* lane, unsigned id, uint64_t header, const void* payload,
                                    size_t length, const weft_send_params_t* params);
 weft_status_t weft_lane_send_vector(weft_lane_t* lane, unsigned id, uint64_t header, const weft_iov_t* vector,
@@ -138,14 +142,15 @@ weft_status_t weft_lane_send_zero_copy(weft_lane_t* lane, unsigned id, uint64_t 
 weft_status_t weft_lane_flush(weft_lane_t* lane, const weft_send_params_t* params);
 weft_status_t weft_interface_flush(weft_interface_t* interface, const weft_send_params_t* params);
 
-/* On each lane, what was taken before takes effect at the peer before what follows. */
+/* On each lane, what was taken before takes effect at the peer before what follows. Without a fence, an
+ * asynchronous handler may run ahead of synchronous ones. */
 weft_status_t weft_lane_fence(weft_lane_t* lane);
 weft_status_t weft_interface_fence(weft_interface_t* interface);
 
 /* ---- The pending queue ---- */
 
 /* With WEFT_OK it is this entry's turn to send. It stays at the head of its queue if it returns
- * WEFT_ERR_NO_RESOURCE, or WEFT_IN_PROGRESS for another turn. With an error it has left the queue. */
+ * WEFT_ERR_NO_RESOURCE, or WEFT_IN_PROGRESS for another turn. If `status` is an error, it has left. */
 typedef weft_status_t (*weft_pending_t)(void* user_data, weft_lane_t* lane, weft_status_t status);
 
 #define WEFT_PENDING_ASYNC 0x1U /* it may run on weft's thread, while the program makes no call */
@@ -162,7 +167,7 @@ typedef struct weft_packet {
     uint64_t header;
     void* data; /* only a keepable one may be written to */
     size_t length;
-    weft_lane_t* lane; /* to or from the peer */
+    weft_lane_t* lane; /* to the peer; a received one's is weft's, and lasts as long as the data */
 } weft_packet_t;
 
 /* WEFT_IN_PROGRESS keeps the data of a keepable packet, and the headroom, until weft_interface_release. */

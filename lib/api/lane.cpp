@@ -1,0 +1,165 @@
+// The C functions of lanes.
+#include "api/transport_level.h"
+#include "protocol/raw/send.h"
+
+using namespace weft;
+using namespace weft::api;
+
+namespace {
+
+// Runs `call` on the lane, inside its interface's gate.
+template <class Call>
+Status inside(weft_lane_t* lane, Call call) noexcept {
+    return guarded([&] {
+        raw::Lane& self = lane_of(lane);
+        return self.interface.access.enter([&] { return call(self); });
+    });
+}
+
+[[gnu::always_inline]] inline raw::Envelope read_envelope(unsigned id, std::uint64_t header,
+                                                          std::uint64_t flags) {
+    require_id(id);
+    require_known(flags, WEFT_SEND_MORE);
+    return {header, id, flags != 0};
+}
+
+// Reading the whole struct would cost each send a copy.
+[[gnu::always_inline]] inline std::uint64_t flags_of(const weft_send_params_t* params) {
+    if (params == nullptr) return 0;
+    return params->size == sizeof *params ? params->flags : read(params).flags;
+}
+
+[[gnu::always_inline]] inline transport::Bytes read_span(const void* bytes, std::size_t length) {
+    require(bytes != nullptr || length == 0, "a payload or a prefix is NULL, but its length is not 0");
+    return {static_cast<const std::byte*>(bytes), length};
+}
+
+constexpr const char* too_long_for_short =
+    "the payload is longer than max_short from weft_interface_query; use weft_lane_send_buffered";
+
+}  // namespace
+
+weft_status_t weft_lane_connect(weft_interface_t* interface, const void* address, size_t length,
+                                const weft_lane_params_t* params, weft_lane_t** lane) {
+    return guarded([&] {
+        require(lane != nullptr, "weft_lane_connect needs a place for the lane");
+        *lane = nullptr;
+        raw::Interface& self = interface_of(interface);
+        require(address != nullptr, "weft_lane_connect needs an address");
+        raw::Address peer = raw::Address::read({static_cast<const std::byte*>(address), length});
+        return self.access.enter([&] {
+            *lane = self.links.connect(std::move(peer), read(params)).handle();
+            return WEFT_OK;
+        });
+    });
+}
+
+weft_status_t weft_lane_clone(weft_lane_t* original, const weft_lane_params_t* params, weft_lane_t** lane) {
+    if (lane != nullptr) *lane = nullptr;
+    return inside(original, [&](raw::Lane& self) {
+        require(lane != nullptr, "weft_lane_clone needs a place for the lane");
+        if (self.link->has_failed()) return self.link->report_end();
+        *lane = self.link->add_lane(read(params)).handle();
+        return WEFT_OK;
+    });
+}
+
+weft_status_t weft_lane_status(weft_lane_t* lane) {
+    return inside(lane, [](raw::Lane& self) { return self.link->status(); });
+}
+
+weft_status_t weft_lane_query_counters(weft_lane_t* lane, weft_counters_t* counters) {
+    return inside(lane, [&](raw::Lane& self) { return write(counters, self.link->counters_of(self)); });
+}
+
+void weft_lane_close(weft_lane_t* lane) {
+    if (lane == nullptr) return;
+    Log& log = raw::Lane::of(lane).interface.context.log;
+    const Status status = inside(lane, [](raw::Lane& self) {
+        self.link->close(self);
+        return WEFT_OK;
+    });
+    if (status != WEFT_OK) log.warn_once(last_error());
+}
+
+weft_status_t weft_lane_send_short(weft_lane_t* lane, unsigned id, uint64_t header, const void* payload,
+                                   size_t length, const weft_send_params_t* params) {
+    return guarded([&]() __attribute__((always_inline)) {
+        raw::Lane* self = &lane_of(lane);
+        const raw::Envelope envelope = read_envelope(id, header, flags_of(params));
+        read_span(payload, length);
+        require(length <= self->interface.limits.most_short, too_long_for_short);
+        return self->interface.access.enter([=]() __attribute__((always_inline)) {
+            return raw::send_short(*self, envelope, payload, length, self->sent.sent_short);
+        });
+    });
+}
+
+weft_status_t weft_lane_send_vector(weft_lane_t* lane, unsigned id, uint64_t header, const weft_iov_t* vector,
+                                    size_t count, const weft_send_params_t* params) {
+    return inside(lane, [&](raw::Lane& self) {
+        const raw::Envelope envelope = read_envelope(id, header, flags_of(params));
+        require(vector != nullptr || count == 0, "vector is NULL, but count is not 0");
+        std::size_t length = 0;
+        for (const weft_iov_t& entry : std::span(vector, count)) {
+            require(entry.length <= self.interface.limits.most_short - length, too_long_for_short);
+            length += read_span(entry.base, entry.length).size();
+        }
+        return raw::send_vector(self, envelope, {vector, count}, length);
+    });
+}
+
+weft_status_t weft_lane_send_buffered(weft_lane_t* lane, unsigned id, uint64_t header, weft_pack_t pack,
+                                      const void* state, size_t length, const weft_send_params_t* params) {
+    return guarded([&] {
+        raw::Lane* self = &lane_of(lane);
+        const raw::Envelope envelope = read_envelope(id, header, flags_of(params));
+        require(length <= self->interface.limits.most_buffered,
+                "the payload is longer than max_buffered from weft_interface_query; send it in parts");
+        if (pack == nullptr) read_span(state, length);
+        return self->interface.access.enter([=] {
+            return pack == nullptr
+                       ? raw::send_copied(*self, envelope, state, length)
+                       : raw::send_packed(*self, envelope, pack, const_cast<void*>(state), length);
+        });
+    });
+}
+
+weft_status_t weft_lane_send_zero_copy(weft_lane_t* lane, unsigned id, uint64_t header, const void* prefix,
+                                       size_t prefix_length, const void* payload, size_t length,
+                                       const weft_send_params_t* params) {
+    return inside(lane, [&](raw::Lane& self) {
+        const weft_send_params_t given = read(params);
+        const raw::Envelope envelope = read_envelope(id, header, given.flags);
+        require(
+            prefix_length <= raw::Limits::most_prefix,
+            "the prefix is longer than max_prefix from weft_interface_query; move some of it to the payload");
+        require(
+            length <= self.interface.limits.most_buffered - prefix_length,
+            "prefix and payload are longer than max_zero_copy from weft_interface_query; send them in parts");
+        return raw::send_lent(self, envelope, read_span(prefix, prefix_length), read_span(payload, length),
+                              {given.callback, given.user_data});
+    });
+}
+
+weft_status_t weft_lane_flush(weft_lane_t* lane, const weft_send_params_t* params) {
+    return inside(lane,
+                  [&](raw::Lane& self) { return self.interface.links.flush(self.link, read_flush(params)); });
+}
+
+weft_status_t weft_lane_fence(weft_lane_t* lane) {
+    return inside(lane, [](raw::Lane& self) {
+        if (self.link->has_failed()) return self.link->report_end();
+        self.link->epoch += raw::one_fence;
+        return WEFT_OK;
+    });
+}
+
+weft_status_t weft_lane_enqueue(weft_lane_t* lane, weft_pending_t pending, void* user_data, uint64_t flags) {
+    return inside(lane, [&](raw::Lane& self) {
+        require(pending != nullptr, "weft_lane_enqueue needs a callback");
+        require_known(flags, WEFT_PENDING_ASYNC);
+        if (flags != 0) require_helper(self.interface);
+        return self.interface.turns.enqueue(self, {pending, user_data, flags != 0});
+    });
+}

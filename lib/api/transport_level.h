@@ -1,0 +1,43 @@
+// What the C functions of weft/transport.h share.
+#pragma once
+
+#include "api/boundary.h"
+#include "protocol/raw/interface.h"
+
+namespace weft::api {
+
+namespace raw = protocol::raw;
+
+inline raw::Interface& interface_of(weft_interface_t* handle) {
+    require(handle != nullptr, "the interface is NULL; pass one from weft_interface_open");
+    return *reinterpret_cast<raw::Interface*>(handle);
+}
+
+inline raw::Lane& lane_of(weft_lane_t* handle) {
+    require(handle != nullptr, "the lane is NULL; pass one from weft_lane_connect or from a packet");
+    return raw::Lane::of(handle);
+}
+
+[[noreturn, gnu::cold]] void reject_flags();
+
+inline void require_known(std::uint64_t flags, std::uint64_t known) {
+    if ((flags & ~known) != 0) [[unlikely]]
+        reject_flags();
+}
+
+inline void require_id(unsigned id) {
+    require(id < raw::packet_ids, "the id is too large; keep it below message_ids from weft_interface_query");
+}
+
+inline void require_helper(const raw::Interface& interface) {
+    require(interface.wakeup.is_enabled(),
+            "asynchronous callbacks need an interface that was opened without WEFT_INTERFACE_NO_WAKEUP");
+}
+
+inline raw::Completion read_flush(const weft_send_params_t* params) {
+    const weft_send_params_t given = read(params);
+    require_known(given.flags, 0);
+    return {given.callback, given.user_data};
+}
+
+}  // namespace weft::api

@@ -1,0 +1,53 @@
+// The four ways to send a packet. All run inside the gate, on checked arguments.
+#pragma once
+
+#include "protocol/raw/interface.h"
+
+namespace weft::protocol::raw {
+
+struct Envelope {
+    std::uint64_t header;
+    std::uint32_t id;
+    bool may_wait;  // WEFT_SEND_MORE
+};
+
+// Says why the lane takes nothing, or sets the link's hold.
+Status prepare_slowly(Lane& lane, bool may_wait);
+
+[[gnu::cold]] void trace_sent(Lane& lane, Envelope envelope, const void* data, std::size_t length);
+
+[[gnu::always_inline]] inline Status prepare(Lane& lane, Envelope envelope) {
+    if (lane.is_barred || !lane.link->is_open || lane.link->is_holding != envelope.may_wait) [[unlikely]]
+        return prepare_slowly(lane, envelope.may_wait);
+    return WEFT_OK;
+}
+
+inline transport::Header header_of(const Link& link, Envelope envelope) {
+    return {envelope.header, link.epoch | envelope.id};
+}
+
+inline Status refuse(Lane& lane) {
+    lane.link->was_refused = true;
+    lane.sent.retries++;
+    return WEFT_ERR_NO_RESOURCE;
+}
+
+[[gnu::always_inline]] inline Status send_short(Lane& lane, Envelope envelope, const void* payload,
+                                                std::size_t length, Tally& tally) {
+    if (const Status status = prepare(lane, envelope); status != WEFT_OK) return status;
+    if (!lane.link->wire->send_short(packet_message, header_of(*lane.link, envelope), payload, length))
+        [[unlikely]]
+        return refuse(lane);
+    tally.count(length);
+    if (lane.interface.tracer.is_on()) [[unlikely]]
+        trace_sent(lane, envelope, payload, length);
+    return WEFT_OK;
+}
+
+Status send_vector(Lane& lane, Envelope envelope, std::span<const weft_iov_t> vector, std::size_t length);
+Status send_copied(Lane& lane, Envelope envelope, const void* payload, std::size_t length);
+Status send_packed(Lane& lane, Envelope envelope, weft_pack_t pack, void* state, std::size_t length);
+Status send_lent(Lane& lane, Envelope envelope, transport::Bytes prefix, transport::Bytes payload,
+                 Completion completion);
+
+}  // namespace weft::protocol::raw
