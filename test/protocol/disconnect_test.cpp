@@ -78,7 +78,7 @@ TEST_P(DisconnectTest, BothEndsMayCloseAtOnce) {
         auto& second = host.close(made.back);
         EXPECT_EQ(wait(first), WEFT_OK);
         EXPECT_EQ(wait(second), WEFT_OK);
-        EXPECT_TRUE(client.inside().endpoints.empty() && host.inside().endpoints.empty());
+        EXPECT_TRUE(client.inside().endpoints.all.empty() && host.inside().endpoints.all.empty());
         if (!used) continue;
         EXPECT_EQ(wait(host.receive({}, exactly(1))), WEFT_OK);
         EXPECT_EQ(wait(client.receive({}, exactly(2))), WEFT_OK);

@@ -48,7 +48,7 @@ TEST_P(FailureTest, CallbackMayCloseItsEndpointAndOnlyAForcedCloseSilencesOneTha
     EXPECT_EQ(wait(*closing), WEFT_OK);
     EXPECT_EQ(graceful.callbacks, 1);
     EXPECT_EQ(forced.callbacks, 0);
-    EXPECT_TRUE(node.inside().endpoints.empty());
+    EXPECT_TRUE(node.inside().endpoints.all.empty());
 }
 
 TEST_P(FailureTest, CallbackNeverRunsAfterAForcedClose) {

@@ -150,7 +150,7 @@ TEST_P(ServerTest, ClientThatHasGoneCannotBeAccepted) {
         EXPECT_EQ(wait(sent), WEFT_ERR_CANCELED);
         weft_endpoint_t* back = nullptr;
         EXPECT_EQ(weft_caller_accept(caller, host.worker, nullptr, &back), WEFT_ERR_PEER_CLOSED);
-        progress_until([&] { return whole_worker || client.inside().endpoints.empty(); });
+        progress_until([&] { return whole_worker || client.inside().endpoints.all.empty(); });
     }
 }
 

@@ -90,7 +90,7 @@ TEST(Shm, InvalidMessageEndsOnlyItsSender) {
     namespace wire = protocol::wire;
     for (const int id :
          {int{wire::eager_start}, int{wire::eager_more}, int{wire::announce}, int{wire::share},
-          int{wire::pushed}, int{wire::answer}, int{wire::data}, int{wire::revoked}, int{wire::stripe}, 63}) {
+          int{wire::pushed}, int{wire::answer}, int{wire::data}, int{wire::dropped}, int{wire::stripe}, 63}) {
         Node broken;
         Node peer;
         Node receiver;
