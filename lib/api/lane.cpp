@@ -37,6 +37,16 @@ Status inside(weft_lane_t* lane, Call call) noexcept {
 constexpr const char* too_long_for_short =
     "the payload is longer than max_short from weft_interface_query; use weft_lane_send_buffered";
 
+[[gnu::noinline]] Status send_any_short(weft_lane_t* lane, unsigned id, uint64_t header, const void* payload,
+                                        size_t length, const weft_send_params_t* params) noexcept {
+    return inside(lane, [&](raw::Lane& self) {
+        const raw::Envelope envelope = read_envelope(id, header, flags_of(params));
+        read_span(payload, length);
+        require(length <= self.interface.limits.most_short, too_long_for_short);
+        return raw::send_short(self, envelope, payload, length, self.sent.sent_short);
+    });
+}
+
 }  // namespace
 
 weft_status_t weft_lane_connect(weft_interface_t* interface, const void* address, size_t length,
@@ -82,17 +92,27 @@ void weft_lane_close(weft_lane_t* lane) {
     if (status != WEFT_OK) log.warn_once(last_error());
 }
 
+// The usual case keeps little across its one call: each register saved is a store that queues behind the
+// ring's.
 weft_status_t weft_lane_send_short(weft_lane_t* lane, unsigned id, uint64_t header, const void* payload,
                                    size_t length, const weft_send_params_t* params) {
-    return guarded([&]() __attribute__((always_inline)) {
-        raw::Lane* self = &lane_of(lane);
-        const raw::Envelope envelope = read_envelope(id, header, flags_of(params));
-        read_span(payload, length);
-        require(length <= self->interface.limits.most_short, too_long_for_short);
-        return self->interface.access.enter([=]() __attribute__((always_inline)) {
-            return raw::send_short(*self, envelope, payload, length, self->sent.sent_short);
-        });
-    });
+    const bool is_usual =
+        lane != nullptr && id < raw::packet_ids && (payload != nullptr || length == 0) &&
+        (params == nullptr || (params->size == sizeof *params && params->flags <= WEFT_SEND_MORE));
+    if (is_usual) [[likely]] {
+        raw::Lane& self = raw::Lane::of(lane);
+        raw::Interface& interface = self.interface;
+        const raw::Envelope envelope{header, id, params != nullptr && params->flags != 0};
+        if (length <= interface.limits.most_short && interface.access.try_enter()) [[likely]] {
+            if (raw::is_prepared(self, envelope) && !interface.tracer.is_on()) [[likely]] {
+                const Status status = raw::put_short(self, envelope, payload, length, self.sent.sent_short);
+                self.interface.access.gate.leave();
+                return status;
+            }
+            interface.access.gate.leave();
+        }
+    }
+    return send_any_short(lane, id, header, payload, length, params);
 }
 
 weft_status_t weft_lane_send_vector(weft_lane_t* lane, unsigned id, uint64_t header, const weft_iov_t* vector,

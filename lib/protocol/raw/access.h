@@ -39,10 +39,13 @@ public:
         return (caller_.load(std::memory_order_relaxed) & ~Calling::sealed) == this_thread();
     }
 
+    // As Gate::try_enter, and false in a callback.
+    bool try_enter() { return caller_.load(std::memory_order_relaxed) == 0 && gate.try_enter(); }
+
     // Runs `call` inside the gate.
     template <class Call>
     [[gnu::always_inline]] Status enter(Call call) {
-        if (caller_.load(std::memory_order_relaxed) != 0 || !gate.try_enter()) [[unlikely]]
+        if (!try_enter()) [[unlikely]]
             return enter_slowly(call);
         const Leaving leaving{gate};
         return call();

@@ -16,10 +16,14 @@ Status prepare_slowly(Lane& lane, bool may_wait);
 
 [[gnu::cold]] void trace_sent(Lane& lane, Envelope envelope, const void* data, std::size_t length);
 
+inline bool is_prepared(const Lane& lane, Envelope envelope) {
+    return !lane.is_barred && lane.link->is_open && lane.link->is_holding == envelope.may_wait;
+}
+
 [[gnu::always_inline]] inline Status prepare(Lane& lane, Envelope envelope) {
-    if (lane.is_barred || !lane.link->is_open || lane.link->is_holding != envelope.may_wait) [[unlikely]]
-        return prepare_slowly(lane, envelope.may_wait);
-    return WEFT_OK;
+    if (is_prepared(lane, envelope)) [[likely]]
+        return WEFT_OK;
+    return prepare_slowly(lane, envelope.may_wait);
 }
 
 inline transport::Header header_of(const Link& link, Envelope envelope) {
@@ -32,16 +36,23 @@ inline Status refuse(Lane& lane) {
     return WEFT_ERR_NO_RESOURCE;
 }
 
-[[gnu::always_inline]] inline Status send_short(Lane& lane, Envelope envelope, const void* payload,
-                                                std::size_t length, Tally& tally) {
-    if (const Status status = prepare(lane, envelope); status != WEFT_OK) return status;
+// On a lane that is prepared. Traces nothing.
+[[gnu::always_inline]] inline Status put_short(Lane& lane, Envelope envelope, const void* payload,
+                                               std::size_t length, Tally& tally) {
     if (!lane.link->wire->send_short(packet_message, header_of(*lane.link, envelope), payload, length))
         [[unlikely]]
         return refuse(lane);
     tally.count(length);
-    if (lane.interface.tracer.is_on()) [[unlikely]]
-        trace_sent(lane, envelope, payload, length);
     return WEFT_OK;
+}
+
+[[gnu::always_inline]] inline Status send_short(Lane& lane, Envelope envelope, const void* payload,
+                                                std::size_t length, Tally& tally) {
+    Status status = prepare(lane, envelope);
+    if (status == WEFT_OK) status = put_short(lane, envelope, payload, length, tally);
+    if (status == WEFT_OK && lane.interface.tracer.is_on()) [[unlikely]]
+        trace_sent(lane, envelope, payload, length);
+    return status;
 }
 
 Status send_vector(Lane& lane, Envelope envelope, std::span<const weft_iov_t> vector, std::size_t length);
