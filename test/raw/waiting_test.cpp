@@ -83,6 +83,8 @@ TEST_P(Raw, UsedUpReceiveBuffersHoldTheSenderBackAndLoseNothing) {
     const std::uint64_t taken = fill(lane, 0, sender->info.max_buffered, [&] {
         for (const Side* side : {sender, receiver}) weft_interface_progress(side->interface);
     });
+    until_received(3);
+    a_while();
     ASSERT_EQ(receiver->count(), 3);
     ASSERT_EQ(weft_interface_release(receiver->interface, receiver->arrivals()[1].packet.data), WEFT_OK);
     until_received(4);

@@ -19,8 +19,9 @@ Buffers::Buffers(const Placement& placement, std::size_t size, std::size_t most,
 // Pages that no packet has reached take no memory.
 void Buffers::grow() {
     const std::size_t count = std::min(next_count_, left_to_make_);
-    Chunk made{std::make_unique_for_overwrite<std::byte[]>(count * stride_ + placement_.alignment),
-               std::vector<Buffer>(count)};
+    Chunk made;
+    made.memory = std::make_unique_for_overwrite<std::byte[]>(count * stride_ + placement_.alignment);
+    made.buffers.resize(count);
     std::byte* data = made.memory.get() + placement_.headroom;
     data += -(reinterpret_cast<std::uintptr_t>(data) + placement_.offset) % placement_.alignment;
     Chunk& chunk = chunks_.emplace(reinterpret_cast<std::uintptr_t>(data), std::move(made)).first->second;
