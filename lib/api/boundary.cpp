@@ -2,6 +2,7 @@
 #include "api/boundary.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace weft::api {
 namespace {
@@ -14,6 +15,17 @@ bool is_zero(const void* bytes, std::size_t begin, std::size_t end) {
 }  // namespace
 
 void reject(const char* sentence) { throw Error(WEFT_ERR_INVALID_ARGUMENT, sentence); }
+
+void reject_flags() {
+    throw Error(WEFT_ERR_UNSUPPORTED, "the flags have one that this call does not take; see its man page");
+}
+
+std::optional<Seconds> read_timeout(double seconds) {
+    // Thirty years, which the clock can still add.
+    constexpr double longest = 1e9;
+    require(!std::isnan(seconds), "the timeout is not a number");
+    return seconds < 0 || seconds > longest ? std::nullopt : std::optional(Seconds(seconds));
+}
 
 void read_other_size(const void* given, void* known, std::size_t known_size, std::size_t least_size) {
     const std::size_t size = *static_cast<const std::size_t*>(given);

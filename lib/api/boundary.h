@@ -43,11 +43,15 @@ inline void require(bool holds, const char* sentence) {
         reject(sentence);
 }
 
+[[noreturn, gnu::cold]] void reject_flags();
+
 inline void require_flags(std::uint64_t given, std::uint64_t taken) {
     if ((given & ~taken) != 0) [[unlikely]]
-        throw Error(WEFT_ERR_UNSUPPORTED,
-                    "params->flags has a flag that this call does not take; see its man page");
+        reject_flags();
 }
+
+// Nothing for no limit.
+std::optional<Seconds> read_timeout(double seconds);
 
 // Anything larger is a size member that was never set.
 constexpr std::size_t most_struct_size = 4 * KiB;

@@ -1,6 +1,5 @@
 // The C functions of memory domains and interfaces.
 #include <bit>
-#include <cmath>
 
 #include "api/transport_level.h"
 
@@ -12,7 +11,7 @@ namespace {
 raw::Options read_options(const weft_interface_params_t* params) {
     const weft_interface_params_t given = read(params);
     require(given.thread_mode <= WEFT_THREAD_MULTI, "params->thread_mode must be one of WEFT_THREAD_*");
-    require_known(given.flags, WEFT_INTERFACE_NO_WAKEUP);
+    require_flags(given.flags, WEFT_INTERFACE_NO_WAKEUP);
     const raw::Placement placement{given.headroom, std::max<std::size_t>(given.alignment, 1),
                                    given.alignment_offset};
     static_assert(raw::Placement::most_headroom == 4096 && raw::Placement::most_alignment == 4096);
@@ -51,10 +50,6 @@ Status inside(weft_interface_t* interface, Call call) noexcept {
 }
 
 }  // namespace
-
-void weft::api::reject_flags() {
-    throw Error(WEFT_ERR_UNSUPPORTED, "the flags have one that this call does not take; see its man page");
-}
 
 weft_status_t weft_context_query_domain(weft_context_t* context, size_t index, weft_domain_info_t* info) {
     return guarded([&] {
@@ -149,13 +144,7 @@ weft_status_t weft_interface_arm(weft_interface_t* interface) {
 }
 
 weft_status_t weft_interface_wait(weft_interface_t* interface, double timeout) {
-    // Thirty years, which the clock can still add.
-    constexpr double longest = 1e9;
-    return guarded([&] {
-        require(!std::isnan(timeout), "the timeout is not a number");
-        return wakeup_for_sleeping(interface).wait(
-            timeout < 0 || timeout > longest ? std::nullopt : std::optional(Seconds(timeout)));
-    });
+    return guarded([&] { return wakeup_for_sleeping(interface).wait(read_timeout(timeout)); });
 }
 
 weft_status_t weft_interface_signal(weft_interface_t* interface) {
@@ -182,7 +171,7 @@ weft_status_t weft_interface_set_handler(weft_interface_t* interface, unsigned i
     return inside(interface, [&](raw::Interface& self) {
         const weft_handler_params_t given = read(params);
         require_id(id);
-        require_known(given.flags, WEFT_HANDLER_KEEP | WEFT_HANDLER_ASYNC);
+        require_flags(given.flags, WEFT_HANDLER_KEEP | WEFT_HANDLER_ASYNC);
         if ((given.flags & WEFT_HANDLER_ASYNC) != 0) require_helper(self);
         self.receiver.set_handler(id, handler, given);
         return WEFT_OK;

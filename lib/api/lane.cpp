@@ -19,7 +19,7 @@ Status inside(weft_lane_t* lane, Call call) noexcept {
 [[gnu::always_inline]] inline raw::Envelope read_envelope(unsigned id, std::uint64_t header,
                                                           std::uint64_t flags) {
     require_id(id);
-    require_known(flags, WEFT_SEND_MORE);
+    require_flags(flags, WEFT_SEND_MORE);
     return {header, id, flags != 0};
 }
 
@@ -178,7 +178,7 @@ weft_status_t weft_lane_fence(weft_lane_t* lane) {
 weft_status_t weft_lane_enqueue(weft_lane_t* lane, weft_pending_t pending, void* user_data, uint64_t flags) {
     return inside(lane, [&](raw::Lane& self) {
         require(pending != nullptr, "weft_lane_enqueue needs a callback");
-        require_known(flags, WEFT_PENDING_ASYNC);
+        require_flags(flags, WEFT_PENDING_ASYNC);
         if (flags != 0) require_helper(self.interface);
         return self.interface.turns.enqueue(self, {pending, user_data, flags != 0});
     });

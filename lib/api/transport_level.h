@@ -18,13 +18,6 @@ inline raw::Lane& lane_of(weft_lane_t* handle) {
     return raw::Lane::of(handle);
 }
 
-[[noreturn, gnu::cold]] void reject_flags();
-
-inline void require_known(std::uint64_t flags, std::uint64_t known) {
-    if ((flags & ~known) != 0) [[unlikely]]
-        reject_flags();
-}
-
 inline void require_id(unsigned id) {
     require(id < raw::packet_ids, "the id is too large; keep it below message_ids from weft_interface_query");
 }
@@ -36,7 +29,7 @@ inline void require_helper(const raw::Interface& interface) {
 
 inline raw::Completion read_flush(const weft_send_params_t* params) {
     const weft_send_params_t given = read(params);
-    require_known(given.flags, 0);
+    require_flags(given.flags, 0);
     return {given.callback, given.user_data};
 }
 

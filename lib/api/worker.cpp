@@ -1,6 +1,5 @@
 // The C functions of workers.
 #include <bit>
-#include <cmath>
 
 #include "api/boundary.h"
 
@@ -99,13 +98,7 @@ weft_status_t weft_worker_arm(weft_worker_t* worker) {
 }
 
 weft_status_t weft_worker_wait(weft_worker_t* worker, double timeout) {
-    // Thirty years, which the clock can still add.
-    constexpr double longest = 1e9;
-    return guarded([&] {
-        require(!std::isnan(timeout), "the timeout is not a number");
-        return wakeup_of(worker).wait(timeout < 0 || timeout > longest ? std::nullopt
-                                                                       : std::optional(Seconds(timeout)));
-    });
+    return guarded([&] { return wakeup_of(worker).wait(read_timeout(timeout)); });
 }
 
 weft_status_t weft_worker_signal(weft_worker_t* worker) {
