@@ -6,19 +6,21 @@
 namespace weft::protocol {
 
 Status Endpoint::close(const weft_op_params_t& params, Request** request) {
+    // That may need memory, and a close that fails must leave the endpoint open.
+    Endpoint* heir = find_heir();
     if (peer_ != nullptr && (params.flags & WEFT_OP_FORCE) != 0) {
-        force_close();
+        force_close(heir);
         return WEFT_OK;
     }
     if (!has_to_wait()) {
-        stop_receiving();
+        stop_receiving(heir);
         delete this;
         return WEFT_OK;
     }
     if ((params.flags & WEFT_OP_IMMEDIATE) != 0) return report(WEFT_ERR_WOULD_BLOCK);
     closing_ = &worker.requests.start(params, Stage::closing, request == nullptr);
     if (request != nullptr) *request = closing_;
-    stop_receiving();
+    stop_receiving(heir);
     if (sends_ == 0) has_failed() ? finish_closing() : go_on_closing();
     return WEFT_IN_PROGRESS;
 }
@@ -28,13 +30,21 @@ bool Endpoint::has_to_wait() const {
     return sends_ != 0 || (has_failed() ? is_error_due() : has_connection() || !peer_->has_delivered_all());
 }
 
-// Active messages stay if another endpoint pairs with their sender's.
-void Endpoint::stop_receiving() {
+// Messages may have come for an endpoint that was never used.
+Peer* Endpoint::sending_peer() const { return peer_ != nullptr ? peer_ : worker.peers.find(remote_worker()); }
+
+// The endpoint that pairs with the peer's once this one has closed, if there is anything to leave to it.
+Endpoint* Endpoint::find_heir() {
+    Peer* peer = sending_peer();
+    if (peer == nullptr || (stream == nullptr && peer->inbox.empty())) return nullptr;
+    return worker.endpoints.paired_with(*peer, channel_, this);
+}
+
+void Endpoint::stop_receiving(Endpoint* heir) {
     is_closing_ = true;
     end_receives(WEFT_ERR_CANCELED, unknown_cause);
-    if (stream != nullptr) worker.streams.stop_reading(*this);
-    Peer* peer = peer_ != nullptr ? peer_ : worker.peers.find(remote_worker());
-    if (peer != nullptr && !peer->inbox.empty() && worker.endpoints.paired_with(*peer, channel_) == nullptr)
+    if (stream != nullptr) worker.streams.stop_reading(*this, heir);
+    if (Peer* peer = sending_peer(); peer != nullptr && heir == nullptr)
         worker.am.parcels.drop_unfinished(*peer, channel_);
 }
 
@@ -54,12 +64,12 @@ void Endpoint::finish_closing() {
 
 // A send that has begun is the peer's too, and only the end of all lanes gets it back without the peer's
 // help.
-void Endpoint::force_close() {
+void Endpoint::force_close(Endpoint* heir) {
     Request& last = worker.requests.start({}, Stage::closing, true);
     // An acceptance may be on its way, and then the server must hear of the close.
     const bool may_be_accepted = has_connection() && worker.connections.withdraw(*this);
     silence();
-    stop_receiving();
+    stop_receiving(heir);
     end_queued_sends(WEFT_ERR_CANCELED, unknown_cause);
     if (sends_ != 0) complete_lent(*peer_);
     if (!may_be_accepted && (sends_ != 0 || peer_->is_stand_in()))

@@ -71,8 +71,10 @@ private:
     bool is_error_due() const;  // its callback is queued
     void go_on_closing();
     bool has_to_wait() const;
-    void stop_receiving();
-    void force_close();
+    Peer* sending_peer() const;
+    Endpoint* find_heir();
+    void stop_receiving(Endpoint* heir);
+    void force_close(Endpoint* heir);
     std::string closed_sentence() const;
 
     Peer* working_peer_ = nullptr;

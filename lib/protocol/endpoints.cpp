@@ -5,10 +5,10 @@
 
 namespace weft::protocol {
 
-Endpoint* Endpoints::search(Peer& peer, Channel channel) {
+Endpoint* Endpoints::search(Peer& peer, Channel channel, const Endpoint* except) {
     if (wireup::is_connection(channel)) {
         Endpoint* endpoint = worker_.connections.find(channel);
-        return endpoint != nullptr && !endpoint->is_closing() ? endpoint : nullptr;
+        return endpoint != nullptr && !endpoint->is_closing() && endpoint != except ? endpoint : nullptr;
     }
     if (!unused_) {
         decltype(unused_)::value_type unused;
@@ -19,7 +19,7 @@ Endpoint* Endpoints::search(Peer& peer, Channel channel) {
     }
     for (auto [entry, end] = unused_->equal_range(peer.id); entry != end; ++entry) {
         Endpoint* endpoint = entry->second;
-        if (endpoint->channel() != channel || endpoint->is_closing()) continue;
+        if (endpoint->channel() != channel || endpoint->is_closing() || endpoint == except) continue;
         if (!peer.has_ended()) endpoint->bind(peer);
         return endpoint;
     }

@@ -13,13 +13,14 @@ public:
     explicit Endpoints(Worker& worker) : worker_(worker) {}
 
     // The open one that the peer's messages on a channel are meant for, or nullptr.
-    Endpoint* paired_with(Peer& peer, Channel channel) {
+    Endpoint* paired_with(Peer& peer, Channel channel, const Endpoint* except = nullptr) {
         if (!wireup::is_connection(channel)) {
             for (Endpoint* endpoint : peer.endpoints) {
-                if (endpoint->channel() == channel && !endpoint->is_closing()) return endpoint;
+                if (endpoint->channel() == channel && !endpoint->is_closing() && endpoint != except)
+                    return endpoint;
             }
         }
-        return search(peer, channel);
+        return search(peer, channel, except);
     }
 
     // The same, but it makes one if the program has not.
@@ -32,7 +33,7 @@ public:
     List<Endpoint> all;
 
 private:
-    Endpoint* search(Peer& peer, Channel channel);
+    Endpoint* search(Peer& peer, Channel channel, const Endpoint* except);
 
     Worker& worker_;
 

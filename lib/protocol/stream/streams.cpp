@@ -78,18 +78,18 @@ void Streams::claim(Stream& stream, Endpoint* endpoint) {
 
 void Streams::adopt(Endpoint& endpoint) {
     const auto found = by_key_.find(key_of(endpoint));
-    if (found == by_key_.end() || found->second->endpoint != nullptr) return;
-    if (found->second->end_status == WEFT_OK) endpoint.connect();
-    claim(*found->second, &endpoint);
+    if (found == by_key_.end()) return;
+    Stream& stream = *found->second;
+    if (stream.endpoint != nullptr && !stream.endpoint->is_closing()) return;
+    // Also behind an endpoint that is closing: release looks for the next among the peer's.
+    if (stream.end_status == WEFT_OK) endpoint.connect();
+    if (stream.endpoint == nullptr) claim(stream, &endpoint);
 }
 
-void Streams::stop_reading(Endpoint& endpoint) {
+void Streams::stop_reading(Endpoint& endpoint, Endpoint* heir) {
     Stream& stream = *endpoint.stream;
-    Peer* peer = endpoint.working_peer();
-    if (!stream.is_used && peer != nullptr) {
-        Endpoint* other = worker_.endpoints.paired_with(*peer, endpoint.channel());
-        if (other != nullptr && other->stream == nullptr) return claim(stream, other);
-    }
+    if (!stream.is_used && endpoint.working_peer() != nullptr && heir != nullptr && heir->stream == nullptr)
+        return claim(stream, heir);
     end_receives(stream, WEFT_ERR_CANCELED, unknown_cause);
     stream.backlog.clear();
     review(stream);

@@ -57,7 +57,7 @@ public:
 
     // An endpoint begins, starts to close, fails, and is freed.
     void adopt(Endpoint& endpoint);
-    void stop_reading(Endpoint& endpoint);
+    void stop_reading(Endpoint& endpoint, Endpoint* heir);
     void fail(Stream& stream, Status status, Cause cause);
     void release(Endpoint& endpoint);
 
