@@ -36,6 +36,9 @@ Step give_up(Request& send, Status result, Cause cause) {
 Status send(Endpoint& endpoint, Payload payload, const weft_op_params_t& params, Request** request) {
     const Stream* stream = endpoint.worker.streams.of(endpoint);
     if (endpoint.has_failed()) return endpoint.status();
+    // It was cut off before its endpoint was made, and the next connection's credit would not find it.
+    if (stream->end_status != WEFT_OK && stream->end_status != WEFT_ERR_DATATYPE)
+        return endpoint.worker.causes.report(stream->end_status, stream->end_cause);
     if (stream->is_broken) {
         return report(WEFT_ERR_DATATYPE,
                       "an earlier send's pack callback failed, which ended this stream; close its endpoint");
