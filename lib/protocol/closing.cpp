@@ -6,9 +6,10 @@
 namespace weft::protocol {
 
 Status Endpoint::close(const weft_op_params_t& params, Request** request) {
+    const bool forced = (params.flags & WEFT_OP_FORCE) != 0;
     // That may need memory, and a close that fails must leave the endpoint open.
-    Endpoint* heir = find_heir();
-    if (peer_ != nullptr && (params.flags & WEFT_OP_FORCE) != 0) {
+    Endpoint* heir = find_heir(forced);
+    if (peer_ != nullptr && forced) {
         force_close(heir);
         return WEFT_OK;
     }
@@ -34,9 +35,11 @@ bool Endpoint::has_to_wait() const {
 Peer* Endpoint::sending_peer() const { return peer_ != nullptr ? peer_ : worker.peers.find(remote_worker()); }
 
 // The endpoint that pairs with the peer's once this one has closed, if there is anything to leave to it.
-Endpoint* Endpoint::find_heir() {
+// The search puts an unused one on the connection, which a forced close may break off.
+Endpoint* Endpoint::find_heir(bool forced) {
     Peer* peer = sending_peer();
-    if (peer == nullptr || (stream == nullptr && peer->inbox.empty())) return nullptr;
+    const bool leaves_stream = stream != nullptr && (!forced || !stream->is_used);
+    if (peer == nullptr || (!leaves_stream && peer->inbox.empty())) return nullptr;
     return worker.endpoints.paired_with(*peer, channel_, this);
 }
 

@@ -72,7 +72,7 @@ private:
     void go_on_closing();
     bool has_to_wait() const;
     Peer* sending_peer() const;
-    Endpoint* find_heir();
+    Endpoint* find_heir(bool forced);
     void stop_receiving(Endpoint* heir);
     void force_close(Endpoint* heir);
     std::string closed_sentence() const;
