@@ -7,8 +7,6 @@ namespace {
 class TagTest : public PairTest {};
 INSTANTIATE_TEST_SUITE_P(Paths, TagTest, every_path(), testing::PrintToStringParamName());
 
-constexpr std::array layouts{Layout::contiguous, Layout::vector, Layout::generic};
-
 TEST_P(TagTest, MessagesOfEverySizeAndDatatypeArriveWhole) {
     std::uint64_t seed = 0;
     for (const std::size_t size : sizes()) {

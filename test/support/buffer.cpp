@@ -38,6 +38,12 @@ bool Buffer::holds(std::uint64_t seed, std::size_t length) const {
     return bytes_ == image(size_, seed, length);
 }
 
+bool Buffer::is_untouched_beyond(std::size_t length) const {
+    const std::vector<unsigned char> blank = image(size_ - length, 0, 0);
+    return std::equal(blank.begin(), blank.begin() + guard, bytes_.begin()) &&
+           std::equal(blank.begin() + guard, blank.end(), bytes_.begin() + guard + length);
+}
+
 // Like MPI's convertor, it does not split an element, which here has 12 bytes.
 weft_status_t Buffer::pack(void* state, std::size_t offset, void* destination, std::size_t* length) {
     auto& buffer = *static_cast<Buffer*>(state);

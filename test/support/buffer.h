@@ -3,7 +3,9 @@
 
 #include <weft/weft.h>
 
+#include <array>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 namespace weft::test {
@@ -16,6 +18,7 @@ struct Data {
 };
 
 enum class Layout { contiguous, vector, generic };
+inline constexpr std::array layouts{Layout::contiguous, Layout::vector, Layout::generic};
 
 class Buffer {
 public:
@@ -27,10 +30,13 @@ public:
     operator Data();
 
     std::size_t size() const { return size_; }
+    std::string_view bytes() const { return {reinterpret_cast<const char*>(&bytes_[guard]), size_}; }
 
     // Whether the first `length` bytes are the seed's, and all else is untouched.
     bool holds(std::uint64_t seed, std::size_t length) const;
     bool holds(std::uint64_t seed) const { return holds(seed, size_); }
+
+    bool is_untouched_beyond(std::size_t length) const;
 
     // A generic datatype's callbacks fail once they would pass this offset.
     std::size_t fail_at = SIZE_MAX;
@@ -48,5 +54,10 @@ private:
     std::vector<weft_iov_t> entries_;
     std::size_t next_offset_ = 0;
 };
+
+// What a buffer with that seed holds.
+inline std::string pattern(std::size_t size, std::uint64_t seed) {
+    return std::string(Buffer(size, seed).bytes());
+}
 
 }  // namespace weft::test

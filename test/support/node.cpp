@@ -21,14 +21,15 @@ void must(Status status) {
 
 }  // namespace
 
-Node::Node(const Strings& settings, transport::Table transports, weft_thread_mode_t mode) {
+Node::Node(const Strings& settings, transport::Table transports, weft_thread_mode_t mode,
+           std::size_t am_alignment) {
     std::vector<const char*> overrides{"WEFT_CONFIG_FILE=", "WEFT_LOG_LEVEL=error", "WEFT_NET_DEVICES=lo",
                                        "WEFT_TCP_LINGER=50ms"};
     for (const std::string& setting : settings) overrides.push_back(setting.c_str());
     overrides.push_back(nullptr);
     context = reinterpret_cast<weft_context_t*>(
         new protocol::Context(load_settings(nullptr, overrides.data()), transports));
-    const weft_worker_params_t params{sizeof params, mode, 0, 0};
+    const weft_worker_params_t params{sizeof params, mode, 0, am_alignment};
     must(weft_worker_create(context, &params, &worker));
     nodes.push_back(this);
 }
@@ -56,6 +57,13 @@ std::string Node::address() const {
 
 weft_endpoint_t* Node::reach(const std::string& address, const char* name) const {
     const weft_endpoint_params_t params{sizeof params, name, nullptr, nullptr, 0};
+    weft_endpoint_t* endpoint = nullptr;
+    must(weft_endpoint_create(worker, address.data(), address.size(), &params, &endpoint));
+    return endpoint;
+}
+
+weft_endpoint_t* Node::reach_on(std::uint64_t channel, const std::string& address) const {
+    const weft_endpoint_params_t params{sizeof params, nullptr, nullptr, nullptr, channel};
     weft_endpoint_t* endpoint = nullptr;
     must(weft_endpoint_create(worker, address.data(), address.size(), &params, &endpoint));
     return endpoint;
@@ -106,6 +114,40 @@ Operation& Node::close(weft_endpoint_t* endpoint, std::uint64_t flags) {
     return start(nullptr, flags, [&](Operation& operation, const weft_op_params_t& params) {
         return weft_endpoint_close(endpoint, &params, &operation.request);
     });
+}
+
+Operation& Node::send_am(weft_endpoint_t* to, std::uint16_t id, const Data& data, std::string_view header,
+                         std::uint64_t flags) {
+    return start(data.datatype, flags, [&](Operation& operation, const weft_op_params_t& params) {
+        return weft_am_send(to, id, header.data(), header.size(), data.buffer, data.count, &params,
+                            &operation.request);
+    });
+}
+
+Operation& Node::receive_am(weft_handle_t handle, const Data& data, std::uint64_t flags) {
+    return start(data.datatype, flags, [&](Operation& operation, const weft_op_params_t& params) {
+        return weft_am_recv(worker, handle, data.buffer, data.count, &params, &operation.request);
+    });
+}
+
+Operation& Node::write(weft_endpoint_t* to, const Data& data, std::uint64_t flags) {
+    return start(data.datatype, flags, [&](Operation& operation, const weft_op_params_t& params) {
+        return weft_stream_send(to, data.buffer, data.count, &params, &operation.request);
+    });
+}
+
+Operation& Node::read(weft_endpoint_t* from, const Data& data, std::uint64_t flags) {
+    return start(data.datatype, flags, [&](Operation& operation, const weft_op_params_t& params) {
+        return weft_stream_recv(from, data.buffer, data.count, &operation.length, &params,
+                                &operation.request);
+    });
+}
+
+weft_counters_t Node::counters() const {
+    weft_counters_t counters{};
+    counters.size = sizeof counters;
+    must(weft_worker_query_counters(worker, &counters));
+    return counters;
 }
 
 bool progress_until(const std::function<bool()>& condition) {

@@ -22,6 +22,7 @@ struct Operation {
     int callbacks = 0;
     std::string error;
     weft_tag_info_t info{};
+    std::size_t length = SIZE_MAX;  // that a stream receive took
     weft_request_t* request = nullptr;
     protocol::Request memory;
 
@@ -36,7 +37,7 @@ constexpr weft_tag_filter_t anything{};
 class Node {
 public:
     explicit Node(const Strings& settings = {}, transport::Table transports = transport::table(),
-                  weft_thread_mode_t mode = WEFT_THREAD_SINGLE);
+                  weft_thread_mode_t mode = WEFT_THREAD_SINGLE, std::size_t am_alignment = 0);
     Node(const Node&) = delete;
     Node& operator=(const Node&) = delete;
     ~Node();
@@ -45,6 +46,7 @@ public:
 
     std::string address() const;
     weft_endpoint_t* reach(const std::string& address, const char* name = nullptr) const;
+    weft_endpoint_t* reach_on(std::uint64_t channel, const std::string& address) const;
 
     Operation& send(weft_endpoint_t* to, const Data& data, std::uint64_t tag, std::uint32_t source = 0,
                     std::uint64_t flags = 0);
@@ -54,15 +56,25 @@ public:
     Operation& close(weft_endpoint_t* endpoint);
     Operation& close(weft_endpoint_t* endpoint, std::uint64_t flags);
 
+    Operation& send_am(weft_endpoint_t* to, std::uint16_t id, const Data& data, std::string_view header = {},
+                       std::uint64_t flags = 0);
+    Operation& receive_am(weft_handle_t handle, const Data& data, std::uint64_t flags = 0);
+
+    // On streams.
+    Operation& write(weft_endpoint_t* to, const Data& data, std::uint64_t flags = 0);
+    Operation& read(weft_endpoint_t* from, const Data& data, std::uint64_t flags = 0);
+
+    using Start = std::function<Status(Operation&, const weft_op_params_t&)>;
+    Operation& start(const weft_datatype_t* datatype, std::uint64_t flags, const Start& call);
+
+    weft_counters_t counters() const;
+    std::size_t bytes_held() const { return inside().flow_control.bytes_held(); }
     protocol::Worker& inside() const { return *reinterpret_cast<protocol::Worker*>(worker); }
 
     weft_context_t* context = nullptr;
     weft_worker_t* worker = nullptr;
 
 private:
-    using Start = std::function<Status(Operation&, const weft_op_params_t&)>;
-    Operation& start(const weft_datatype_t* datatype, std::uint64_t flags, const Start& call);
-
     std::deque<Operation> operations_;
 };
 

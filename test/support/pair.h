@@ -18,18 +18,36 @@ struct Path {
 inline std::ostream& operator<<(std::ostream& out, const Path& path) { return out << path.name; }
 
 inline auto every_path() {
-    return testing::Values(
-        Path{"self", {}, true}, Path{"shm_to_itself", {"WEFT_TLS=shm"}, true}, Path{"shm", {}},
-        Path{"receiver", {"WEFT_RNDV_COPY=receiver"}}, Path{"both", {"WEFT_RNDV_COPY=both"}},
-        Path{"staged", {"WEFT_RNDV_COPY=staged"}}, Path{"no_pool", {"WEFT_SHM_POOL_SIZE=0"}},
-        Path{"all_eager", {"WEFT_RNDV_THRESH=inf"}},
-        Path{"all_rendezvous", {"WEFT_RNDV_THRESH=0", "WEFT_RNDV_COPY=both"}},
-        Path{"faulty", {}, false, true}, Path{"faulty_both", {"WEFT_RNDV_COPY=both"}, false, true},
-        Path{"tcp", {"WEFT_TLS=tcp"}}, Path{"tcp_to_itself", {"WEFT_TLS=tcp"}, true},
-        Path{"tcp_all_eager", {"WEFT_TLS=tcp", "WEFT_RNDV_THRESH=inf"}},
-        Path{"tcp_all_rendezvous", {"WEFT_TLS=tcp", "WEFT_RNDV_THRESH=0"}},
-        Path{"faulty_tcp", {"WEFT_TLS=tcp"}, false, true});
+    return testing::Values(Path{"self", {}, true}, Path{"shm_to_itself", {"WEFT_TLS=shm"}, true},
+                           Path{"shm", {}}, Path{"receiver", {"WEFT_RNDV_COPY=receiver"}},
+                           Path{"both", {"WEFT_RNDV_COPY=both"}}, Path{"staged", {"WEFT_RNDV_COPY=staged"}},
+                           Path{"no_pool", {"WEFT_SHM_POOL_SIZE=0"}},
+                           Path{"all_eager", {"WEFT_RNDV_THRESH=inf"}},
+                           Path{"all_rendezvous", {"WEFT_RNDV_THRESH=0", "WEFT_RNDV_COPY=both"}},
+                           Path{"faulty_self", {}, true, true}, Path{"faulty", {}, false, true},
+                           Path{"faulty_both", {"WEFT_RNDV_COPY=both"}, false, true},
+                           Path{"tcp", {"WEFT_TLS=tcp"}}, Path{"tcp_to_itself", {"WEFT_TLS=tcp"}, true},
+                           Path{"tcp_all_eager", {"WEFT_TLS=tcp", "WEFT_RNDV_THRESH=inf"}},
+                           Path{"tcp_all_rendezvous", {"WEFT_TLS=tcp", "WEFT_RNDV_THRESH=0"}},
+                           Path{"faulty_tcp", {"WEFT_TLS=tcp"}, false, true});
 }
+
+// For behaviour that no setting changes.
+inline std::vector<Path> paths_between_two_workers() {
+    return {{"shm", {}},
+            {"faulty", {}, false, true},
+            {"tcp", {"WEFT_TLS=tcp"}},
+            {"faulty_tcp", {"WEFT_TLS=tcp"}, false, true}};
+}
+
+inline std::vector<Path> main_paths() {
+    std::vector<Path> paths = paths_between_two_workers();
+    paths.insert(paths.begin(), {{"self", {}, true}, {"faulty_self", {}, true, true}});
+    return paths;
+}
+
+#define ON_PATHS(Suite, paths) \
+    INSTANTIATE_TEST_SUITE_P(Paths, Suite, testing::ValuesIn(paths), testing::PrintToStringParamName())
 
 class PairTest : public testing::TestWithParam<Path> {
 protected:
@@ -45,14 +63,19 @@ protected:
 
     void SetUp() override { connect({}); }
 
-    void connect(const Strings& more) {
+    void connect(const Strings& more, std::size_t am_alignment = 0) {
         Strings settings = GetParam().settings;
         settings.insert(settings.end(), more.begin(), more.end());
         const transport::Table transports = GetParam().faulty ? faulty_transports() : transport::table();
-        sender_ = std::make_shared<Node>(settings, transports);
-        receiver_ = GetParam().same_worker ? sender_ : std::make_shared<Node>(settings, transports);
+        const auto make = [&] {
+            return std::make_shared<Node>(settings, transports, WEFT_THREAD_SINGLE, am_alignment);
+        };
+        sender_ = make();
+        receiver_ = GetParam().same_worker ? sender_ : make();
         endpoint_ = sender_->reach(receiver_->address());
     }
+
+    static bool is_on_tcp() { return std::ranges::count(GetParam().settings, "WEFT_TLS=tcp") != 0; }
 
     Node& sender() { return *sender_; }
     Node& receiver() { return *receiver_; }
