@@ -64,7 +64,9 @@ protected:
 
     // One message each way, after which both sides are connected and the handler has seen nothing.
     void warm_up() {
-        EXPECT_EQ(wait(receiver().receive_am(announce({}).first.handle, {})), WEFT_OK);
+        const auto [delivery, sent] = announce({});
+        EXPECT_EQ(wait(receiver().receive_am(delivery.handle, {})), WEFT_OK);
+        EXPECT_EQ(wait(sent), WEFT_OK);
         progress_a_while();
     }
 

@@ -164,11 +164,14 @@ TEST_P(AmSendTest, PastTheBudgetEagerMessagesAreAnnouncedAndTheHandlerSeesNoDiff
     connect({"WEFT_UNEXPECTED_BUDGET=32k"});
     Buffer message(8 * KiB, 1);
     std::vector<Operation*> sends;
-    for (int count = 0; count < 8; count++) {
-        sends.push_back(&sender().send(endpoint(), message, 0));
+    // Tagged messages that nobody receives, until the first is announced.
+    while (sender().counters().sent_rendezvous.messages == 0) {
+        const Operation& sent = *sends.emplace_back(&sender().send(endpoint(), message, 0));
+        ASSERT_TRUE(
+            progress_until([&] { return sent.done() || sender().counters().sent_rendezvous.messages != 0; }));
         progress_a_while();
     }
-    const std::uint64_t before = sender().counters().sent_rendezvous.messages;
+    const std::size_t tagged = sends.size();
     for (const std::uint64_t flags : {0U, WEFT_OP_EAGER}) {
         sends.push_back(&send(message, flags, "header"));
         const Delivery delivery = handler.next();
@@ -176,8 +179,8 @@ TEST_P(AmSendTest, PastTheBudgetEagerMessagesAreAnnouncedAndTheHandlerSeesNoDiff
                     delivery.header_copy == "header");
     }
 
-    EXPECT_EQ(sender().counters().sent_rendezvous.messages, before + 2);
-    for (int count = 0; count < 8; count++) wait(receive({}, anything));
+    EXPECT_EQ(sender().counters().sent_rendezvous.messages, 3);
+    for (std::size_t count = 0; count < tagged; count++) wait(receive({}, anything));
     for (const Operation* sent : sends) EXPECT_EQ(wait(*sent), WEFT_OK);
 }
 
