@@ -9,7 +9,8 @@ std::size_t FlowControl::bytes_held() const { return worker_.unexpected.bytes_he
 
 bool FlowControl::is_spent() const { return bytes_held() > worker_.context.settings.unexpected_budget; }
 
-void FlowControl::warn() const {
+void FlowControl::note_throttled() {
+    throttling_ = true;
     worker_.context.log.warn_once(
         "unexpected messages have used up WEFT_UNEXPECTED_BUDGET, so their senders now wait for receives; if "
         "the program blocks, post receives earlier or raise the budget");
@@ -17,8 +18,7 @@ void FlowControl::warn() const {
 
 void FlowControl::note_stored(Peer& sender) {
     if (!is_spent() || sender.advice_wanted.throttle) return;
-    warn();
-    throttling_ = true;
+    note_throttled();
     sender.advise({true, sender.advice_wanted.eager_sizes});
 }
 
@@ -27,6 +27,7 @@ void FlowControl::consider_release() {
     if (bytes_held() > worker_.context.settings.unexpected_budget / 4 * 3) return;
     throttling_ = false;
     for (Peer& peer : worker_.peers.all) peer.advise({false, peer.advice_wanted.eager_sizes});
+    worker_.streams.grant_withheld();
 }
 
 }  // namespace weft::protocol

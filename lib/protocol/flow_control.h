@@ -26,7 +26,9 @@ public:
 
     std::size_t bytes_held() const;
     bool is_spent() const;
-    void warn() const;
+
+    // Something is kept from a sender until the worker is well within its budget again.
+    void note_throttled();
 
     // The sender's side. A sender whose messages all complete at once never makes progress, and would not
     // hear the throttle. So it polls each time it has spent an allowance, which bounds the overshoot.

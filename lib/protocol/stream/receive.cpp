@@ -132,7 +132,7 @@ void end(Stream& stream, Status status, Cause cause) {
 // Past the budget, a stream still moves as fast as the program reads it.
 void grant_if_due(Worker& worker, Stream& stream) {
     const bool is_short_of_memory = worker.flow_control.is_spent();
-    if (is_short_of_memory && !stream.backlog.empty()) return worker.flow_control.warn();
+    if (is_short_of_memory && !stream.backlog.empty()) return worker.flow_control.note_throttled();
     Request& notice = *std::exchange(stream.grant, nullptr);
     Peer* peer = worker.peers.find(stream.asker);
     if (peer == nullptr) return worker.requests.release(notice);

@@ -139,6 +139,12 @@ void Streams::review(Stream& stream) {
         grant_if_due(worker_, stream);
 }
 
+void Streams::grant_withheld() {
+    for (const auto& [key, stream] : by_key_) {
+        if (stream->grant != nullptr) grant_if_due(worker_, *stream);
+    }
+}
+
 // Those that it gives go to the back, so that a busy stream starves no other.
 std::size_t Streams::poll(std::span<Endpoint*> endpoints) {
     std::size_t count = 0;

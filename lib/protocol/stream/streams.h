@@ -67,6 +67,9 @@ public:
     // After a change of the backlog: lists the stream as ready or not, and grants credit that is due.
     void review(Stream& stream);
 
+    // The worker is within its budget again.
+    void grant_withheld();
+
     std::size_t poll(std::span<Endpoint*> endpoints);
 
     // What the program has received in place.

@@ -113,5 +113,21 @@ TEST_P(StreamCreditTest, BothEndsOfAConnectionCanCloseWithStalledSends) {
     EXPECT_EQ(sender().bytes_held() + receiver().bytes_held(), 0);
 }
 
+TEST_P(StreamCreditTest, UnreadStreamGoesOnOnceOtherMessagesHaveLeftTheBudget) {
+    connect({"WEFT_UNEXPECTED_BUDGET=1m"});
+    const auto [near, far] = open_channel(1);
+    stall(near);
+    Buffer message(1 * MiB, 2);
+    auto& sent = write(message);
+    far_end();
+    progress_until([&] { return poll_streams(receiver()).size() == 2; });
+    progress_a_while();
+    EXPECT_FALSE(sent.done());
+    EXPECT_TRUE(read_exactly(receiver(), far, flood.size()) == flood.bytes());
+
+    EXPECT_EQ(wait(sent), WEFT_OK);
+    EXPECT_TRUE(read_text(1 * MiB) == message.bytes());
+}
+
 }  // namespace
 }  // namespace weft::test
