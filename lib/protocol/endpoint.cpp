@@ -139,7 +139,7 @@ void Endpoint::end_receives(Status status, Cause cause) {
 }
 
 void Endpoint::end_queued_sends(Status status, Cause cause) {
-    if (stream != nullptr) stream::resume(*peer_, *stream);
+    if (stream != nullptr) stream::resume(*stream);
     List<Request> ended;
     for (Request* next = peer_->envelopes.first(); next != nullptr;) {
         Request& send = *std::exchange(next, peer_->envelopes.after(*next));

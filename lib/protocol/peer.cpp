@@ -7,11 +7,12 @@
 
 namespace weft::protocol {
 
-Peer::Peer(Worker& owner, std::uint64_t worker_id)
+Peer::Peer(Worker& owner, std::uint64_t worker_id, std::uint64_t number)
     : ListNode(),
       lane(&no_lane_),
       worker(owner),
       id(worker_id),
+      serial(number),
       wiring(owner.station),
       name(wireup::name_of_worker(worker_id)) {
     FlowControl::renew_allowance(*this);

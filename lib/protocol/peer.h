@@ -35,7 +35,7 @@ struct Advice {
 // Its list node stands in the worker's busy peers while it connects, or one of its queues has work.
 class Peer : public ListNode {
 public:
-    Peer(Worker& owner, std::uint64_t worker_id);
+    Peer(Worker& owner, std::uint64_t worker_id, std::uint64_t number);
 
     // Eager messages of fewer bytes may take the hot path. Both are 0 while anything forbids that.
     std::size_t short_limit = 0;
@@ -49,6 +49,7 @@ public:
     const transport::Profile* profile = nullptr;  // the lane's, once there has been one
     wireup::SizeLimits limits;
     const std::uint64_t id;
+    const std::uint64_t serial;  // higher for a later connection to the same worker
 
     List<Request> envelopes;  // in the order that the receiver must see
     List<Request> lent;       // sends that the lane has taken, but may still need

@@ -26,7 +26,7 @@ Counters Peers::counters() const {
 
 Peer& Peers::add(std::uint64_t id) {
     if (all.size() >= next_sweep_) free_ended();
-    return all.emplace_back(worker_, id);
+    return all.emplace_back(worker_, id, ++made_);
 }
 
 // Counting references instead would cost each unexpected message two more stores.

@@ -37,6 +37,7 @@ private:
     Worker& worker_;
     std::unordered_map<std::uint64_t, Peer*> current_;
     std::size_t next_sweep_ = 0;
+    std::uint64_t made_ = 0;
     Counters of_freed_;
 };
 

@@ -56,10 +56,13 @@ Status send_with_request(Endpoint& endpoint, const Payload& payload, const Envel
 Status start(Endpoint& endpoint, Payload& payload, const Envelope& envelope, const weft_op_params_t& params,
              bool defer, Request** request) {
     Peer& peer = *endpoint.working_peer();
-    if (!defer && peer.is_clear() && goes_eagerly(peer, envelope, payload.length())) {
-        const Whole whole = envelope.service == Service::stream
-                                ? stream::send_whole(peer, *endpoint.stream, payload)
-                                : send_whole(peer, payload, envelope);
+    const bool is_stream = envelope.service == Service::stream;
+    // A stream is often written in small pieces, each after the last is done. So one that is deferred is done
+    // as soon as the lane has a copy.
+    if ((!defer || is_stream) && peer.is_clear() && goes_eagerly(peer, envelope, payload.length())) {
+        const Hold hold(defer ? peer.lane : nullptr);
+        const Whole whole = is_stream ? stream::send_whole(peer, *endpoint.stream, payload)
+                                      : send_whole(peer, payload, envelope);
         if (whole == Whole::sent) return WEFT_OK;
         if (whole == Whole::pack_failed) return report(WEFT_ERR_DATATYPE);
     }
@@ -106,7 +109,7 @@ Status send(Endpoint& endpoint, Payload payload, const Envelope& envelope, const
     // A stream has its credit instead.
     if (envelope.service != Service::stream && goes_eagerly(peer, envelope, length))
         FlowControl::spend(peer, length + envelope.prefix.size());
-    if (deferrable && !defer) {
+    if (deferrable && (!defer || status == WEFT_OK)) {
         peer.burst.note_sent();
         peer.wake();  // the next progress ends the burst
     }

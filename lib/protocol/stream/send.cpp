@@ -37,8 +37,7 @@ Status send(Endpoint& endpoint, Payload payload, const weft_op_params_t& params,
     const Stream* stream = endpoint.worker.streams.of(endpoint);
     if (endpoint.has_failed()) return endpoint.status();
     // It was cut off before its endpoint was made, and the next connection's credit would not find it.
-    if (stream->end_status != WEFT_OK && stream->end_status != WEFT_ERR_DATATYPE)
-        return endpoint.worker.causes.report(stream->end_status, stream->end_cause);
+    if (stream->is_cut_off()) return endpoint.worker.causes.report(stream->end_status, stream->end_cause);
     if (stream->is_broken) {
         return report(WEFT_ERR_DATATYPE,
                       "an earlier send's pack callback failed, which ended this stream; close its endpoint");
@@ -60,6 +59,7 @@ Whole send_whole(Peer& peer, Stream& stream, Payload& payload) {
 
 Step step(Peer& peer, Request& send) {
     Stream& stream = *send.endpoint->stream;
+    if (stream.is_cut_off()) return give_up(send, stream.end_status, stream.end_cause);
     if (send.endpoint->has_failed()) return give_up(send, WEFT_ERR_PEER_CLOSED, stream.end_cause);
     if (stream.is_broken) return give_up(send, WEFT_ERR_DATATYPE, unknown_cause);
     if (!stream.suspended.empty()) return Step::suspended;
@@ -78,8 +78,9 @@ Step step(Peer& peer, Request& send) {
 
 void suspend(Request& send) { send.endpoint->stream->suspended.push_back(send); }
 
-void resume(Peer& peer, Stream& stream) {
+void resume(Stream& stream) {
     if (stream.suspended.empty()) return;
+    Peer& peer = *stream.suspended.front().peer;
     while (!stream.suspended.empty()) peer.envelopes.push_front(stream.suspended.pop_back());
     peer.update_limits();
     if (!peer.has_ended()) peer.wake();
@@ -91,7 +92,7 @@ transport::Then on_grant(Peer& peer, transport::Header header, const std::byte* 
     Stream* stream = peer.worker.streams.find(peer, header.word);
     if (stream == nullptr || !std::exchange(stream->has_asked, false)) return transport::Then::go_on;
     stream->credit += header.extra;
-    if (!stream->suspended.empty()) resume(*stream->suspended.front().peer, *stream);
+    resume(*stream);
     return transport::Then::go_on;
 }
 

@@ -15,7 +15,7 @@ Step step(Peer& peer, Request& send);
 void suspend(Request& send);
 
 // Puts the suspended sends back, ahead of the stream's later ones.
-void resume(Peer& peer, Stream& stream);
+void resume(Stream& stream);
 
 transport::Then on_grant(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
 

@@ -14,6 +14,10 @@ Key key_of(std::uint64_t worker, Channel channel) {
 
 Key key_of(const Endpoint& endpoint) { return key_of(endpoint.remote_worker(), endpoint.channel()); }
 
+std::uint64_t serial_of(const Peer& peer, Channel channel) {
+    return wireup::is_connection(channel) ? 0 : peer.serial;
+}
+
 }  // namespace
 
 Streams::Streams(Worker& worker) : handles(~worker.identity.worker), worker_(worker) {}
@@ -25,7 +29,7 @@ Streams::~Streams() {
 
 Stream* Streams::of(Endpoint& endpoint) {
     if (endpoint.stream == nullptr) {
-        endpoint.connect();
+        const Peer& peer = endpoint.connect();
         if (endpoint.has_failed()) return nullptr;
         const auto found = by_key_.find(key_of(endpoint));
         if (found != by_key_.end() && found->second->is_used) {
@@ -34,7 +38,7 @@ Stream* Streams::of(Endpoint& endpoint) {
                 "another endpoint to that worker has this channel's stream; wait until it has closed, "
                 "or give each pair of endpoints a params->channel of its own");
         }
-        claim(found != by_key_.end() ? *found->second : add(key_of(endpoint)), &endpoint);
+        claim(found != by_key_.end() ? *found->second : add(peer, endpoint.channel()), &endpoint);
     }
     endpoint.stream->is_used = true;
     return endpoint.stream;
@@ -42,30 +46,34 @@ Stream* Streams::of(Endpoint& endpoint) {
 
 Stream* Streams::find(const Peer& peer, Channel channel) {
     const Key key = key_of(peer.id, channel);
-    if (latest_ != nullptr && latest_->key == key) [[likely]]
-        return latest_;
-    const auto found = by_key_.find(key);
-    return found != by_key_.end() ? latest_ = found->second : nullptr;
+    if (latest_ == nullptr || latest_->key != key) [[unlikely]] {
+        const auto found = by_key_.find(key);
+        if (found == by_key_.end()) return nullptr;
+        latest_ = found->second;
+    }
+    return latest_->peer_serial == serial_of(peer, channel) ? latest_ : nullptr;
 }
 
 Stream* Streams::find_or_add(Peer& peer, Channel channel) {
-    Stream* stream = find(peer, channel);
-    if (stream != nullptr && (stream->end_status == WEFT_OK || stream->end_status == WEFT_ERR_DATATYPE))
-        [[likely]]
+    if (Stream* stream = find(peer, channel)) [[likely]]
         return stream;
-    // The peer has connected anew, and its bytes must not continue those that were cut off.
-    if (stream != nullptr) stream->endpoint != nullptr ? forget(*stream) : destroy(*stream);
+    // The peer has connected anew, and the bytes of one connection must not continue those of another.
+    if (const auto found = by_key_.find(key_of(peer.id, channel)); found != by_key_.end()) {
+        Stream& other = *found->second;
+        if (other.peer_serial > peer.serial) return nullptr;
+        other.endpoint != nullptr ? forget(other) : destroy(other);
+    }
     Endpoint* endpoint = worker_.endpoints.paired_with(peer, channel);
     if (endpoint != nullptr && (endpoint->has_failed() || endpoint->stream != nullptr)) endpoint = nullptr;
     if (endpoint == nullptr && wireup::is_connection(channel)) return nullptr;
-    stream = &add(key_of(peer.id, channel));
-    claim(*stream, endpoint);
-    return stream;
+    Stream& stream = add(peer, channel);
+    claim(stream, endpoint);
+    return &stream;
 }
 
-Stream& Streams::add(const Key& key) {
-    auto stream = std::make_unique<Stream>(worker_, key);
-    by_key_.emplace(key, stream.get());
+Stream& Streams::add(const Peer& peer, Channel channel) {
+    auto stream = std::make_unique<Stream>(worker_, key_of(peer.id, channel), serial_of(peer, channel));
+    by_key_.emplace(stream->key, stream.get());
     return *stream.release();
 }
 
@@ -118,15 +126,17 @@ void Streams::release(Endpoint& endpoint) {
 
 void Streams::end_peer(Peer& peer) {
     for (const Endpoint* endpoint : peer.endpoints) {
-        if (endpoint->stream != nullptr) resume(peer, *endpoint->stream);
+        if (endpoint->stream != nullptr) resume(*endpoint->stream);
     }
-    // Otherwise the streams of that worker are already its next connection's.
-    if (peer.is_stand_in() || worker_.peers.find(peer.id) != nullptr) return;
     for (auto next = by_key_.lower_bound({peer.id, 0});
          next != by_key_.end() && next->first.first == peer.id;) {
         Stream& stream = *(next++)->second;
-        if (stream.endpoint != nullptr) continue;
-        stream.backlog.empty() ? destroy(stream) : end(stream, peer.end_status(), peer.end_cause());
+        if (stream.peer_serial != peer.serial) continue;
+        resume(stream);
+        if (stream.endpoint == nullptr && stream.backlog.empty())
+            destroy(stream);
+        else
+            end(stream, peer.end_status(), peer.end_cause());
     }
 }
 

@@ -19,9 +19,14 @@ using Key = std::pair<std::uint64_t, Channel>;
 
 // Its list node stands in the ready streams while its endpoint can read something.
 struct Stream : ListNode {
-    Stream(Worker& worker, Key name) : ListNode(), key(std::move(name)), backlog(worker) {}
+    Stream(Worker& worker, Key name, std::uint64_t over)
+        : ListNode(), key(std::move(name)), peer_serial(over), backlog(worker) {}
+
+    // Otherwise only this direction has ended, if any.
+    bool is_cut_off() const { return end_status != WEFT_OK && end_status != WEFT_ERR_DATATYPE; }
 
     const Key key;
+    const std::uint64_t peer_serial;  // or 0 for a connection, which never sees a second peer
     Endpoint* endpoint = nullptr;
     bool is_used = false;  // until then, another endpoint of the channel may take it over
     bool is_ready = false;
@@ -77,7 +82,7 @@ public:
     List<Chunk> lent;
 
 private:
-    Stream& add(const Key& key);
+    Stream& add(const Peer& peer, Channel channel);
     void claim(Stream& stream, Endpoint* endpoint);
     void forget(const Stream& stream);
     void destroy(Stream& stream);

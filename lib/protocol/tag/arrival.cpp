@@ -33,6 +33,10 @@ void note_late_receive(Peer& peer, std::size_t length) {
 
 [[gnu::noinline]] Then take_eager(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
     Worker& worker = peer.worker;
+    // The first lines start their way while the message is matched.
+    if (size > 1 * KiB) {
+        for (std::size_t at = 0; at < 1 * KiB; at += cache_line) __builtin_prefetch(payload + at);
+    }
     Request* receive = worker.posted.take(key_of(header));
     if (receive == nullptr) {
         copy_bytes(worker.unexpected.add(key_of(header), Kind::eager, size, &peer).data, payload, size);

@@ -162,8 +162,6 @@ unsigned Lane::deliver(const Sink& sink) {
     if (reference.offset + size > peer_->pool().size()) reject_record();
     const std::byte* payload = peer_->pool().data() + reference.offset;
     if (reference.offset >= block_size && !std::exchange(pool_faulted_in_, true)) fault_in(peer_->pool());
-    // The first lines start their way while the message is matched.
-    for (std::size_t at = 0; at < 1 * KiB; at += cache_line) __builtin_prefetch(payload + at);
     const bool timed = reference.trial != Trial::none;
     const Clock::time_point start = timed ? Clock::now() : Clock::time_point();
     const Then then = handler(owner, {record.word, record.extra}, payload, size);
