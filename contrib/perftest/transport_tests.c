@@ -33,7 +33,8 @@ static weft_status_t pack(void* state, size_t offset, void* destination, size_t*
     return WEFT_OK;
 }
 
-static inline weft_status_t try_send(Run* run, uint64_t number, const weft_send_params_t* params) {
+__attribute__((always_inline)) static inline weft_status_t try_send(Run* run, uint64_t number,
+                                                                    const weft_send_params_t* params) {
     const unsigned char* payload = payload_of(run, number);
     const size_t length = run->parameters.size - LANE_HEADER;
     const size_t prefix = run->parameters.header - LANE_HEADER;
@@ -47,7 +48,8 @@ static inline weft_status_t try_send(Run* run, uint64_t number, const weft_send_
     }
 }
 
-static inline void send_message(Run* run, uint64_t number, const weft_send_params_t* params) {
+__attribute__((always_inline)) static inline void send_message(Run* run, uint64_t number,
+                                                               const weft_send_params_t* params) {
     while (run->outstanding >= run->parameters.outstanding && !run->failed) progress(run);
     weft_status_t status = WEFT_OK;
     while ((status = try_send(run, number, params)) == WEFT_ERR_NO_RESOURCE && !run->failed) progress(run);

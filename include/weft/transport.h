@@ -160,8 +160,9 @@ weft_status_t weft_lane_enqueue(weft_lane_t* lane, weft_pending_t pending, void*
 
 /* ---- Receiving ---- */
 
-/* It lasts for the call. Later releases may add members. */
+/* It lasts for the call. */
 typedef struct weft_packet {
+    size_t size; /* as this release has it */
     uint32_t id;
     uint32_t flags; /* WEFT_AM_KEEPABLE */
     uint64_t header;

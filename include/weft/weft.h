@@ -296,7 +296,8 @@ weft_status_t weft_endpoint_create(weft_worker_t* worker, const void* address, s
 /* WEFT_IN_PROGRESS while it connects, the error once it has failed, and otherwise WEFT_OK. */
 weft_status_t weft_endpoint_status(weft_endpoint_t* endpoint);
 
-/* The one from its parameters. */
+/* Replaces the two from its parameters, which an endpoint that weft has made for replies lacks. */
+weft_status_t weft_endpoint_watch(weft_endpoint_t* endpoint, weft_callback_t on_error, void* user_data);
 void* weft_endpoint_user_data(weft_endpoint_t* endpoint);
 
 /* Writes the endpoint's lanes and protocols for a person to read, cut to `size` bytes with the final 0.
@@ -385,8 +386,9 @@ typedef uint64_t weft_handle_t;
 #define WEFT_AM_KEEPABLE 0x1U   /* the handler may return WEFT_IN_PROGRESS */
 #define WEFT_AM_RENDEZVOUS 0x2U /* the data is still at the sender, and weft_am_recv fetches it */
 
-/* It lasts for the handler's call, as does the header. Later releases may add members. */
+/* It lasts for the handler's call, as does the header. */
 typedef struct weft_am_message {
+    size_t size; /* as this release has it */
     uint32_t id;
     uint32_t flags; /* WEFT_AM_* */
     const void* header;

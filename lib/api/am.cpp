@@ -30,7 +30,7 @@ Demand demand_of(std::uint64_t flags) {
             "the header is longer than weft_worker_query's max_am_header; move some of it to the payload");
         const weft_op_params_t checked =
             read_operation(params, WEFT_OP_DEFER | WEFT_OP_EAGER | WEFT_OP_RENDEZVOUS);
-        const protocol::Payload payload = read_payload(buffer, count, checked, Direction::send);
+        protocol::Payload payload = read_payload(buffer, count, checked, Direction::send);
         const protocol::Envelope envelope{
             Service::am,
             demand_of(checked.flags),
@@ -78,7 +78,7 @@ weft_status_t weft_am_recv(weft_worker_t* worker, weft_handle_t handle, void* bu
         protocol::Request** slot = request_slot(request);
         require(worker != nullptr, "weft_am_recv needs a worker");
         const weft_op_params_t checked = read_operation(params, 0);
-        const protocol::Payload payload = read_payload(buffer, count, checked, Direction::receive);
+        protocol::Payload payload = read_payload(buffer, count, checked, Direction::receive);
         return operate(*from(worker), checked, slot,
                        [&] { return from(worker)->am.receive(handle, payload, checked, slot); });
     });

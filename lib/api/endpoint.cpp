@@ -21,7 +21,7 @@ weft_status_t weft_endpoint_create(weft_worker_t* worker, const void* address, s
         auto created = std::make_unique<protocol::Endpoint>(*from(worker), std::move(peer), std::move(name),
                                                             given, given.channel);
         if (given.on_error != nullptr) created->connect();
-        from(worker)->streams.adopt(*created);
+        from(worker)->endpoints.introduce(*created);
         *endpoint = reinterpret_cast<weft_endpoint_t*>(created.release());
         return WEFT_OK;
     });
@@ -35,8 +35,19 @@ weft_status_t weft_endpoint_status(weft_endpoint_t* endpoint) {
     });
 }
 
+weft_status_t weft_endpoint_watch(weft_endpoint_t* endpoint, weft_callback_t on_error, void* user_data) {
+    return guarded([&] {
+        require(endpoint != nullptr, "weft_endpoint_watch needs an endpoint");
+        const Gate::Pass pass(from(endpoint)->worker.gate);
+        from(endpoint)->watch(on_error, user_data);
+        return WEFT_OK;
+    });
+}
+
 void* weft_endpoint_user_data(weft_endpoint_t* endpoint) {
-    return endpoint != nullptr ? from(endpoint)->user_data : nullptr;
+    if (endpoint == nullptr) return nullptr;
+    const Gate::Pass pass(from(endpoint)->worker.gate);
+    return from(endpoint)->user_data;
 }
 
 weft_status_t weft_endpoint_query_counters(weft_endpoint_t* endpoint, size_t lane,

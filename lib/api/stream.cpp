@@ -14,7 +14,7 @@ weft_status_t weft_stream_send(weft_endpoint_t* endpoint, const void* buffer, si
         protocol::Request** slot = request_slot(request);
         require(endpoint != nullptr, "weft_stream_send needs an endpoint");
         const weft_op_params_t checked = read_operation(params, WEFT_OP_DEFER);
-        const protocol::Payload payload = read_payload(buffer, count, checked, Direction::send);
+        protocol::Payload payload = read_payload(buffer, count, checked, Direction::send);
         return operate(from(endpoint)->worker, checked, slot,
                        [&] { return stream::send(*from(endpoint), payload, checked, slot); });
     });
@@ -27,7 +27,7 @@ weft_status_t weft_stream_recv(weft_endpoint_t* endpoint, void* buffer, size_t c
         if (length != nullptr) *length = 0;
         require(endpoint != nullptr, "weft_stream_recv needs an endpoint");
         const weft_op_params_t checked = read_operation(params, WEFT_OP_WAIT_ALL);
-        const protocol::Payload payload = read_payload(buffer, count, checked, Direction::receive);
+        protocol::Payload payload = read_payload(buffer, count, checked, Direction::receive);
         return operate(from(endpoint)->worker, checked, slot,
                        [&] { return stream::receive(*from(endpoint), payload, length, checked, slot); });
     });

@@ -16,7 +16,7 @@ namespace {
         protocol::Request** slot = request_slot(request);
         require(endpoint != nullptr, "weft_tag_send needs an endpoint");
         const weft_op_params_t checked = read_operation(params, WEFT_OP_SYNC | WEFT_OP_DEFER);
-        const protocol::Payload payload = read_payload(buffer, count, checked, Direction::send);
+        protocol::Payload payload = read_payload(buffer, count, checked, Direction::send);
         const protocol::Envelope envelope{.demand = (checked.flags & WEFT_OP_SYNC) != 0
                                                         ? protocol::Demand::rendezvous
                                                         : protocol::Demand::none,

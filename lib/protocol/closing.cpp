@@ -22,25 +22,29 @@ Status Endpoint::close(const weft_op_params_t& params, Request** request) {
     closing_ = &worker.requests.start(params, Stage::closing, request == nullptr);
     if (request != nullptr) *request = closing_;
     stop_receiving(heir);
+    tell_of_failure();
     if (sends_ == 0) has_failed() ? finish_closing() : go_on_closing();
     return WEFT_IN_PROGRESS;
 }
 
 bool Endpoint::has_to_wait() const {
     if (peer_ == nullptr) return false;
-    return sends_ != 0 || (has_failed() ? is_error_due() : has_connection() || !peer_->has_delivered_all());
+    if (sends_ != 0) return true;
+    if (!has_failed()) return has_connection() || !peer_->has_delivered_all();
+    return is_error_due() || (on_error_ != nullptr && on_error_->stage == Stage::watching);
 }
 
 // Messages may have come for an endpoint that was never used.
 Peer* Endpoint::sending_peer() const { return peer_ != nullptr ? peer_ : worker.peers.find(remote_worker()); }
 
 // The endpoint that pairs with the peer's once this one has closed, if there is anything to leave to it.
-// The search puts an unused one on the connection, which a forced close may break off.
+// An unused one joins the connection, unless a forced close may be about to break that off.
 Endpoint* Endpoint::find_heir(bool forced) {
     Peer* peer = sending_peer();
-    const bool leaves_stream = stream != nullptr && (!forced || !stream->is_used);
-    if (peer == nullptr || (!leaves_stream && peer->inbox.empty())) return nullptr;
-    return worker.endpoints.paired_with(*peer, channel_, this);
+    if (peer == nullptr || (stream == nullptr && peer->inbox.empty())) return nullptr;
+    Endpoint* heir = worker.endpoints.find(*peer, channel_, this);
+    if (heir != nullptr && heir->is_unused() && !forced && !peer->has_ended()) heir->bind(*peer);
+    return heir;
 }
 
 void Endpoint::stop_receiving(Endpoint* heir) {

@@ -6,21 +6,27 @@
 #include "protocol/worker.h"
 
 namespace weft::protocol {
+namespace {
+
+Request* error_request(Worker& worker, weft_callback_t on_error, void* user_data) {
+    weft_op_params_t params{};
+    params.callback = on_error;
+    params.user_data = user_data;
+    return on_error != nullptr ? &worker.requests.start(params, Stage::watching, false) : nullptr;
+}
+
+}  // namespace
 
 Endpoint::Endpoint(Worker& owner, wireup::Address address, std::string name,
                    const weft_endpoint_params_t& params, Channel channel)
     : ListNode(),
       worker(owner),
       user_data(params.user_data),
+      is_for_replies_(!address && !wireup::is_connection(channel)),
       channel_(channel),
       address_(std::move(address)),
       name_(std::move(name)) {
-    if (params.on_error != nullptr) {
-        weft_op_params_t callback{};
-        callback.callback = params.on_error;
-        callback.user_data = params.user_data;
-        on_error_ = &owner.requests.start(callback, Stage::watching, false);
-    }
+    on_error_ = error_request(owner, params.on_error, params.user_data);
     if (is_unused()) owner.endpoints.add_unused(*this);
     owner.endpoints.all.push_back(*this);
 }
@@ -32,6 +38,20 @@ Endpoint::~Endpoint() {
     if (is_unused()) worker.endpoints.remove_unused(*this);
     if (stream != nullptr) worker.streams.release(*this);
     if (has_connection()) worker.connections.forget(*this);
+}
+
+void Endpoint::watch(weft_callback_t on_error, void* data) {
+    if (on_error != nullptr) connect();
+    const Cause closed = disconnected_ ? worker.causes.add(closed_sentence()) : unknown_cause;
+    Request* request = error_request(worker, on_error, data);
+    silence();
+    on_error_ = request;
+    user_data = data;
+    if (request == nullptr || !has_failed()) return;
+    request->cause = disconnected_ ? closed : peer_->end_cause();
+    request->result = disconnected_ ? WEFT_ERR_PEER_CLOSED : peer_->end_status();
+    tell_of_failure();
+    worker.wakeup.note_work();
 }
 
 bool Endpoint::is_error_due() const {
@@ -66,7 +86,8 @@ void Endpoint::bind(Peer& peer) {
 
 void Endpoint::attach(Peer& peer) {
     if (!name_.empty()) peer.name = name_;
-    peer.endpoints.push_back(this);
+    // The first of a channel is the one that pairs, and the program's own go before weft's.
+    peer.endpoints.insert(std::ranges::find_if(peer.endpoints, &Endpoint::is_for_replies), this);
     if (peer_ != nullptr) std::erase(peer_->endpoints, this);
     peer_ = &peer;
     if (!disconnected_ && !peer.has_ended()) working_peer_ = &peer;
@@ -112,7 +133,7 @@ void Endpoint::complete_send(Request& send, Status result) {
     if (send.own_prefix != nullptr) worker.buffers.give_back(send.own_prefix, send.prefix.size());
     worker.requests.complete(send, result);
     if (--sends_ != 0) return;
-    if (has_failed()) tell_of_failure();
+    tell_of_failure();
     if (closing_ != nullptr) go_on_closing();
 }
 
@@ -123,11 +144,14 @@ void Endpoint::fail(Status status, Cause cause) noexcept {
     if (on_error_ == nullptr) return;
     on_error_->cause = cause;
     on_error_->result = status;
-    if (sends_ == 0) tell_of_failure();
+    tell_of_failure();
 }
 
+// The callback is likely to close the endpoint, which the peer's last active messages still need.
 void Endpoint::tell_of_failure() {
-    if (on_error_ != nullptr && on_error_->stage == Stage::watching) worker.requests.complete(*on_error_);
+    if (!has_failed() || sends_ != 0 || on_error_ == nullptr || on_error_->stage != Stage::watching) return;
+    if (is_closing_ || !peer_->has_ended() || peer_->inbox.waiting.empty())
+        worker.requests.complete(*on_error_);
 }
 
 void Endpoint::end_receives(Status status, Cause cause) {

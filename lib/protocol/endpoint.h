@@ -21,14 +21,15 @@ public:
     ~Endpoint();
 
     Worker& worker;
-    void* const user_data;
+    void* user_data;
     stream::Stream* stream = nullptr;
 
     // nullptr before the first use, and after a failure.
     Peer* working_peer() const { return working_peer_; }
     const Peer* peer() const { return peer_; }
     bool is_unused() const { return peer_ == nullptr && address_; }
-    std::uint64_t remote_worker() const;  // 0 until a client has its answer
+    bool is_for_replies() const { return is_for_replies_; }  // weft has made it
+    std::uint64_t remote_worker() const;                     // 0 until a client has its answer
 
     Channel channel() const { return channel_; }
     Channel remote_channel() const { return wireup::across(channel_); }
@@ -52,6 +53,10 @@ public:
     // Completes the receives that name it. The program is told once its sends have completed too.
     void fail(Status status, Cause cause) noexcept;
 
+    // Queues the error callback, if the endpoint has failed and nothing else has to come first.
+    void tell_of_failure();
+    void watch(weft_callback_t on_error, void* data);
+
     // The other end of its connection has closed.
     void disconnect();
 
@@ -67,7 +72,6 @@ private:
     void attach(Peer& peer);
     void end_receives(Status status, Cause cause);
     void end_queued_sends(Status status, Cause cause);
-    void tell_of_failure();
     bool is_error_due() const;  // its callback is queued
     void go_on_closing();
     bool has_to_wait() const;
@@ -82,6 +86,7 @@ private:
     std::uint32_t sends_ = 0;
     bool disconnected_ = false;
     bool is_closing_ = false;
+    const bool is_for_replies_;
     Request* closing_ = nullptr;
     Request* on_error_ = nullptr;  // made beforehand, so that a failure needs no memory
     const Channel channel_;

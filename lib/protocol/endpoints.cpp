@@ -5,7 +5,7 @@
 
 namespace weft::protocol {
 
-Endpoint* Endpoints::search(Peer& peer, Channel channel, const Endpoint* except) {
+Endpoint* Endpoints::search(const Peer& peer, Channel channel, const Endpoint* except) {
     if (wireup::is_connection(channel)) {
         Endpoint* endpoint = worker_.connections.find(channel);
         return endpoint != nullptr && !endpoint->is_closing() && endpoint != except ? endpoint : nullptr;
@@ -20,10 +20,16 @@ Endpoint* Endpoints::search(Peer& peer, Channel channel, const Endpoint* except)
     for (auto [entry, end] = unused_->equal_range(peer.id); entry != end; ++entry) {
         Endpoint* endpoint = entry->second;
         if (endpoint->channel() != channel || endpoint->is_closing() || endpoint == except) continue;
-        if (!peer.has_ended()) endpoint->bind(peer);
         return endpoint;
     }
     return nullptr;
+}
+
+void Endpoints::introduce(Endpoint& endpoint) {
+    const Peer* peer = worker_.peers.find(endpoint.remote_worker());
+    if (peer != nullptr && std::ranges::any_of(peer->endpoints, &Endpoint::is_for_replies))
+        endpoint.connect();
+    worker_.streams.adopt(endpoint);
 }
 
 Endpoint* Endpoints::for_replies(Peer& peer, Channel channel) {

@@ -13,7 +13,7 @@ public:
     explicit Endpoints(Worker& worker) : worker_(worker) {}
 
     // The open one that the peer's messages on a channel are meant for, or nullptr.
-    Endpoint* paired_with(Peer& peer, Channel channel, const Endpoint* except = nullptr) {
+    Endpoint* find(const Peer& peer, Channel channel, const Endpoint* except) {
         if (!wireup::is_connection(channel)) {
             for (Endpoint* endpoint : peer.endpoints) {
                 if (endpoint->channel() == channel && !endpoint->is_closing() && endpoint != except)
@@ -23,7 +23,17 @@ public:
         return search(peer, channel, except);
     }
 
-    // The same, but it makes one if the program has not.
+    // The same, and an unused one joins the connection.
+    Endpoint* paired_with(Peer& peer, Channel channel) {
+        Endpoint* endpoint = find(peer, channel, nullptr);
+        if (endpoint != nullptr && endpoint->is_unused() && !peer.has_ended()) endpoint->bind(peer);
+        return endpoint;
+    }
+
+    // The program has made one. It takes over from any that weft has made.
+    void introduce(Endpoint& endpoint);
+
+    // As paired_with, but it makes one if the program has not.
     Endpoint* for_replies(Peer& peer, Channel channel);
 
     // While an endpoint has only an address.
@@ -33,7 +43,7 @@ public:
     List<Endpoint> all;
 
 private:
-    Endpoint* search(Peer& peer, Channel channel, const Endpoint* except);
+    Endpoint* search(const Peer& peer, Channel channel, const Endpoint* except);
 
     Worker& worker_;
 

@@ -9,9 +9,6 @@
 namespace weft::protocol {
 namespace {
 
-// If a receiver has no memory for an eager active message, only an announcement lets it tell the sender.
-constexpr std::size_t longest_unannounced = 16 * MiB;
-
 // Whether an active message's handler expects its data, however that travels.
 bool is_due_whole(const Peer& peer, Demand demand, std::size_t length) {
     return demand == Demand::eager || (demand == Demand::none && length < peer.limits.fragmented_eager);
@@ -74,7 +71,7 @@ bool goes_eagerly(const Peer& peer, const Envelope& envelope, std::size_t length
     if (envelope.service == Service::stream) return true;
     if (peer.advice_taken.throttle || envelope.demand == Demand::rendezvous) return false;
     if (envelope.service == Service::am) {
-        return is_due_whole(peer, envelope.demand, length) && length <= longest_unannounced &&
+        return is_due_whole(peer, envelope.demand, length) && length <= wire::longest_am_start &&
                (length < least_striped_eager || !peer.wiring.has_several_rails());
     }
     if (length < peer.limits.fragmented_eager) return true;

@@ -86,7 +86,7 @@ bool wants_rails(const Peer& peer, Service service, std::size_t length) {
     return send_whole(peer, payload, {.service = service, .header = header}) == Whole::sent;
 }
 
-Status send(Endpoint& endpoint, Payload payload, const Envelope& envelope, const weft_op_params_t& params,
+Status send(Endpoint& endpoint, Payload& payload, const Envelope& envelope, const weft_op_params_t& params,
             Request** request) {
     Worker& worker = endpoint.worker;
     Peer& peer = endpoint.connect();

@@ -24,7 +24,7 @@ bool try_send_buffered(Peer& peer, Service service, transport::Header header, co
     return true;
 }
 
-Status send(Endpoint& endpoint, Payload payload, const Envelope& envelope, const weft_op_params_t& params,
+Status send(Endpoint& endpoint, Payload& payload, const Envelope& envelope, const weft_op_params_t& params,
             Request** request);
 
 }  // namespace weft::protocol

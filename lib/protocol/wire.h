@@ -97,6 +97,9 @@ struct Label {
 // Of a user's header. With an Announce it fits the least room that any lane gives.
 constexpr std::size_t most_prefix = 1 * KiB;
 
+// A longer eager one is announced, so that a receiver without the memory can tell its sender.
+constexpr std::size_t longest_am_start = 16 * MiB;
+
 constexpr std::size_t padded(std::size_t prefix_size) { return round_up(prefix_size, sizeof(std::uint64_t)); }
 
 inline void write_prefix(std::byte* to, transport::Bytes prefix) {

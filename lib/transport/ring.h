@@ -89,10 +89,12 @@ public:
         if (position != burst_start_) own_ahead();
     }
 
-    // A message has come from the reader. If it ended a burst, the next is likely to follow as an answer, so
-    // the lines for one start their way here while the program still works on the question.
+    // Whether it has written since the last message from the reader.
+    bool is_in_burst() const { return burst_start_ != position_; }
+
+    // A message has come from the reader. It has ended a burst, and the next is likely to follow as an
+    // answer, so the lines for one start their way here while the program still works on the question.
     void expect_to_answer() {
-        if (burst_start_ == position_) return;
         burst_start_ = position_;
         const std::uint64_t end = position_ + last_lines_;
         for (std::uint64_t line = position_; line < end; line++) prefetch_for_writing(&ring_->at(line));

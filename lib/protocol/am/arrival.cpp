@@ -39,7 +39,8 @@ Then on_whole(Peer& peer, Header header, const std::byte* payload, std::size_t s
 
 Then on_start(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
     const auto start = read_opening<wire::EagerStart>(header, payload, size);
-    wire::require(peer.inbox.filling == nullptr && start.length != 0);
+    wire::require(peer.inbox.filling == nullptr && start.length != 0 &&
+                  start.length <= wire::longest_am_start);
     peer.inbox.filling =
         &peer.worker.am.parcels.add(peer, header, State::filling, payload + sizeof start, start.length);
     peer.counters.received_eager.count(start.length);

@@ -62,8 +62,15 @@ bool Dispatcher::run_in_place(Peer& peer, transport::Header envelope, const std:
     const Handler& handler = handlers_[label.id()];
     if (handler.function == nullptr || (handler.flags & WEFT_HANDLER_KEEP) != 0 || !parcels.is_aligned(data))
         return false;
-    weft_am_message_t message{
-        label.id(), 0, header, label.header_length(), data, length, parcels.handles.unlisted(), nullptr};
+    weft_am_message_t message{sizeof message,
+                              label.id(),
+                              0,
+                              header,
+                              label.header_length(),
+                              data,
+                              length,
+                              parcels.handles.unlisted(),
+                              nullptr};
     if (!find_reply(peer, envelope.word, handler, message)) return true;
     in_place_ = &message;
     if (run(handler, message) == WEFT_IN_PROGRESS && in_place_ != nullptr) [[unlikely]] {
@@ -88,12 +95,10 @@ bool Dispatcher::has_parcels_ready() const {
     unsigned count = 0;
     for (Inbox* next = parcels.inboxes.first(); next != nullptr;) {
         const List<Parcel>& waiting = std::exchange(next, parcels.inboxes.after(*next))->waiting;
-        for (bool more = true; more && is_ready(waiting.front()); count++) {
-            Parcel& parcel = waiting.front();
-            // After its last parcel the peer may be freed.
-            more = waiting.after(parcel) != nullptr;
-            serve(parcel);
-        }
+        Peer& peer = *waiting.front().peer;
+        for (; !waiting.empty() && is_ready(waiting.front()); count++) serve(waiting.front());
+        if (!peer.has_ended()) continue;
+        for (Endpoint* endpoint : peer.endpoints) endpoint->tell_of_failure();
     }
     return count;
 }
@@ -111,8 +116,15 @@ void Dispatcher::serve(Parcel& parcel) {
         return discard(parcel, WEFT_ERR_NO_HANDLER);
     }
     const Handler& handler = handlers_[id];
-    weft_am_message_t message{id,          WEFT_AM_KEEPABLE, parcel.header(), parcel.label.header_length(),
-                              parcel.data, parcel.length,    parcel.handle,   nullptr};
+    weft_am_message_t message{sizeof message,
+                              id,
+                              WEFT_AM_KEEPABLE,
+                              parcel.header(),
+                              parcel.label.header_length(),
+                              parcel.data,
+                              parcel.length,
+                              parcel.handle,
+                              nullptr};
     if (!find_reply(*parcel.peer, parcel.channel, handler, message))
         return discard(parcel, WEFT_ERR_PEER_CLOSED);
     if (parcel.state == State::whole) return deliver(parcel, handler, message);
@@ -156,7 +168,7 @@ Parcel& Dispatcher::kept(weft_handle_t handle) const {
                 "after its handler only if that kept it");
 }
 
-Status Dispatcher::receive(weft_handle_t handle, Payload payload, const weft_op_params_t& params,
+Status Dispatcher::receive(weft_handle_t handle, Payload& payload, const weft_op_params_t& params,
                            Request** request) {
     if (!is_in_place(handle)) return parcels.receive(kept(handle), payload, params, request);
     const weft_am_message_t& message = *std::exchange(in_place_, nullptr);

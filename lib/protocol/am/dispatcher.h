@@ -51,7 +51,7 @@ public:
     // Returns 0 if none could move on.
     unsigned run_parcels();
 
-    Status receive(weft_handle_t handle, Payload payload, const weft_op_params_t& params, Request** request);
+    Status receive(weft_handle_t handle, Payload& payload, const weft_op_params_t& params, Request** request);
     void release(weft_handle_t handle, Status status);
 
     Parcels parcels;

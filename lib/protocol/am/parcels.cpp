@@ -86,7 +86,7 @@ void Parcels::drop_unfinished(Peer& peer, Channel channel) {
     }
 }
 
-Status Parcels::receive(Parcel& parcel, Payload payload, const weft_op_params_t& params, Request** request) {
+Status Parcels::receive(Parcel& parcel, Payload& payload, const weft_op_params_t& params, Request** request) {
     Status status = WEFT_IN_PROGRESS;
     if (parcel.is_dropped) {
         status = report(WEFT_ERR_CANCELED, "the message's endpoint was closed; receive before closing it");

@@ -36,7 +36,7 @@ public:
     void drop_unfinished(Peer& peer, Channel channel);
 
     // These two use a kept one up.
-    Status receive(Parcel& parcel, Payload payload, const weft_op_params_t& params, Request** request);
+    Status receive(Parcel& parcel, Payload& payload, const weft_op_params_t& params, Request** request);
     void release(Parcel& parcel, Status status);
 
     Handles<Parcel> handles;

@@ -17,7 +17,8 @@ using transport::Then;
 }
 
 weft_packet_t packet_of(Link& link, Header header, const std::byte* data, std::size_t size) {
-    return {id_of(header), 0, header.word, const_cast<std::byte*>(data), size, link.answering().handle()};
+    return {sizeof(weft_packet_t),    id_of(header), 0, header.word, const_cast<std::byte*>(data), size,
+            link.answering().handle()};
 }
 
 }  // namespace

@@ -56,8 +56,8 @@ Status send_joined(Lane& lane, Envelope envelope, Bytes prefix, Bytes payload, T
 }
 
 void trace_sent(Lane& lane, Envelope envelope, const void* data, std::size_t length) {
-    lane.interface.tracer.show(
-        WEFT_SENT, {envelope.id, 0, envelope.header, const_cast<void*>(data), length, lane.handle()});
+    lane.interface.tracer.show(WEFT_SENT, {sizeof(weft_packet_t), envelope.id, 0, envelope.header,
+                                           const_cast<void*>(data), length, lane.handle()});
 }
 
 Status send_vector(Lane& lane, Envelope envelope, std::span<const weft_iov_t> vector, std::size_t length) {

@@ -52,7 +52,7 @@ void grant(Peer& peer, Request& notice, Channel channel, std::ptrdiff_t credit) 
 
 }  // namespace
 
-Status receive(Endpoint& endpoint, Payload payload, std::size_t* length, const weft_op_params_t& params,
+Status receive(Endpoint& endpoint, Payload& payload, std::size_t* length, const weft_op_params_t& params,
                Request** request) {
     Worker& worker = endpoint.worker;
     Stream* stream = worker.streams.of(endpoint);
@@ -123,6 +123,7 @@ void end_receives(Stream& stream, Status status, Cause cause) {
 }
 
 void end(Stream& stream, Status status, Cause cause) {
+    if (status != WEFT_ERR_DATATYPE) stream.is_cut_off = true;
     if (stream.end_status != WEFT_OK) return;
     stream.end_status = status;
     stream.end_cause = cause;
@@ -167,8 +168,10 @@ Then on_bytes(Peer& peer, Header header, const std::byte* payload, std::size_t s
     }
     peer.counters.received_eager.count(size);
     fill_receives(*stream, payload, wanted);
-    // With no receive left, the next bytes would only be copied aside, and the caller is waiting for these.
-    return wanted != 0 && stream->receives.empty() ? Then::pause : Then::go_on;
+    // With no receive left, the next bytes would be copied aside. For a few that is quicker than a receive
+    // and a poll of their own, and the next receive gets them all.
+    constexpr std::size_t few = 256;
+    return size > few && wanted != 0 && stream->receives.empty() ? Then::pause : Then::go_on;
 }
 
 Then on_ask(Peer& peer, Header /*header*/, const std::byte* /*payload*/, std::size_t /*size*/) {

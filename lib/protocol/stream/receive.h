@@ -6,7 +6,7 @@
 
 namespace weft::protocol::stream {
 
-Status receive(Endpoint& endpoint, Payload payload, std::size_t* length, const weft_op_params_t& params,
+Status receive(Endpoint& endpoint, Payload& payload, std::size_t* length, const weft_op_params_t& params,
                Request** request);
 Status receive_in_place(Endpoint& endpoint, transport::Bytes& bytes, weft_handle_t& handle);
 void release(Worker& worker, weft_handle_t handle);

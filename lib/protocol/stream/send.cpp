@@ -33,11 +33,11 @@ Step give_up(Request& send, Status result, Cause cause) {
 
 }  // namespace
 
-Status send(Endpoint& endpoint, Payload payload, const weft_op_params_t& params, Request** request) {
+Status send(Endpoint& endpoint, Payload& payload, const weft_op_params_t& params, Request** request) {
     const Stream* stream = endpoint.worker.streams.of(endpoint);
     if (endpoint.has_failed()) return endpoint.status();
     // It was cut off before its endpoint was made, and the next connection's credit would not find it.
-    if (stream->is_cut_off()) return endpoint.worker.causes.report(stream->end_status, stream->end_cause);
+    if (stream->is_cut_off) return endpoint.worker.causes.report(stream->end_status, stream->end_cause);
     if (stream->is_broken) {
         return report(WEFT_ERR_DATATYPE,
                       "an earlier send's pack callback failed, which ended this stream; close its endpoint");
@@ -59,8 +59,7 @@ Whole send_whole(Peer& peer, Stream& stream, Payload& payload) {
 
 Step step(Peer& peer, Request& send) {
     Stream& stream = *send.endpoint->stream;
-    if (stream.is_cut_off()) return give_up(send, stream.end_status, stream.end_cause);
-    if (send.endpoint->has_failed()) return give_up(send, WEFT_ERR_PEER_CLOSED, stream.end_cause);
+    if (stream.is_cut_off) return give_up(send, stream.end_status, stream.end_cause);
     if (stream.is_broken) return give_up(send, WEFT_ERR_DATATYPE, unknown_cause);
     if (!stream.suspended.empty()) return Step::suspended;
     if (!prepare(peer, stream)) return Step::blocked;

@@ -6,7 +6,7 @@
 
 namespace weft::protocol::stream {
 
-Status send(Endpoint& endpoint, Payload payload, const weft_op_params_t& params, Request** request);
+Status send(Endpoint& endpoint, Payload& payload, const weft_op_params_t& params, Request** request);
 
 // As their namesakes in envelopes.h.
 Whole send_whole(Peer& peer, Stream& stream, Payload& payload);

@@ -88,10 +88,12 @@ void Streams::adopt(Endpoint& endpoint) {
     const auto found = by_key_.find(key_of(endpoint));
     if (found == by_key_.end()) return;
     Stream& stream = *found->second;
-    if (stream.endpoint != nullptr && !stream.endpoint->is_closing()) return;
+    const Endpoint* owner = stream.endpoint;
+    const bool is_free = owner == nullptr || (owner->is_for_replies() && !stream.is_used);
+    if (!is_free && !owner->is_closing()) return;
     // Also behind an endpoint that is closing: release looks for the next among the peer's.
-    if (stream.end_status == WEFT_OK) endpoint.connect();
-    if (stream.endpoint == nullptr) claim(stream, &endpoint);
+    if (!stream.is_cut_off) endpoint.connect();
+    if (is_free) claim(stream, &endpoint);
 }
 
 void Streams::stop_reading(Endpoint& endpoint, Endpoint* heir) {

@@ -22,14 +22,12 @@ struct Stream : ListNode {
     Stream(Worker& worker, Key name, std::uint64_t over)
         : ListNode(), key(std::move(name)), peer_serial(over), backlog(worker) {}
 
-    // Otherwise only this direction has ended, if any.
-    bool is_cut_off() const { return end_status != WEFT_OK && end_status != WEFT_ERR_DATATYPE; }
-
     const Key key;
     const std::uint64_t peer_serial;  // or 0 for a connection, which never sees a second peer
     Endpoint* endpoint = nullptr;
     bool is_used = false;  // until then, another endpoint of the channel may take it over
     bool is_ready = false;
+    bool is_cut_off = false;  // it has ended in both directions
 
     List<Request> receives;  // only while the backlog is empty
     Backlog backlog;

@@ -14,6 +14,7 @@ unsigned Interface::progress() {
     if (alert_) [[unlikely]]
         count += attend();
     for (Lane* lane : hot_) {
+        if (lane->is_resting()) continue;
         lane->expect_more();
         if (lane->has_message())
             count += deliver(*lane);

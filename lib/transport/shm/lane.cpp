@@ -56,7 +56,10 @@ std::span<std::byte> Lane::reserve(std::size_t size) {
         if (!has_room(sizeof reference_)) return {};
         reserved_in_pool_ = loan_.make_room(size);
         reference_ = {loan_.offset(), Trial::none, 0};
-        if (reserved_in_pool_) return {pool_.at(reference_.offset), size};
+        if (reserved_in_pool_) {
+            if (writer_.is_in_burst()) own_next_lines(size);
+            return {pool_.at(reference_.offset), size};
+        }
         // This peer's own reading will free a block. If others hold them all, the ring must do.
         refused_ = true;
         pool_.note_shortage();
@@ -65,6 +68,16 @@ std::span<std::byte> Lane::reserve(std::size_t size) {
     }
     reserved_in_pool_ = false;
     return {writer_.payload(), has_room(size) ? size : 0};
+}
+
+// Stores leave in order, so one to a line that the reader has holds up the whole copy behind it. It has the
+// record's line, and of the next payload at least the start.
+void Lane::own_next_lines(std::size_t size) {
+    constexpr std::size_t start = 4 * cache_line;
+    prefetch_for_writing(writer_.payload());
+    if (!StoreChoice::goes_through_cache(*out_)) return;
+    const std::byte* next = pool_.at(loan_.offset_after(size));
+    for (std::size_t at = 0; at < start; at += cache_line) prefetch_for_writing(next + at);
 }
 
 void Lane::fill(std::span<std::byte> room, const std::byte* from) {
@@ -127,12 +140,22 @@ bool Lane::ask_for_room(bool for_others) {
 
 unsigned Lane::deliver(const Sink& sink) {
     unsigned count = 0;
-    writer_.expect_to_answer();
-    for (Then then = Then::go_on; then == Then::go_on && count < most_per_poll; count++) {
+    if (writer_.is_in_burst()) {
+        writer_.expect_to_answer();
+        pace_.note_answered();
+    }
+    for (Then then = Then::go_on;; count++) {
+        if (then != Then::go_on || count == most_per_poll) {
+            pace_.note_stopped(then != Then::go_on);
+            break;
+        }
         const Mark mark = reader_.peek();
-        if (!reader_.is_ready(mark)) break;
+        if (!reader_.is_ready(mark)) {
+            pace_.note_caught_up(count);
+            break;
+        }
         Record& record = reader_.record();
-        if (count != 0) reader_.read_ahead();
+        if (count != 0 && pace_.is_behind()) reader_.read_ahead();
         if (mark.indirect) {
             then = deliver_from_pool(sink.handlers[mark.id], record, mark.size);
             if (then == Then::again) [[unlikely]]

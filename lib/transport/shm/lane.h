@@ -2,6 +2,7 @@
 // in any order: it attaches the peer's channel, names the peer's process, and opens this side for sending.
 #pragma once
 
+#include "transport/shm/pace.h"
 #include "transport/shm/pool.h"
 #include "transport/shm/process.h"
 #include "transport/shm/segment.h"
@@ -39,6 +40,7 @@ public:
 
     bool has_message() const { return reader_.is_ready(reader_.peek()); }
 
+    bool is_resting() { return pace_.is_resting(); }
     void expect_more() const { reader_.expect_more(); }
 
     // Uses a poll that found nothing to fetch the pool lines that the next message is likely to take.
@@ -83,6 +85,7 @@ public:
 private:
     bool has_room(std::size_t size) { return writer_.fits(size) || find_room(size); }
     bool send_any_short(MessageId id, Header header, const void* payload, std::size_t size);
+    void own_next_lines(std::size_t size);
     void warm_next_room();
     bool find_room(std::size_t size);
     unsigned stall(unsigned delivered);
@@ -101,6 +104,7 @@ private:
     MappedChannel out_;
     RingWriter writer_;
     RingReader reader_;
+    Pace pace_;
     Pool& pool_;
     Loan loan_;
     std::size_t to_warm_ = 0;  // bytes at the loan's offset

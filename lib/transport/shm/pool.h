@@ -56,6 +56,13 @@ public:
     bool make_room(std::size_t size) { return size <= end_ - next_ || borrow(); }
     PoolOffset offset() const { return next_; }
 
+    // Where the message behind one of this size is likely to go, if it is as long.
+    PoolOffset offset_after(std::size_t size) const {
+        const PoolOffset next = next_ + round_up(size, cache_line);
+        if (size <= end_ - next) return next;
+        return pool_.free_.empty() ? next_ : pool_.free_.front().offset;
+    }
+
     // The ring's latest record points at these bytes.
     void use(std::size_t size) {
         next_ += round_up(size, cache_line);

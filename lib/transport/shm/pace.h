@@ -1,0 +1,54 @@
+// How closely a reader follows a writer. Each look at the ring's end takes the line away that the writer is
+// about to store to, so a reader that keeps catching up slows a stream to one line transfer a message. In a
+// long one-way run it therefore leaves the lane alone for a moment, and then finds a batch.
+#pragma once
+
+#include <algorithm>
+
+#include "base/units.h"
+
+namespace weft::transport::shm {
+
+class Pace {
+public:
+    bool is_resting() {
+        if (is_resting_) [[unlikely]]
+            is_resting_ = Clock::now() < rest_end_;
+        return is_resting_;
+    }
+
+    // Otherwise reading ahead would take lines that the writer has yet to fill.
+    bool is_behind() const { return is_behind_; }
+
+    // A stream has its acknowledgements too, so an answer does not end the run.
+    void note_answered() { run_ /= 2; }
+
+    // A poll has delivered `count` messages, and found no more.
+    void note_caught_up(unsigned count) {
+        is_behind_ = false;
+        run_ = std::min(run_ + count, longest_run);
+        if (run_ < shortest_run) [[likely]]
+            return;
+        is_resting_ = true;
+        rest_end_ = Clock::now() + run_ * rest_per_message;
+    }
+
+    // It has stopped before the end. A handler that pauses has what the program waits for.
+    void note_stopped(bool by_handler) {
+        is_behind_ = true;
+        if (by_handler) run_ = 0;
+    }
+
+private:
+    // A run's last message is late by a fraction of the run's own time, and by a microsecond at most.
+    static constexpr unsigned shortest_run = 16;
+    static constexpr unsigned longest_run = 128;
+    static constexpr std::chrono::nanoseconds rest_per_message{8};
+
+    bool is_resting_ = false;
+    bool is_behind_ = false;
+    unsigned run_ = 0;
+    Clock::time_point rest_end_;
+};
+
+}  // namespace weft::transport::shm
