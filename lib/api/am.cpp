@@ -58,17 +58,13 @@ weft_status_t weft_am_set_handler(weft_worker_t* worker, uint16_t id, weft_am_ha
 weft_status_t weft_am_send(weft_endpoint_t* endpoint, uint16_t id, const void* header, size_t header_length,
                            const void* buffer, size_t count, const weft_op_params_t* params,
                            weft_request_t** request) {
-    if (endpoint != nullptr && buffer != nullptr && header_length == 0 && is_plain_send(params) &&
-        from(endpoint)->worker.gate.try_enter()) [[likely]] {
-        const bool sent = protocol::try_send_whole(
-            *from(endpoint), Service::am, {from(endpoint)->remote_channel(), wire::Label::of(id, 0).bits},
-            buffer, count);
-        from(endpoint)->worker.gate.leave();
-        if (sent) [[likely]] {
-            request_slot(request);
-            return WEFT_OK;
-        }
-    }
+    if (endpoint != nullptr && buffer != nullptr && header_length == 0 &&
+        try_hot_send(*from(endpoint), params, request, [&] {
+            return protocol::try_send_whole(*from(endpoint), Service::am,
+                                            {from(endpoint)->remote_channel(), wire::Label::of(id, 0).bits},
+                                            buffer, count);
+        })) [[likely]]
+        return WEFT_OK;
     return send(endpoint, id, header, header_length, buffer, count, params, request);
 }
 

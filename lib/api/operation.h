@@ -14,11 +14,6 @@ inline bool is_plain(const weft_op_params_t& params, std::uint64_t flags) {
     return params.size == sizeof params && (params.flags & ~flags) == 0 && params.datatype == nullptr;
 }
 
-inline bool is_plain_send(const weft_op_params_t* params) {
-    return params == nullptr ||
-           (is_plain(*params, WEFT_OP_IMMEDIATE | WEFT_OP_DEFER) && is_aligned(params->request_memory));
-}
-
 // An operation's parameters, checked. `flags` are those that it takes beyond the two that all do.
 [[gnu::always_inline]] inline weft_op_params_t read_operation(const weft_op_params_t* given,
                                                               std::uint64_t flags) {
@@ -53,6 +48,20 @@ inline protocol::Payload read_bytes(const void* buffer, std::size_t count) {
 inline protocol::Request** request_slot(weft_request_t** handle) {
     if (handle != nullptr) *handle = nullptr;
     return reinterpret_cast<protocol::Request**>(handle);
+}
+
+// Runs `send` inside the gate, if the parameters ask for nothing special. Returns whether it has sent.
+template <class Send>
+[[gnu::always_inline]] inline bool try_hot_send(protocol::Endpoint& endpoint, const weft_op_params_t* params,
+                                                weft_request_t** request, Send send) {
+    if ((params != nullptr &&
+         (!is_plain(*params, WEFT_OP_IMMEDIATE | WEFT_OP_DEFER) || !is_aligned(params->request_memory))) ||
+        !endpoint.worker.gate.try_enter()) [[unlikely]]
+        return false;
+    const bool sent = send();
+    endpoint.worker.gate.leave();
+    if (sent) request_slot(request);
+    return sent;
 }
 
 [[gnu::cold]] Status operate_with_completion(protocol::Worker& worker, const weft_op_params_t& params,

@@ -8,8 +8,10 @@ using namespace weft::api;
 
 namespace stream = protocol::stream;
 
-weft_status_t weft_stream_send(weft_endpoint_t* endpoint, const void* buffer, size_t count,
-                               const weft_op_params_t* params, weft_request_t** request) {
+namespace {
+
+[[gnu::noinline]] Status send(weft_endpoint_t* endpoint, const void* buffer, size_t count,
+                              const weft_op_params_t* params, weft_request_t** request) {
     return guarded([&] {
         protocol::Request** slot = request_slot(request);
         require(endpoint != nullptr, "weft_stream_send needs an endpoint");
@@ -18,6 +20,17 @@ weft_status_t weft_stream_send(weft_endpoint_t* endpoint, const void* buffer, si
         return operate(from(endpoint)->worker, checked, slot,
                        [&] { return stream::send(*from(endpoint), payload, checked, slot); });
     });
+}
+
+}  // namespace
+
+weft_status_t weft_stream_send(weft_endpoint_t* endpoint, const void* buffer, size_t count,
+                               const weft_op_params_t* params, weft_request_t** request) {
+    if (endpoint != nullptr && buffer != nullptr && try_hot_send(*from(endpoint), params, request, [&] {
+            return stream::try_send_whole(*from(endpoint), buffer, count);
+        })) [[likely]]
+        return WEFT_OK;
+    return send(endpoint, buffer, count, params, request);
 }
 
 weft_status_t weft_stream_recv(weft_endpoint_t* endpoint, void* buffer, size_t count, size_t* length,

@@ -68,16 +68,11 @@ namespace {
 
 weft_status_t weft_tag_send(weft_endpoint_t* endpoint, const void* buffer, size_t count, uint64_t tag,
                             uint32_t source, const weft_op_params_t* params, weft_request_t** request) {
-    if (endpoint != nullptr && buffer != nullptr && is_plain_send(params) &&
-        from(endpoint)->worker.gate.try_enter()) [[likely]] {
-        const bool sent =
-            protocol::try_send_whole(*from(endpoint), protocol::Service::tag, {tag, source}, buffer, count);
-        from(endpoint)->worker.gate.leave();
-        if (sent) [[likely]] {
-            request_slot(request);
-            return WEFT_OK;
-        }
-    }
+    if (endpoint != nullptr && buffer != nullptr && try_hot_send(*from(endpoint), params, request, [&] {
+            return protocol::try_send_whole(*from(endpoint), protocol::Service::tag, {tag, source}, buffer,
+                                            count);
+        })) [[likely]]
+        return WEFT_OK;
     return send(endpoint, buffer, count, tag, source, params, request);
 }
 

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstring>
 
+#include "base/units.h"
+
 namespace weft {
 
 // The bytes go to memory, and are visible before any later store.
@@ -35,6 +37,13 @@ constexpr std::size_t most_inline_copy = 64;
     if (size <= 32) return copy_ends<16>(to, from, size);
     if (size <= most_inline_copy) return copy_ends<32>(to, from, size);
     copy_long(to, from, size);
+}
+
+// Starts the first lines of a long payload on their way, while its destination is being looked up.
+inline void prefetch_start(const std::byte* payload, std::size_t size) {
+    constexpr std::size_t start = 1 * KiB;
+    if (size <= start) return;
+    for (std::size_t at = 0; at < start; at += cache_line) __builtin_prefetch(payload + at);
 }
 
 // Starts taking a line away from other cores, ahead of a store to it.

@@ -28,6 +28,7 @@ std::map<std::string, std::vector<Packet>> invalid_sequences() {
         {"a start without its header", {{wire::am_start, label(8), words({4})}}},
         {"a start of nothing", {{wire::am_start, label(0), words({0})}}},
         {"a start of more than memory", {{wire::am_start, label(0), words({UINT64_MAX})}}},
+        {"a start beyond the limit", {{wire::am_start, label(0), words({wire::longest_am_start + 1})}}},
         {"a start within a message", {start, start}},
         {"a fragment without a start", {{wire::am_more, {}, "abc"}}},
         {"a fragment beyond the end", {start, {wire::am_more, {}, "abcde"}}},

@@ -159,6 +159,7 @@ Then on_pushed(Peer& peer, Header header, const std::byte* payload, std::size_t 
 }
 
 Then on_data(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
+    prefetch_start(payload, size);
     Request* receive = peer.worker.requests.find(header.word, peer);
     if (receive == nullptr) return Then::go_on;
     wire::require(receive->stage == Stage::awaiting);

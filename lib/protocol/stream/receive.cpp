@@ -153,6 +153,7 @@ std::byte* place_bytes(Peer& peer, Header /*header*/, std::size_t size) {
 
 // Bytes that were placed all fit their receive, so they need no memory.
 Then on_bytes(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
+    prefetch_start(payload, size);
     Streams& streams = peer.worker.streams;
     Stream* stream = streams.find_or_add(peer, peer.incoming_stream);
     if (stream == nullptr || is_deaf(*stream)) return Then::go_on;

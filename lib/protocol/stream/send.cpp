@@ -33,6 +33,16 @@ Step give_up(Request& send, Status result, Cause cause) {
 
 }  // namespace
 
+[[gnu::flatten]] bool try_send_whole(Endpoint& endpoint, const void* bytes, std::size_t length) {
+    Stream* stream = endpoint.stream;
+    Peer* peer = endpoint.working_peer();
+    if (stream == nullptr || peer == nullptr || length == 0 || length >= peer->buffered_limit ||
+        !stream->is_used || stream->is_cut_off || stream->is_broken)
+        return false;
+    Payload payload(bytes, length);
+    return send_whole(*peer, *stream, payload) == Whole::sent;
+}
+
 Status send(Endpoint& endpoint, Payload& payload, const weft_op_params_t& params, Request** request) {
     const Stream* stream = endpoint.worker.streams.of(endpoint);
     if (endpoint.has_failed()) return endpoint.status();

@@ -6,6 +6,9 @@
 
 namespace weft::protocol::stream {
 
+// The hot path, for contiguous bytes. If it returns false, none have been sent.
+bool try_send_whole(Endpoint& endpoint, const void* bytes, std::size_t length);
+
 Status send(Endpoint& endpoint, Payload& payload, const weft_op_params_t& params, Request** request);
 
 // As their namesakes in envelopes.h.

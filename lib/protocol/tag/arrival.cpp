@@ -33,10 +33,7 @@ void note_late_receive(Peer& peer, std::size_t length) {
 
 [[gnu::noinline]] Then take_eager(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
     Worker& worker = peer.worker;
-    // The first lines start their way while the message is matched.
-    if (size > 1 * KiB) {
-        for (std::size_t at = 0; at < 1 * KiB; at += cache_line) __builtin_prefetch(payload + at);
-    }
+    prefetch_start(payload, size);
     Request* receive = worker.posted.take(key_of(header));
     if (receive == nullptr) {
         copy_bytes(worker.unexpected.add(key_of(header), Kind::eager, size, &peer).data, payload, size);
@@ -113,6 +110,7 @@ std::byte* place_eager_more(Peer& peer, Header /*header*/, std::size_t size) {
 }
 
 Then on_eager_more(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
+    prefetch_start(payload, size);
     Assembly& assembly = peer.assembly;
     wire::require(assembly.is_open() && size <= assembly.length - assembly.offset);
     if (header.extra != wire::good) {

@@ -11,6 +11,9 @@ constexpr unsigned most_per_poll = 64;
 
 constexpr std::size_t most_warmed = 16 * KiB;
 
+// Beside the copy of a longer message, a line transfer does not count.
+constexpr std::size_t longest_quick = 8 * KiB;
+
 [[noreturn, gnu::cold]] void reject_record() {
     throw Error(WEFT_ERR_PROTOCOL, "a record in its shared memory is invalid");
 }
@@ -57,7 +60,7 @@ std::span<std::byte> Lane::reserve(std::size_t size) {
         reserved_in_pool_ = loan_.make_room(size);
         reference_ = {loan_.offset(), Trial::none, 0};
         if (reserved_in_pool_) {
-            if (writer_.is_in_burst()) own_next_lines(size);
+            if (size <= longest_quick && writer_.is_in_burst()) own_next_lines(size);
             return {pool_.at(reference_.offset), size};
         }
         // This peer's own reading will free a block. If others hold them all, the ring must do.
@@ -144,18 +147,15 @@ unsigned Lane::deliver(const Sink& sink) {
         writer_.expect_to_answer();
         pace_.note_answered();
     }
-    for (Then then = Then::go_on;; count++) {
-        if (then != Then::go_on || count == most_per_poll) {
-            pace_.note_stopped(then != Then::go_on);
-            break;
-        }
+    Then then = Then::go_on;
+    for (; then == Then::go_on && count < most_per_poll; count++) {
         const Mark mark = reader_.peek();
         if (!reader_.is_ready(mark)) {
             pace_.note_caught_up(count);
             break;
         }
         Record& record = reader_.record();
-        if (count != 0 && pace_.is_behind()) reader_.read_ahead();
+        if (count != 0 && !pace_.is_in_long_run()) reader_.read_ahead();
         if (mark.indirect) {
             then = deliver_from_pool(sink.handlers[mark.id], record, mark.size);
             if (then == Then::again) [[unlikely]]
@@ -168,6 +168,7 @@ unsigned Lane::deliver(const Sink& sink) {
             return stall(count);
         reader_.pass(mark.size);
     }
+    if (then == Then::pause) pace_.end_run();
     return_space();
     return count;
 }
@@ -190,6 +191,7 @@ unsigned Lane::deliver(const Sink& sink) {
     const Then then = handler(owner, {record.word, record.extra}, payload, size);
     if (then == Then::again) return then;
     if (timed) store_choice_.judge(*in_, reference, size, Clock::now() - start);
+    if (size > longest_quick) pace_.end_run();
     reader_.pass(sizeof reference);
     outside_rings_.received += size;
     reader_.return_space();

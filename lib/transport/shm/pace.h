@@ -17,36 +17,31 @@ public:
         return is_resting_;
     }
 
-    // Otherwise reading ahead would take lines that the writer has yet to fill.
-    bool is_behind() const { return is_behind_; }
+    // Reading ahead would then take lines that the writer has yet to fill.
+    bool is_in_long_run() const { return run_ >= shortest_run; }
 
     // A stream has its acknowledgements too, so an answer does not end the run.
-    void note_answered() { run_ /= 2; }
+    void note_answered() { run_ -= run_ / 4; }
+
+    // The program has what it was waiting for, or the message took long to write anyway.
+    void end_run() { run_ = 0; }
 
     // A poll has delivered `count` messages, and found no more.
     void note_caught_up(unsigned count) {
-        is_behind_ = false;
         run_ = std::min(run_ + count, longest_run);
-        if (run_ < shortest_run) [[likely]]
+        if (!is_in_long_run()) [[likely]]
             return;
         is_resting_ = true;
         rest_end_ = Clock::now() + run_ * rest_per_message;
     }
 
-    // It has stopped before the end. A handler that pauses has what the program waits for.
-    void note_stopped(bool by_handler) {
-        is_behind_ = true;
-        if (by_handler) run_ = 0;
-    }
-
 private:
     // A run's last message is late by a fraction of the run's own time, and by a microsecond at most.
-    static constexpr unsigned shortest_run = 16;
-    static constexpr unsigned longest_run = 128;
-    static constexpr std::chrono::nanoseconds rest_per_message{8};
+    static constexpr unsigned shortest_run = 96;
+    static constexpr unsigned longest_run = 200;
+    static constexpr std::chrono::nanoseconds rest_per_message{5};
 
     bool is_resting_ = false;
-    bool is_behind_ = false;
     unsigned run_ = 0;
     Clock::time_point rest_end_;
 };

@@ -207,5 +207,22 @@ TEST_P(AmSendTest, MessagesThatWaitForTheirHandlersStayWithinTheBudget) {
     EXPECT_EQ(receiver().bytes_held(), 0);
 }
 
+class AmLongEagerTest : public AmPairTest {};
+ON_PATHS(AmLongEagerTest, main_paths());
+
+TEST_P(AmLongEagerTest, IsAnnouncedOnlyAboveTheLimitAndItsHandlerSeesNoDifference) {
+    for (const std::size_t beyond : {0, 1}) {
+        const std::size_t size = protocol::wire::longest_am_start + beyond;
+        Buffer message(size, 1);
+        auto& sent = send(message, WEFT_OP_EAGER);
+        const Delivery delivery = handler.next();
+
+        EXPECT_EQ(wait(sent), WEFT_OK);
+        EXPECT_TRUE(!delivery.is_rendezvous() && delivery.holds(1, size));
+        EXPECT_EQ(delivery.size, sizeof(weft_am_message_t));
+        EXPECT_EQ(sender().inside().counters().sent_rendezvous.messages, beyond);
+    }
+}
+
 }  // namespace
 }  // namespace weft::test

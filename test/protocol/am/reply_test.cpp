@@ -26,6 +26,9 @@ protected:
 };
 ON_PATHS(AmReplyTest, main_paths());
 
+class AmReplyApartTest : public AmReplyTest {};
+ON_PATHS(AmReplyApartTest, (std::vector<Path>{{"shm", {}}, {"tcp", {"WEFT_TLS=tcp"}}}));
+
 TEST_P(AmReplyTest, HandlerAnswersAtAnySizeAlthoughItsProgramMadeNoEndpoint) {
     for (const std::size_t size : {small, medium, 1 * MiB}) {
         Buffer question(size, 1);
@@ -49,6 +52,48 @@ TEST_P(AmReplyTest, NoneIsGivenOrMadeUnlessAskedFor) {
     send({});
     EXPECT_EQ(handler.next().reply, nullptr);
     EXPECT_EQ(receiver().inside().endpoints.all.empty(), !GetParam().same_worker);
+}
+
+TEST_P(AmReplyApartTest, ProgramsOwnEndpointTakesOverFromTheOneThatWeftMade) {
+    weft_endpoint_t* made = round_trip(endpoint());
+    weft_endpoint_t* own = receiver().reach(sender().address());
+
+    EXPECT_NE(own, made);
+    EXPECT_EQ(round_trip(endpoint()), own);
+}
+
+TEST_P(AmReplyApartTest, ReplyEndpointCanBeWatchedBeforeOrAfterItsFailure) {
+    weft_endpoint_t* reply = round_trip(endpoint());
+    EXPECT_EQ(weft_endpoint_user_data(reply), nullptr);
+    Failure early;
+    ASSERT_EQ(weft_endpoint_watch(reply, early.params().on_error, &early), WEFT_OK);
+    EXPECT_EQ(weft_endpoint_user_data(reply), &early);
+    sender().destroy_worker();
+    EXPECT_EQ(early.wait(), WEFT_ERR_PEER_CLOSED);
+
+    Failure late;
+    ASSERT_EQ(weft_endpoint_watch(reply, late.params().on_error, &late), WEFT_OK);
+    EXPECT_EQ(late.wait(), WEFT_ERR_PEER_CLOSED);
+    EXPECT_EQ(late.error, early.error);
+    EXPECT_EQ(early.callbacks, 1);
+    EXPECT_EQ(weft_endpoint_watch(nullptr, nullptr, nullptr), WEFT_ERR_INVALID_ARGUMENT);
+}
+
+TEST_P(AmReplyApartTest, LastMessagesReachTheirHandlerBeforeTheErrorCallback) {
+    weft_endpoint_t* reply = round_trip(endpoint());
+    Failure failure;
+    std::size_t seen_by_then = 0;
+    failure.then = [&] { seen_by_then = handler.seen.size(); };
+    ASSERT_EQ(weft_endpoint_watch(reply, failure.params().on_error, &failure), WEFT_OK);
+    ASSERT_EQ(send({}).status, WEFT_OK);
+    sender().destroy_worker();
+    // Arming takes in both the message and the end, and runs no handler.
+    while (weft_endpoint_status(reply) == WEFT_OK) weft_worker_arm(receiver().worker);
+
+    // Whichever thread runs callbacks next must not find this one yet.
+    EXPECT_FALSE(receiver().inside().requests.has_callbacks());
+    EXPECT_EQ(failure.wait(), WEFT_ERR_PEER_CLOSED);
+    EXPECT_EQ(seen_by_then, 1);
 }
 
 TEST_P(AmReplyTest, EachChannelHasItsOwnAndKeepsIt) {
