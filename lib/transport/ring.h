@@ -92,10 +92,12 @@ public:
     // Whether it has written since the last message from the reader.
     bool is_in_burst() const { return burst_start_ != position_; }
 
+    bool has_written_just_one() const { return is_in_burst() && position_ - burst_start_ == last_lines_; }
+
     // A message has come from the reader. It has ended a burst, and the next is likely to follow as an
     // answer, so the lines for one start their way here while the program still works on the question.
     void expect_to_answer() {
-        burst_start_ = position_;
+        burst_start_ = owned_until_ = position_;
         const std::uint64_t end = position_ + last_lines_;
         for (std::uint64_t line = position_; line < end; line++) prefetch_for_writing(&ring_->at(line));
     }
@@ -117,16 +119,18 @@ public:
 private:
     // In a burst each line would otherwise be fetched from the reader only when it is due, one after another.
     void own_ahead() {
-        constexpr std::uint64_t lead = 4;
+        constexpr std::uint64_t lead = 12;
         const std::uint64_t end = std::min(position_ + last_lines_ + lead, limit_);
-        for (std::uint64_t line = position_ + lead; line < end; line++)
-            prefetch_for_writing(&ring_->at(line));
+        std::uint64_t line = std::max(owned_until_, position_ + 1);
+        for (; line < end; line++) prefetch_for_writing(&ring_->at(line));
+        owned_until_ = line;
     }
 
     Ring* ring_;
     std::uint64_t position_ = 0;
     std::uint64_t limit_ = 0;
     std::uint64_t burst_start_ = 0;
+    std::uint64_t owned_until_ = 0;  // in this burst; the reader takes back what lies behind the last
     std::uint64_t last_lines_ = 0;
 };
 

@@ -28,6 +28,15 @@ TEST(Pace, AcknowledgedStreamIsOneUntilTheProgramHasWhatItWaitsFor) {
     EXPECT_FALSE(pace.is_in_long_run());
 }
 
+TEST(Pace, VigilsForAnAnswerThatNeverComesEnd) {
+    Pace pace;
+    EXPECT_FALSE(pace.take_vigil());
+    pace.note_answered();
+    int vigils = 0;
+    while (pace.take_vigil() && vigils < 100) vigils++;
+    EXPECT_EQ(vigils, 6);
+}
+
 TEST(Pace, RestEndsByTheClockHoweverFewThePolls) {
     Pace pace;
     pace.note_caught_up(1'000'000);

@@ -16,10 +16,7 @@ unsigned Interface::progress() {
     for (Lane* lane : hot_) {
         if (lane->is_resting()) continue;
         lane->expect_more();
-        if (lane->has_message())
-            count += deliver(*lane);
-        else
-            lane->prepare();
+        if (lane->has_message() || lane->use_idle_poll(hot_.size() == 1)) count += deliver(*lane);
     }
     return count;
 }

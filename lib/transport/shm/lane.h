@@ -43,10 +43,19 @@ public:
     bool is_resting() { return pace_.is_resting(); }
     void expect_more() const { reader_.expect_more(); }
 
-    // Uses a poll that found nothing to fetch the pool lines that the next message is likely to take.
-    void prepare() {
-        if (warmed_ < to_warm_) [[unlikely]]
+    // Uses a poll that found nothing: to fetch the pool lines that the next message is likely to take, or, if
+    // no other lane needs looking at, to watch for an answer. Returns whether one has come.
+    bool use_idle_poll(bool is_alone) {
+        if (warmed_ < to_warm_) [[unlikely]] {
             warm_next_room();
+            return false;
+        }
+        if (!is_alone || !writer_.has_written_just_one() || !pace_.take_vigil()) return false;
+        for (unsigned look = 0; look < Pace::looks_per_vigil; look++) {
+            expect_more();
+            if (has_message()) return true;
+        }
+        return false;
     }
     unsigned deliver(const Sink& sink);
 

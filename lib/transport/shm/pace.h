@@ -1,6 +1,7 @@
 // How closely a reader follows a writer. Each look at the ring's end takes the line away that the writer is
 // about to store to, so a reader that keeps catching up slows a stream to one line transfer a message. In a
-// long one-way run it therefore leaves the lane alone for a moment, and then finds a batch.
+// long one-way run it therefore leaves the lane alone for a moment, and then finds a batch. In a dialogue it
+// does the opposite, since the time between two looks adds to each answer's latency.
 #pragma once
 
 #include <algorithm>
@@ -21,7 +22,20 @@ public:
     bool is_in_long_run() const { return run_ >= shortest_run; }
 
     // A stream has its acknowledgements too, so an answer does not end the run.
-    void note_answered() { run_ -= run_ / 4; }
+    void note_answered() {
+        run_ -= run_ / 4;
+        vigils_ = vigils_per_turn;
+    }
+
+    // Whether a poll should stay on the lane for a moment, after this side has sent a single message.
+    bool take_vigil() {
+        if (vigils_ == 0) return false;
+        vigils_--;
+        return true;
+    }
+
+    // About a tenth of a microsecond.
+    static constexpr unsigned looks_per_vigil = 192;
 
     // The program has what it was waiting for, or the message took long to write anyway.
     void end_run() { run_ = 0; }
@@ -41,7 +55,11 @@ private:
     static constexpr unsigned longest_run = 200;
     static constexpr std::chrono::nanoseconds rest_per_message{5};
 
+    // Together, a round trip between distant cores.
+    static constexpr unsigned vigils_per_turn = 6;
+
     bool is_resting_ = false;
+    unsigned vigils_ = 0;
     unsigned run_ = 0;
     Clock::time_point rest_end_;
 };
