@@ -135,7 +135,7 @@ TEST_P(Raw, WrongAddressesAreRefusedWithTheReason) {
 TEST_P(Raw, ClosingALaneCancelsItsEntriesAndStillSendsWhatItHasTaken) {
     open_connected();
     receiver->record(0);
-    const std::string payload = pattern(0, 2000);
+    const std::string payload = packet_pattern(0, 2000);
     Outcome lent;
     const weft_send_params_t params = lent.for_send(WEFT_SEND_MORE);
     const Status started = insist([&] {

@@ -116,7 +116,7 @@ TEST_P(Raw, PackMayGiveLessAndItsFailureSendsNothing) {
               WEFT_ERR_DATATYPE);
     EXPECT_EQ(send_with([](void* own, std::size_t, void* to, std::size_t* length) {
                   EXPECT_EQ(try_send(static_cast<weft_lane_t*>(own), 0, 9), WEFT_ERR_INVALID_ARGUMENT);
-                  *length = pattern(0, 5).copy(static_cast<char*>(to), 5);
+                  *length = packet_pattern(0, 5).copy(static_cast<char*>(to), 5);
                   return WEFT_OK;
               }),
               WEFT_OK);
@@ -238,7 +238,7 @@ TEST_P(Raw, KeptPacketsOutlastOthersWithTheirHeadroomAndAreReleasedOnce) {
     for (const auto& [packet, bytes, on_helper] : kept) {
         auto* data = static_cast<char*>(packet.data);
         EXPECT_EQ(std::string(data - 100, 100 + packet.length),
-                  std::string(100, '\xee') + pattern(packet.header, packet.length));
+                  std::string(100, '\xee') + packet_pattern(packet.header, packet.length));
         EXPECT_EQ(weft_interface_release(receiver->interface, data + 1), WEFT_ERR_INVALID_ARGUMENT);
         EXPECT_EQ(weft_interface_release(receiver->interface, data), WEFT_OK);
         EXPECT_EQ(weft_interface_release(receiver->interface, data), WEFT_ERR_INVALID_ARGUMENT);
@@ -284,7 +284,7 @@ TEST_P(Raw, TracerLogAndCountersSeeEachPacketOnce) {
         const std::uint64_t header = buffers.size();
         Buffer& buffer = buffers.emplace_back(300, header + 1, layout_of(way));
         EXPECT_GE(insist([&] { return send_by(way, lane, 7, header, buffer); }), 0);
-        expected.push_back(pattern(header, 300));
+        expected.push_back(packet_pattern(header, 300));
     }
     until_received(5);
     for (const Side* side : {sender, receiver}) weft_interface_set_tracer(side->interface, nullptr, nullptr);

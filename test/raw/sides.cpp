@@ -29,13 +29,14 @@ void Outcome::note(void* self, Status status) {
     EXPECT_FALSE(is_helper_thread());
 }
 
-std::string pattern(std::uint64_t header, std::size_t size) {
+std::string packet_pattern(std::uint64_t header, std::size_t size) {
     Buffer buffer(size, header + 1);
     return {static_cast<const char*>(Data(buffer).buffer), size};
 }
 
 Status try_send(weft_lane_t* lane, unsigned id, std::uint64_t header, std::size_t size) {
-    return weft_lane_send_buffered(lane, id, header, nullptr, pattern(header, size).data(), size, nullptr);
+    return weft_lane_send_buffered(lane, id, header, nullptr, packet_pattern(header, size).data(), size,
+                                   nullptr);
 }
 
 Side::Side(const RawPath& path, weft_interface_params_t params, const Strings& settings) {
@@ -113,7 +114,7 @@ bool Side::has_sequence(std::size_t total) const {
     const std::lock_guard lock(mutex_);
     std::uint64_t next = 0;
     for (const Arrival& arrival : arrivals_) {
-        if (arrival.packet.header != next || arrival.bytes != pattern(next, arrival.bytes.size()))
+        if (arrival.packet.header != next || arrival.bytes != packet_pattern(next, arrival.bytes.size()))
             return false;
         next++;
     }

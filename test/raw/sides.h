@@ -38,7 +38,7 @@ struct Outcome {
 };
 
 // The payload that goes with a header.
-std::string pattern(std::uint64_t header, std::size_t size);
+std::string packet_pattern(std::uint64_t header, std::size_t size);
 
 // One attempt, with that payload.
 Status try_send(weft_lane_t* lane, unsigned id, std::uint64_t header, std::size_t size = 8);
