@@ -34,12 +34,12 @@ void Dispatcher::set_handler(std::uint16_t id, const Handler& handler) {
 
 [[gnu::always_inline]] inline Status Dispatcher::run(const Handler& handler,
                                                      const weft_am_message_t& message) {
-    const auto [function, user_data] = std::pair(handler.function, handler.user_data);
+    const Handler copy = handler;  // it may be replaced meanwhile
     if (shared_) thread_ = std::this_thread::get_id();
     phase_ = Phase::running;
     const auto call = [&]() noexcept {
         const Gate::Absence absence(worker_.gate);
-        return function(user_data, &message);
+        return copy.function(copy.user_data, &message);
     };
     const Status status = call();
     phase_ = Phase::open;

@@ -21,8 +21,9 @@ Parcels::Parcels(Worker& worker, std::size_t alignment)
 
 Parcels::~Parcels() {
     for (Peer& peer : worker_.peers.all) {
-        for (List<Parcel>* list : {&peer.inbox.waiting, &peer.inbox.kept}) {
-            while (!list->empty()) free(list->pop_front());
+        for (const List<Parcel>* list : {&peer.inbox.waiting, &peer.inbox.kept}) {
+            for (Parcel* next = list->first(); next != nullptr;)
+                free(*std::exchange(next, list->after(*next)));
         }
     }
 }
@@ -31,8 +32,9 @@ Parcel& Parcels::add(Peer& peer, transport::Header envelope, State state, const 
                      std::size_t length) {
     const wire::Label label{envelope.extra};
     handles.reserve();
-    Parcel& parcel = *new (worker_.buffers.take(sizeof(Parcel) + label.header_length()))
-                         Parcel{{}, &peer, envelope.word, label, state, false, false, length};
+    void* memory = worker_.buffers.take(sizeof(Parcel) + label.header_length());
+    Parcel& parcel = *std::construct_at(static_cast<Parcel*>(memory),
+                                        Parcel{{}, &peer, envelope.word, label, state, false, false, length});
     try {
         if (state == State::announced) parcel.request = &worker_.requests.start({}, Stage::finished, false);
         if (state == State::filling || state == State::whole) allocate_data(parcel);

@@ -27,7 +27,7 @@ protected:
 ON_PATHS(AmEndingTest, paths_between_two_workers());
 
 TEST_P(AmEndingTest, CloseDropsAHalfArrivedMessageAndLaterOnesStillCome) {
-    Buffer large(2 * huge, 1);
+    Buffer large(protocol::wire::longest_am_start, 1);
     for (const std::uint64_t flags : {0U, WEFT_OP_FORCE}) {
         weft_endpoint_t* paired = receiver().reach(sender().address());
         auto& sent = begin_to_send(endpoint(), large);
@@ -151,7 +151,7 @@ TEST_P(AmEndingTest, KeptDataOutlastsItsSenderAndAKeptRendezvousOrHalfAMessageDo
     wait(send(message, WEFT_OP_EAGER));
     const Delivery data = handler.next();
     const auto [kept, sent] = announce(message);
-    Buffer large(2 * huge, 1);
+    Buffer large(protocol::wire::longest_am_start, 1);
     auto& half_sent = begin_to_send(endpoint(), large);
     sender().destroy_worker();
     const Status end = paired.failure.wait();
