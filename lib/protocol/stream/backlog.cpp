@@ -18,7 +18,9 @@ void Backlog::append(const std::byte* bytes, std::size_t size) {
     if (const std::size_t rest = size - fitting; rest != 0) {
         const std::size_t footprint = BufferCache::capacity_for(
             std::max(sizeof(Chunk) + rest, std::clamp(size_, least_footprint, usual_footprint)));
-        Chunk& added = *new (worker_.buffers.take(footprint)) Chunk{{}, footprint - sizeof(Chunk), 0, rest};
+        void* memory = worker_.buffers.take(footprint);
+        Chunk& added =
+            *std::construct_at(static_cast<Chunk*>(memory), Chunk{{}, footprint - sizeof(Chunk), 0, rest});
         copy_bytes(added.bytes(), bytes + fitting, rest);
         chunks_.push_back(added);
         worker_.flow_control.charge(footprint);
