@@ -34,29 +34,29 @@ void Backlog::append(const std::byte* bytes, std::size_t size) {
 
 bool Backlog::read(Payload& payload, std::size_t size) {
     bool unpacked = true;
-    for (std::size_t done = 0; done < size;) {
-        Chunk& chunk = chunks_.front();
+    Chunk* next = chunks_.first();
+    for (std::size_t done = 0; done < size && next != nullptr;) {
+        Chunk& chunk = *std::exchange(next, chunks_.after(*next));
         const std::size_t piece = std::min(size - done, chunk.end - chunk.begin);
         unpacked = unpacked && payload.unpack(done, chunk.bytes() + chunk.begin, piece);
         done += piece;
         size_ -= piece;
         chunk.begin += piece;
-        if (chunk.begin == chunk.end) free_first();
+        if (chunk.begin == chunk.end) free(worker_, take(chunk));
     }
     return unpacked;
 }
 
-Chunk& Backlog::take_first() {
-    Chunk& chunk = chunks_.pop_front();
+Chunk& Backlog::take(Chunk& chunk) {
+    chunk.unlink();
     size_ -= chunk.end - chunk.begin;
     worker_.flow_control.refund(chunk.footprint());
     return chunk;
 }
 
-void Backlog::free_first() { free(worker_, take_first()); }
-
 void Backlog::clear() {
-    while (!chunks_.empty()) free_first();
+    for (Chunk* next = chunks_.first(); next != nullptr;)
+        free(worker_, take(*std::exchange(next, chunks_.after(*next))));
 }
 
 void free(Worker& worker, Chunk& chunk) {

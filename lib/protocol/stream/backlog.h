@@ -36,12 +36,12 @@ public:
     bool read(Payload& payload, std::size_t size);
 
     // The caller then owns its memory, which is from the worker's buffers.
-    Chunk& take_first();
+    Chunk& take_first() { return take(chunks_.front()); }
 
     void clear();
 
 private:
-    void free_first();
+    Chunk& take(Chunk& chunk);
 
     Worker& worker_;
     List<Chunk> chunks_;
