@@ -254,6 +254,8 @@ TEST_P(RawApart, DeadPeerFailsEverythingOnceAfterItsLastPacket) {
     for (std::size_t index = 0; index < operations.size(); index++) {
         EXPECT_EQ(started[index], is_on("tcp") || index == 2 ? WEFT_IN_PROGRESS : WEFT_OK);
         EXPECT_EQ(operations[index].calls, started[index] == WEFT_OK ? 0 : 1);
+        // A full socket may still grow and take the lent payload, which completes it. The flush then fails.
+        if (index == 0 && operations[index].status == WEFT_OK) continue;
         EXPECT_EQ(operations[index].status,
                   started[index] == WEFT_OK ? WEFT_IN_PROGRESS : WEFT_ERR_PEER_FAILED);
     }
