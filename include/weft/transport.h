@@ -147,6 +147,37 @@ weft_status_t weft_interface_flush(weft_interface_t* interface, const weft_send_
 weft_status_t weft_lane_fence(weft_lane_t* lane);
 weft_status_t weft_interface_fence(weft_interface_t* interface);
 
+/* ---- Remote memory access ---- */
+
+/* Regions, keys and atomics are those of weft/weft.h. An access is sent as a message is, with the same limits
+ * on its length, but a get and a zero-copy put have none. A flush also waits until accesses have taken effect,
+ * and fails if a target has refused one. A fence orders them too. */
+weft_status_t weft_lane_put_short(weft_lane_t* lane, const void* payload, size_t length, uint64_t address,
+                                  const weft_key_t* key, const weft_send_params_t* params);
+weft_status_t weft_lane_put_buffered(weft_lane_t* lane, weft_pack_t pack, const void* state, size_t length,
+                                     uint64_t address, const weft_key_t* key,
+                                     const weft_send_params_t* params);
+
+/* After WEFT_IN_PROGRESS, the buffers of the rest are weft's until the callback or a flush. So are a vector's
+ * entries, and an unpack callback's state. */
+weft_status_t weft_lane_put_zero_copy(weft_lane_t* lane, const weft_iov_t* vector, size_t count,
+                                      uint64_t address, const weft_key_t* key,
+                                      const weft_send_params_t* params);
+weft_status_t weft_lane_get_short(weft_lane_t* lane, void* buffer, size_t length, uint64_t address,
+                                  const weft_key_t* key, const weft_send_params_t* params);
+weft_status_t weft_lane_get_buffered(weft_lane_t* lane, weft_unpack_t unpack, void* state, size_t length,
+                                     uint64_t address, const weft_key_t* key,
+                                     const weft_send_params_t* params);
+weft_status_t weft_lane_get_zero_copy(weft_lane_t* lane, const weft_iov_t* vector, size_t count,
+                                      uint64_t address, const weft_key_t* key,
+                                      const weft_send_params_t* params);
+weft_status_t weft_lane_atomic(weft_lane_t* lane, const weft_atomic_t* atomic, void* result, uint64_t address,
+                               const weft_key_t* key, const weft_send_params_t* params);
+
+/* As weft_worker_wait_memory. */
+weft_status_t weft_interface_wait_memory(weft_interface_t* interface, const void* address, size_t width,
+                                         uint64_t value, double timeout);
+
 /* ---- The pending queue ---- */
 
 /* With WEFT_OK it is this entry's turn to send. It stays at the head of its queue if it returns

@@ -28,6 +28,8 @@ typedef struct weft_request weft_request_t;
 typedef struct weft_message weft_message_t;
 typedef struct weft_listener weft_listener_t;
 typedef struct weft_caller weft_caller_t;
+typedef struct weft_region weft_region_t;
+typedef struct weft_key weft_key_t;
 
 struct sockaddr;
 
@@ -56,7 +58,8 @@ typedef enum weft_status {
     WEFT_ERR_REJECTED = -15,    /* a server turned the connection down */
     WEFT_ERR_ADDRESS = -16,     /* a socket address is in use, or is not this host's */
     WEFT_ERR_NO_HANDLER = -17,  /* the receiver has none for the message's id */
-    WEFT_ERR_NO_RESOURCE = -18  /* transport level: nothing was done; try again after some progress */
+    WEFT_ERR_NO_RESOURCE = -18, /* transport level: nothing was done; try again after some progress */
+    WEFT_ERR_ACCESS = -19       /* outside a key's bounds or rights, or its region is gone */
 } weft_status_t;
 
 const char* weft_status_string(weft_status_t status);
@@ -447,6 +450,152 @@ weft_status_t weft_stream_release(weft_worker_t* worker, weft_handle_t handle);
  * there is none. */
 weft_status_t weft_stream_poll(weft_worker_t* worker, weft_endpoint_t** endpoints, size_t capacity,
                                size_t* count);
+
+/* ---- Memory regions and remote keys ---- */
+
+/* What the holders of a region's key may not do. */
+#define WEFT_REGION_NO_GET 0x1U
+#define WEFT_REGION_NO_PUT 0x2U
+#define WEFT_REGION_NO_ATOMICS 0x4U /* nor accumulates, nor signals */
+
+typedef struct weft_region_params {
+    size_t size;
+    uint64_t flags; /* WEFT_REGION_* */
+} weft_region_params_t;
+
+/* Each of the context's workers and interfaces serves the region from now on, also while the program
+ * computes. Any thread may call the functions of this section at any time. */
+weft_status_t weft_region_register(weft_context_t* context, void* address, size_t length,
+                                   const weft_region_params_t* params, weft_region_t** region);
+
+/* Zeroed whole pages, which the other processes of the host can map. */
+weft_status_t weft_region_allocate(weft_context_t* context, size_t length, const weft_region_params_t* params,
+                                   weft_region_t** region);
+
+/* After it weft touches the memory no more, and the region's keys are stale. */
+void weft_region_destroy(weft_region_t* region);
+
+typedef struct weft_region_info {
+    size_t size;
+    void* address;
+    size_t length;
+    uint64_t flags;   /* WEFT_REGION_* */
+    size_t page_size; /* of memory that weft has mapped, or else 0 */
+} weft_region_info_t;
+
+weft_status_t weft_region_query(weft_region_t* region, weft_region_info_t* info);
+
+/* The bytes for weft_key_unpack. They last as long as the region, and their number may differ between
+ * regions. */
+weft_status_t weft_region_pack_key(weft_region_t* region, const void** packed, size_t* length);
+
+/* The bytes with which another process of the host maps an allocated region, as a region of its own. */
+weft_status_t weft_region_export(weft_region_t* region, const void** exported, size_t* length);
+weft_status_t weft_region_import(weft_context_t* context, const void* exported, size_t length,
+                                 const weft_region_params_t* params, weft_region_t** region);
+
+/* The key works on each of the context's endpoints and lanes that lead to the region's context. */
+weft_status_t weft_key_unpack(weft_context_t* context, const void* packed, size_t length, weft_key_t** key);
+
+/* Operations that are in progress do not need it. */
+void weft_key_destroy(weft_key_t* key);
+
+typedef struct weft_key_info {
+    size_t size;
+    uint64_t address; /* of the region, in its own process */
+    size_t length;
+    uint64_t flags; /* WEFT_REGION_* */
+    void* pointer;  /* to the region's first byte if it is mapped here, or else NULL. It lasts as the key. */
+} weft_key_info_t;
+
+weft_status_t weft_key_query(const weft_key_t* key, weft_key_info_t* info);
+
+/* ---- Remote memory access ---- */
+
+/* `address` is in the region's own process. An operation completes once its buffers are the caller's again;
+ * only a flush tells that it has taken effect. weft-rma(7) has the rules. */
+weft_status_t weft_put(weft_endpoint_t* endpoint, const void* buffer, size_t count, uint64_t address,
+                       const weft_key_t* key, const weft_op_params_t* params, weft_request_t** request);
+weft_status_t weft_get(weft_endpoint_t* endpoint, void* buffer, size_t count, uint64_t address,
+                       const weft_key_t* key, const weft_op_params_t* params, weft_request_t** request);
+
+typedef enum weft_element {
+    WEFT_UINT64 = 0,
+    WEFT_INT64 = 1,
+    WEFT_UINT32 = 2,
+    WEFT_INT32 = 3,
+    WEFT_UINT16 = 4,
+    WEFT_INT16 = 5,
+    WEFT_UINT8 = 6,
+    WEFT_INT8 = 7,
+    WEFT_DOUBLE = 8,
+    WEFT_FLOAT = 9
+} weft_element_t;
+
+typedef enum weft_atomic_op {
+    WEFT_ATOMIC_ADD = 0, /* integers wrap */
+    WEFT_ATOMIC_SWAP = 1,
+    WEFT_ATOMIC_COMPARE_SWAP = 2, /* compares bits; not for accumulates */
+    WEFT_ATOMIC_READ = 3,         /* has no operand */
+    WEFT_ATOMIC_MIN = 4,
+    WEFT_ATOMIC_MAX = 5,
+    WEFT_ATOMIC_MULTIPLY = 6,
+    WEFT_ATOMIC_AND = 7, /* from here on for integers only */
+    WEFT_ATOMIC_OR = 8,
+    WEFT_ATOMIC_XOR = 9,
+    WEFT_ATOMIC_LOGICAL_AND = 10, /* these three give 0 or 1 */
+    WEFT_ATOMIC_LOGICAL_OR = 11,
+    WEFT_ATOMIC_LOGICAL_XOR = 12
+} weft_atomic_op_t;
+
+/* A narrower element is the low bits of a value, and a floating-point one is given by its bits. */
+typedef struct weft_atomic {
+    uint32_t op;      /* a weft_atomic_op_t */
+    uint32_t element; /* a weft_element_t */
+    uint64_t operand;
+    uint64_t compare; /* a compare-and-swap stores the operand if it finds this */
+} weft_atomic_t;
+
+/* `address` is a multiple of the element's size. Unless it is NULL, `result` receives the element's earlier
+ * value, and must last until the operation completes. `atomic` may be reused as soon as the call returns. */
+weft_status_t weft_atomic(weft_endpoint_t* endpoint, const weft_atomic_t* atomic, void* result,
+                          uint64_t address, const weft_key_t* key, const weft_op_params_t* params,
+                          weft_request_t** request);
+
+/* An atomic on each of `count` elements. `results` may be NULL. */
+weft_status_t weft_accumulate(weft_endpoint_t* endpoint, weft_atomic_op_t op, weft_element_t element,
+                              const void* operands, void* results, size_t count, uint64_t address,
+                              const weft_key_t* key, const weft_op_params_t* params,
+                              weft_request_t** request);
+
+typedef struct weft_signal {
+    weft_atomic_t atomic;
+    uint64_t address;
+    const weft_key_t* key;
+} weft_signal_t;
+
+/* A put, and then an atomic that takes effect only once all of the put has. `signal` may be reused as soon as
+ * the call returns. */
+weft_status_t weft_put_signal(weft_endpoint_t* endpoint, const void* buffer, size_t count, uint64_t address,
+                              const weft_key_t* key, const weft_signal_t* signal,
+                              const weft_op_params_t* params, weft_request_t** request);
+
+/* At each peer, the accesses that were started before take effect ahead of those that follow. Neither
+ * waits. */
+weft_status_t weft_endpoint_fence(weft_endpoint_t* endpoint);
+weft_status_t weft_worker_fence(weft_worker_t* worker);
+
+/* They complete once all accesses that were started before have completed and taken effect, and fail if a
+ * target has refused one. */
+weft_status_t weft_endpoint_flush(weft_endpoint_t* endpoint, const weft_op_params_t* params,
+                                  weft_request_t** request);
+weft_status_t weft_worker_flush(weft_worker_t* worker, const weft_op_params_t* params,
+                                weft_request_t** request);
+
+/* Makes progress until the integer of `width` bytes at `address` differs from `value`, for at most `timeout`
+ * seconds unless that is negative. WEFT_NONE if the time ran out. */
+weft_status_t weft_worker_wait_memory(weft_worker_t* worker, const void* address, size_t width,
+                                      uint64_t value, double timeout);
 
 #ifdef __GNUC__
 #pragma GCC visibility pop

@@ -21,7 +21,7 @@ private:
 };
 
 // Whether an operation could complete with it.
-inline bool is_result(int number) { return number <= WEFT_OK && number >= WEFT_ERR_NO_RESOURCE; }
+inline bool is_result(int number) { return number <= WEFT_OK && number >= WEFT_ERR_ACCESS; }
 
 inline bool is_exhaustion(Status status) { return status == WEFT_ERR_LIMIT || status == WEFT_ERR_NO_MEMORY; }
 
