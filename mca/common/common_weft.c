@@ -4,21 +4,30 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "mpi.h"
-#include "ompi/proc/proc.h"
 #include "opal/util/output.h"
 
 static weft_context_t* context;
 static weft_worker_t* worker;
 static int users;
 
+/* Open MPI owns the wait loop, so only weft's helper thread ever sleeps, while it serves a busy rank's windows.
+ * Waking it takes a second descriptor for each local peer; where those are scarce, it looks every millisecond. */
+static bool can_afford_wakeup(void) {
+    enum { DESCRIPTORS_PER_PEER_WITH_MARGIN = 8 };
+    struct rlimit limit = {0, 0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return (rlim_t)opal_process_info.num_local_peers * DESCRIPTORS_PER_PEER_WITH_MARGIN <= limit.rlim_cur;
+}
+
 weft_worker_t* mca_common_weft_get_worker(bool thread_multiple) {
     if (users == 0) {
         const weft_worker_params_t params = {
             .size = sizeof params,
             .thread_mode = thread_multiple ? WEFT_THREAD_MULTI : WEFT_THREAD_SERIALIZED,
-            .flags = WEFT_WORKER_NO_WAKEUP}; /* Open MPI owns the wait loop */
+            .flags = can_afford_wakeup() ? 0 : WEFT_WORKER_NO_WAKEUP};
         const weft_context_params_t job = {.size = sizeof job,
                                            .expected_endpoints = (size_t)ompi_proc_world_size()};
         weft_status_t status = weft_context_create(&job, &context);
@@ -26,6 +35,7 @@ weft_worker_t* mca_common_weft_get_worker(bool thread_multiple) {
         if (status != WEFT_OK) {
             mca_common_weft_error(status);
             weft_context_destroy(context);
+            context = NULL;
             return NULL;
         }
     }
@@ -37,7 +47,12 @@ void mca_common_weft_put_worker(void) {
     if (--users != 0) return;
     weft_worker_destroy(worker);
     weft_context_destroy(context);
+    worker = NULL;
+    context = NULL;
 }
+
+weft_context_t* mca_common_weft_context(void) { return context; }
+weft_worker_t* mca_common_weft_worker(void) { return worker; }
 
 /* A dead peer fails every request towards it with the same sentence. */
 static void print_unless_repeated(const char* sentence) {
@@ -56,6 +71,7 @@ int mca_common_weft_error(weft_status_t status) {
     case WEFT_ERR_NO_MEMORY: return MPI_ERR_NO_MEM;
     case WEFT_ERR_DATATYPE: return MPI_ERR_TYPE;
     case WEFT_ERR_INVALID_ARGUMENT: return MPI_ERR_ARG;
+    case WEFT_ERR_ACCESS: return MPI_ERR_RMA_RANGE;
     default: return MPI_ERR_OTHER;
     }
 }

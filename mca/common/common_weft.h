@@ -6,9 +6,22 @@
 
 #include <weft/weft.h>
 
+#include "ompi/proc/proc.h"
+
 /* Each get needs a put. The first get fixes the thread mode. NULL after an error, which it has printed. */
 OMPI_DECLSPEC weft_worker_t* mca_common_weft_get_worker(bool thread_multiple);
 OMPI_DECLSPEC void mca_common_weft_put_worker(void);
+
+/* pml/weft starts first and ends last, so for the other components these two are NULL unless it was selected. */
+OMPI_DECLSPEC weft_context_t* mca_common_weft_context(void);
+OMPI_DECLSPEC weft_worker_t* mca_common_weft_worker(void);
+
+/* For pml/weft, which alone starts before the launcher's exchange. */
+OMPI_DECLSPEC int mca_common_weft_publish_address(void);
+
+/* The one endpoint to a process, which pml/weft closes. NULL if it is unreachable; the reason has then been
+ * printed. */
+OMPI_DECLSPEC weft_endpoint_t* mca_common_weft_endpoint(ompi_proc_t* proc);
 
 /* The MPI error code for a weft error. A cause that the code cannot convey is printed, once. */
 OMPI_DECLSPEC int mca_common_weft_error(weft_status_t status);

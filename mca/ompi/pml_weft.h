@@ -65,7 +65,6 @@ static inline weft_status_t mca_pml_weft_wait(weft_request_t* request) {
 }
 
 /* pml_weft_peers.c */
-int mca_pml_weft_publish_address(void);
 int mca_pml_weft_add_procs(ompi_proc_t** procs, size_t count);
 int mca_pml_weft_del_procs(ompi_proc_t** procs, size_t count);
 
@@ -76,7 +75,7 @@ weft_endpoint_t* mca_pml_weft_endpoint(ompi_communicator_t* comm, int rank);
 static inline weft_endpoint_t* mca_pml_weft_known_endpoint(const ompi_communicator_t* comm, int rank) {
     ompi_proc_t* proc = comm->c_remote_group->grp_proc_pointers[rank];
     if (OPAL_UNLIKELY(ompi_proc_is_sentinel(proc))) return NULL;
-    /* Pairs with the store in mca_pml_weft_endpoint. */
+    /* Pairs with the store in mca_common_weft_endpoint. */
     return __atomic_load_n(&proc->proc_endpoints[OMPI_PROC_ENDPOINT_TAG_PML], __ATOMIC_ACQUIRE);
 }
 

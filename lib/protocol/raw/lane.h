@@ -5,9 +5,9 @@
 
 #include <list>
 
+#include "base/fifo.h"
 #include "base/list.h"
 #include "protocol/counters.h"
-#include "protocol/raw/fifo.h"
 
 namespace weft::protocol::raw {
 

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-namespace weft::protocol::raw {
+namespace weft {
 
 template <class Item>
 class Fifo {
@@ -43,4 +43,4 @@ private:
     std::vector<Item> items_;  // none, or a power of two
 };
 
-}  // namespace weft::protocol::raw
+}  // namespace weft
