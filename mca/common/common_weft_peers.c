@@ -3,7 +3,7 @@
 
 #include "opal/mca/pmix/pmix.h"
 
-static const char address_key[] = "weft.address";
+static char address_key[] = "weft.address"; /* Open MPI's macro takes no const */
 static opal_mutex_t endpoints_lock = OPAL_MUTEX_STATIC_INIT;
 
 int mca_common_weft_publish_address(void) {
