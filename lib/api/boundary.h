@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "memory/key.h"
 #include "protocol/worker.h"
 
 namespace weft::api {
@@ -26,6 +27,9 @@ inline protocol::Listener* from(weft_listener_t* handle) {
     return reinterpret_cast<protocol::Listener*>(handle);
 }
 inline wireup::Caller* from(weft_caller_t* handle) { return reinterpret_cast<wireup::Caller*>(handle); }
+inline const memory::Key* from(const weft_key_t* handle) {
+    return reinterpret_cast<const memory::Key*>(handle);
+}
 
 template <class Call>
 [[gnu::always_inline]] inline Status guarded(Call call) noexcept {
@@ -41,6 +45,11 @@ template <class Call>
 inline void require(bool holds, const char* sentence) {
     if (!holds) [[unlikely]]
         reject(sentence);
+}
+
+inline const memory::Key& key_of(const weft_key_t* handle) {
+    require(handle != nullptr, "the key is NULL; pass one from weft_key_unpack");
+    return *from(handle);
 }
 
 [[noreturn, gnu::cold]] void reject_flags();

@@ -50,13 +50,16 @@ inline protocol::Request** request_slot(weft_request_t** handle) {
     return reinterpret_cast<protocol::Request**>(handle);
 }
 
+inline bool is_usual_send(const weft_op_params_t* params) {
+    return params == nullptr ||
+           (is_plain(*params, WEFT_OP_IMMEDIATE | WEFT_OP_DEFER) && is_aligned(params->request_memory));
+}
+
 // Runs `send` inside the gate, if the parameters ask for nothing special. Returns whether it has sent.
 template <class Send>
 [[gnu::always_inline]] inline bool try_hot_send(protocol::Endpoint& endpoint, const weft_op_params_t* params,
                                                 weft_request_t** request, Send send) {
-    if ((params != nullptr &&
-         (!is_plain(*params, WEFT_OP_IMMEDIATE | WEFT_OP_DEFER) || !is_aligned(params->request_memory))) ||
-        !endpoint.worker.gate.try_enter()) [[unlikely]]
+    if (!is_usual_send(params) || !endpoint.worker.gate.try_enter()) [[unlikely]]
         return false;
     const bool sent = send();
     endpoint.worker.gate.leave();

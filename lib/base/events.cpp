@@ -16,6 +16,16 @@ Events::Events(Helper& helper)
     helper.watch(epoll_.get(), [this] { set_pending(); });
 }
 
+void Events::relay(std::function<void()> react) {
+    helper_.replace(epoll_.get(), [this] { set_pending(); });
+    relay_ = std::move(react);
+    if (!relay_) return;
+    helper_.replace(epoll_.get(), [this] {
+        set_pending();
+        relay_();
+    });
+}
+
 bool Events::dispatch() {
     pending_.store(false, std::memory_order_relaxed);
     std::array<epoll_event, 64> events{};

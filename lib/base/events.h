@@ -25,6 +25,9 @@ public:
     // For an owner that cannot wait for the helper to notice.
     void set_pending() { pending_.store(true, std::memory_order_relaxed); }
 
+    // Has the helper call `react` too, if any, when there is something to dispatch.
+    void relay(std::function<void()> react);
+
     // Fires the watches whose descriptors have news, and the alarms that are due. Returns whether any did.
     [[gnu::cold]] bool dispatch();
 
@@ -37,6 +40,7 @@ private:
 
     std::atomic<bool> pending_ = false;
     Helper& helper_;
+    std::function<void()> relay_;
     Descriptor epoll_;
     Timer timer_;
     Clock::time_point due_ = never;

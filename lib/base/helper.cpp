@@ -43,6 +43,11 @@ void Helper::watch(int descriptor, std::function<void()> react) {
 
 void Helper::rearm(int descriptor) { arm(EPOLL_CTL_MOD, descriptor); }
 
+void Helper::replace(int descriptor, std::function<void()> react) {
+    const std::lock_guard lock(mutex_);
+    reactions_.at(descriptor) = std::move(react);
+}
+
 void Helper::forget(int descriptor) {
     const std::lock_guard lock(mutex_);
     epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, descriptor, nullptr);

@@ -21,7 +21,8 @@ public:
     void watch(int descriptor, std::function<void()> react);
     void rearm(int descriptor);
 
-    // Waits for a reaction that is under way.
+    // Both wait for a reaction that is under way.
+    void replace(int descriptor, std::function<void()> react);
     void forget(int descriptor);
 
 private:

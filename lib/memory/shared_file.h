@@ -18,14 +18,20 @@ using Mapping = std::unique_ptr<std::byte, Unmap>;
 
 class SharedFile {
 public:
+    enum class Pages { usual, huge };
+
     // `name` shows in /proc/PID/fd.
-    SharedFile(const std::string& name, std::size_t size);
+    SharedFile(const std::string& name, std::size_t size, Pages kind = Pages::usual);
 
     // Another process's file. Refuses one that could shrink, since that would raise SIGBUS here.
     explicit SharedFile(Descriptor descriptor);
 
     int descriptor() const { return descriptor_.get(); }
+    std::size_t page_size() const;
     void grow(std::size_t size) const;
+
+    // Takes the pages now, and not at their first use.
+    void fill(std::size_t size) const;
 
     // Refuses a range that lies outside the file.
     Mapping map(std::size_t offset, std::size_t size) const;
@@ -36,5 +42,8 @@ public:
 private:
     Descriptor descriptor_;
 };
+
+// Opens another process's file through /proc. None unless its name starts with `name`.
+Descriptor open_shared_file(int process, int descriptor, const std::string& name);
 
 }  // namespace weft::memory

@@ -1,6 +1,7 @@
-// What a program's workers share. Nothing in it is touched on the hot path.
+// What a program's workers share. Nothing in it is written on the hot path.
 #pragma once
 
+#include "memory/regions.h"
 #include "wireup/station.h"
 
 namespace weft::protocol {
@@ -10,7 +11,8 @@ struct Context {
         : settings(std::move(chosen)),
           expected_endpoints(endpoints),
           log(settings),
-          inventory(known, settings, topology, log) {}
+          inventory(known, settings, topology, log),
+          regions(host, topology, inventory.has_any(transport::can::map_memory)) {}
 
     const Settings settings;
     const std::size_t expected_endpoints;
@@ -19,6 +21,7 @@ struct Context {
     Topology topology;
     Helper helper;
     const wireup::Inventory inventory;
+    memory::Regions regions;
 };
 
 }  // namespace weft::protocol

@@ -103,6 +103,8 @@ void Endpoint::move_to(const wireup::Address& address) {
         send.peer = &peer;
         peer.enqueue(peer.envelopes, send, send.stage);
     }
+    peer.origin.take_queue_of(stand_in.origin);
+    close_for_mapped();
     peer.wake();
 }
 
@@ -139,6 +141,7 @@ void Endpoint::complete_send(Request& send, Status result) {
 
 void Endpoint::fail(Status status, Cause cause) noexcept {
     if (std::exchange(working_peer_, nullptr) == nullptr) return;
+    close_for_mapped();
     end_receives(status, cause);
     if (stream != nullptr) worker.streams.fail(*stream, status, cause);
     if (on_error_ == nullptr) return;
@@ -164,6 +167,7 @@ void Endpoint::end_receives(Status status, Cause cause) {
 
 void Endpoint::end_queued_sends(Status status, Cause cause) {
     if (stream != nullptr) stream::resume(*stream);
+    peer_->origin.cancel_unbegun(*this, status, cause);
     List<Request> ended;
     for (Request* next = peer_->envelopes.first(); next != nullptr;) {
         Request& send = *std::exchange(next, peer_->envelopes.after(*next));

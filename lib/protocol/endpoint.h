@@ -47,6 +47,12 @@ public:
     bool has_failed() const { return peer_ != nullptr && working_peer_ == nullptr; }
     std::string describe() const;
 
+    // Whether mapped accesses may go ahead without entering the worker: it works, and no fence holds them.
+    // Pairs with open_for_mapped, and so with the reply that has lifted a fence.
+    bool is_open_for_mapped() const { return is_open_for_mapped_.load(std::memory_order_acquire); }
+    void open_for_mapped() { is_open_for_mapped_.store(true, std::memory_order_release); }
+    void close_for_mapped() { is_open_for_mapped_.store(false, std::memory_order_relaxed); }
+
     void send_started() { sends_++; }
     void complete_send(Request& send, Status result);
 
@@ -84,6 +90,7 @@ private:
     Peer* working_peer_ = nullptr;
     Peer* peer_ = nullptr;
     std::uint32_t sends_ = 0;
+    std::atomic<bool> is_open_for_mapped_ = false;
     bool disconnected_ = false;
     bool is_closing_ = false;
     const bool is_for_replies_;

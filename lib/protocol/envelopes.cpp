@@ -148,10 +148,9 @@ unsigned send_envelopes(Peer& peer) {
     return count;
 }
 
-unsigned complete_lent(Peer& peer) {
+unsigned complete_lent(Peer& peer, transport::Ticket written) {
     unsigned count = 0;
-    for (const transport::Ticket left = peer.lane->flush();
-         !peer.lent.empty() && peer.lent.front().ticket <= left; count++) {
+    for (; !peer.lent.empty() && peer.lent.front().ticket <= written; count++) {
         Request& send = peer.lent.pop_front();
         finish(peer, send, send.result);
     }

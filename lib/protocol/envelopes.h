@@ -31,8 +31,11 @@ bool is_lent(const Peer& peer, const Request& send);
 // Works off Peer::envelopes. Returns 0 if the lane took nothing.
 unsigned send_envelopes(Peer& peer);
 
-// Flushes the lane, and completes the sends that it needs no more. Returns their number.
-unsigned complete_lent(Peer& peer);
+// Completes the lent sends up to the ticket. Returns their number.
+unsigned complete_lent(Peer& peer, transport::Ticket written);
+
+// The same for those that the lane needs no more after a flush.
+inline unsigned complete_lent(Peer& peer) { return complete_lent(peer, peer.lane->flush()); }
 
 // After the peer's end.
 void end_sends(Peer& peer);

@@ -1,18 +1,10 @@
 // Sending a payload piece by piece.
 #include "protocol/fragments.h"
 
-#include <algorithm>
+#include "protocol/pieces.h"
 
 namespace weft::protocol {
 namespace {
-
-// The receiver copies one fragment out while the sender copies the next in. More fragments overlap more,
-// but each costs a message.
-constexpr std::size_t fragments_wanted = 4;
-constexpr std::size_t least_fragment = 4 * KiB;
-
-// Then the worker reads its own messages again.
-constexpr std::size_t bytes_per_turn = 128 * KiB;
 
 unsigned lend_fragments(Peer& peer, Request& send, wire::Id message) {
     Transfer& transfer = send.transfer;
@@ -40,9 +32,7 @@ unsigned send_fragments(Peer& peer, Request& send, wire::Id message, RequestId r
     if (message != wire::data && is_worth_lending(peer, send.payload))
         return lend_fragments(peer, send, message);
     Transfer& transfer = send.transfer;
-    const std::size_t fragment =
-        std::min(round_up(divide_up(send.payload.length(), fragments_wanted), least_fragment),
-                 peer.profile->max_buffered);
+    const std::size_t fragment = fragment_size(*peer.profile, send.payload.length());
     // A pack callback may be unable to stop where a truncating receiver does, so that one drops the excess.
     const std::size_t end = send.payload.is_generic() ? send.payload.length() : transfer.end;
     const std::size_t end_of_turn = transfer.offset + (peer.needs_short_steps() ? 1 : bytes_per_turn);

@@ -24,6 +24,31 @@ std::byte* place_for_peer(void* owner, Header header, std::size_t size) {
     return place(*static_cast<Peer*>(owner), header, size);
 }
 
+// On a lane that lends, replies wait for the end of the poll, so that a batch gets one back.
+template <wire::Id message>
+Then on_access(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
+    prefetch_start(payload, size);
+    peer.target.serve<message>(peer.lends ? nullptr : peer.lane, header, payload, size);
+    if (peer.target.has_replies()) peer.wake();
+    return Then::go_on;
+}
+
+template <wire::Id message>
+Then on_reply(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
+    prefetch_start(payload, size);
+    if constexpr (message == wire::rma_ack) peer.origin.on_ack(header.word);
+    if constexpr (message == wire::rma_result) peer.origin.on_result(payload, size);
+    if constexpr (message == wire::rma_failed) peer.origin.on_failed();
+    if constexpr (message == wire::rma_refused) peer.origin.on_refused(header);
+    // The caller is waiting for the last one.
+    return peer.origin.is_flushed() ? Then::pause : Then::go_on;
+}
+
+std::byte* place_put(Peer& peer, Header header, std::size_t size) { return peer.target.place(header, size); }
+std::byte* place_result(Peer& peer, Header /*header*/, std::size_t size) {
+    return peer.origin.place_result(size);
+}
+
 Then on_unknown(void* /*owner*/, Header /*header*/, const std::byte* /*payload*/, std::size_t /*size*/) {
     wire::reject();
 }
@@ -52,6 +77,16 @@ constexpr Handlers plain = [] {
     handlers[wire::stream_bytes] = for_peer<stream::on_bytes>;
     handlers[wire::stream_ask] = for_peer<stream::on_ask>;
     handlers[wire::stream_grant] = for_peer<stream::on_grant>;
+    handlers[wire::rma_put] = for_peer<on_access<wire::rma_put>>;
+    handlers[wire::rma_put_piece] = for_peer<on_access<wire::rma_put_piece>>;
+    handlers[wire::rma_put_asking] = for_peer<on_access<wire::rma_put_asking>>;
+    handlers[wire::rma_get] = for_peer<on_access<wire::rma_get>>;
+    handlers[wire::rma_update] = for_peer<on_access<wire::rma_update>>;
+    handlers[wire::rma_ask] = for_peer<on_access<wire::rma_ask>>;
+    handlers[wire::rma_ack] = for_peer<on_reply<wire::rma_ack>>;
+    handlers[wire::rma_result] = for_peer<on_reply<wire::rma_result>>;
+    handlers[wire::rma_failed] = for_peer<on_reply<wire::rma_failed>>;
+    handlers[wire::rma_refused] = for_peer<on_reply<wire::rma_refused>>;
     return handlers;
 }();
 
@@ -76,6 +111,8 @@ void install_handlers(transport::Sink& sink, bool with_trace) {
     sink.placers[wire::stripe] = place_for_peer<rendezvous::place_stripe>;
     sink.placers[wire::am_more] = place_for_peer<am::place_more>;
     sink.placers[wire::stream_bytes] = place_for_peer<stream::place_bytes>;
+    sink.placers[wire::rma_put_piece] = place_for_peer<place_put>;
+    sink.placers[wire::rma_result] = place_for_peer<place_result>;
 }
 
 }  // namespace weft::protocol

@@ -15,17 +15,21 @@ Payload::Payload(const void* state, std::size_t length, weft_pack_t callback)
 Payload::Payload(const void* state, std::size_t length, weft_unpack_t callback)
     : base_(const_cast<void*>(state)), length_(length), kind_(WEFT_DATATYPE_GENERIC), unpack_(callback) {}
 
+std::span<std::byte> Payload::scattered_run_at(std::size_t offset, std::size_t most) {
+    auto* entry = static_cast<weft_iov_t*>(base_);
+    for (; offset - entry_offset_ >= entry->length; entry++) entry_offset_ += entry->length;
+    base_ = entry;
+    const std::size_t skipped = offset - entry_offset_;
+    return {static_cast<std::byte*>(entry->base) + skipped, std::min(entry->length - skipped, most)};
+}
+
 template <class Visit>
 void Payload::for_each_piece(std::size_t offset, std::size_t size, Visit visit) {
-    auto* entry = static_cast<weft_iov_t*>(base_);
     for (std::size_t done = 0; done < size;) {
-        for (; offset + done - entry_offset_ >= entry->length; entry++) entry_offset_ += entry->length;
-        const std::size_t skipped = offset + done - entry_offset_;
-        const std::size_t piece = std::min(entry->length - skipped, size - done);
-        visit(static_cast<std::byte*>(entry->base) + skipped, done, piece);
-        done += piece;
+        const std::span<std::byte> piece = scattered_run_at(offset + done, size - done);
+        visit(piece.data(), done, piece.size());
+        done += piece.size();
     }
-    base_ = entry;
 }
 
 std::size_t Payload::pack_scattered(std::size_t offset, std::span<std::byte> room) {

@@ -50,12 +50,18 @@ public:
         return true;
     }
 
+    // The bytes from `offset` on that lie together, up to `most`. Not for a generic payload.
+    std::span<std::byte> run_at(std::size_t offset, std::size_t most) {
+        return is_contiguous() ? std::span(bytes() + offset, most) : scattered_run_at(offset, most);
+    }
+
     // Where unpack would copy all of these bytes, or nullptr.
     std::byte* place_for(std::size_t offset, std::size_t size) const {
         return is_contiguous() && offset <= length_ && size <= length_ - offset ? bytes() + offset : nullptr;
     }
 
 private:
+    std::span<std::byte> scattered_run_at(std::size_t offset, std::size_t most);
     std::size_t pack_scattered(std::size_t offset, std::span<std::byte> room);
     bool unpack_scattered(std::size_t offset, const std::byte* from, std::size_t size);
 

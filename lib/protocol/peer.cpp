@@ -13,6 +13,7 @@ Peer::Peer(Worker& owner, std::uint64_t worker_id, std::uint64_t number)
       worker(owner),
       id(worker_id),
       serial(number),
+      target(owner.regions),
       wiring(owner.station),
       name(wireup::name_of_worker(worker_id)) {
     FlowControl::renew_allowance(*this);
@@ -80,7 +81,9 @@ unsigned Peer::advance() {
     {
         const Hold batch = hold();
         count += send_advice();
+        if (target.has_replies()) count += target.reply(*lane, *profile);
         count += send_envelopes(*this);
+        if (origin.has_queue()) count += origin.advance();
         // An answer is short, and must not wait behind a payload that fills the socket.
         if (lends) count += rendezvous::pull(*this);
         count += rendezvous::stage(*this);
@@ -97,7 +100,7 @@ unsigned Peer::advance() {
         count += finish_closers();
     update_limits();
     if (envelopes.empty() && lent.empty() && closers.empty() && staged.empty() && pushes.empty() &&
-        pulls.empty() && advice_sent == advice_wanted) {
+        pulls.empty() && !origin.has_queue() && !target.has_replies() && advice_sent == advice_wanted) {
         busy_ = false;
         unlink();
     }

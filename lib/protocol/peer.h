@@ -7,6 +7,8 @@
 #include "protocol/counters.h"
 #include "protocol/rendezvous/method_choice.h"
 #include "protocol/rendezvous/stripes.h"
+#include "protocol/rma/origin.h"
+#include "protocol/rma/target.h"
 #include "protocol/trace.h"
 
 namespace weft::protocol {
@@ -67,6 +69,10 @@ public:
     am::Inbox inbox;
     Channel incoming_stream = 0;
     Channel outgoing_stream = 0;
+
+    rma::Origin origin{*this};
+    rma::Target target;
+    std::size_t set_aside = 0;  // of its messages; its end waits for them
 
     Advice advice_taken;  // from the peer
     Advice advice_wanted;

@@ -26,7 +26,7 @@ bool Peer::connect() {
     if (worker.am.is_running()) return is_connected();
     const wireup::Link* link = wiring.connect();
     if (wiring.ending()) stop_sending();
-    if (wiring.is_over()) end(wiring.ending().status(), wiring.ending().reason());
+    if (set_aside == 0 && wiring.is_over()) end(wiring.ending().status(), wiring.ending().reason());
     if (link == nullptr) return false;
     Context& context = worker.context;
     if (!is_connected()) {
@@ -56,7 +56,7 @@ void Peer::lose_lane(transport::Lane& lost, const transport::Ending& ending) noe
         if (stripes.is_under_way()) rendezvous::stage(*this);
     }
     stop_sending();
-    wiring.has_links() ? wake() : end(wiring.ending().status(), wiring.ending().reason());
+    wiring.has_links() || set_aside != 0 ? wake() : end(wiring.ending().status(), wiring.ending().reason());
 }
 
 void Peer::stop_sending() {
@@ -88,6 +88,8 @@ void Peer::end(Status status, const char* reason) noexcept {
     rendezvous::end_transfers(*this);
     worker.streams.end_peer(*this);
     end_sends(*this);
+    origin.end();
+    target.end();
     tag::end_assembly(*this, status);
     for (Endpoint* endpoint : endpoints) endpoint->fail(status, end_cause_);
     finish_closers();

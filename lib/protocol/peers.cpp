@@ -36,8 +36,8 @@ void Peers::free_ended() {
         std::unordered_set<const Peer*> senders;
         worker_.unexpected.for_each([&](const Unexpected& message) { senders.insert(message.peer); });
         all.remove_if([&](const Peer& peer) {
-            const bool is_unused =
-                peer.has_ended() && peer.endpoints.empty() && peer.inbox.empty() && !senders.contains(&peer);
+            const bool is_unused = peer.has_ended() && peer.endpoints.empty() && peer.inbox.empty() &&
+                                   peer.set_aside == 0 && !senders.contains(&peer);
             if (is_unused) of_freed_ += peer.counters;
             return is_unused;
         });

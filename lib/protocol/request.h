@@ -4,6 +4,7 @@
 #include "base/list.h"
 #include "protocol/causes.h"
 #include "protocol/payload.h"
+#include "protocol/rma/access.h"
 #include "protocol/wire.h"
 
 namespace weft::protocol {
@@ -32,6 +33,10 @@ enum class Stage : std::uint8_t {
     answering,    // Peer::pulls, at the front
     awaiting,
     reading,  // Stream::receives
+
+    // An access, a fence or a flush
+    accessing,  // an Origin's queue, or its flushes
+    fetching,
 
     // Others
     telling,   // Peer::envelopes; a notice, which is a header alone
@@ -72,6 +77,8 @@ struct Transfer {
 
 // The first two cache lines hold all that a short receive touches.
 struct Request : ListNode {
+    Request() : transfer() {}  // only for the pool
+
     Worker* worker;
     std::atomic<Status> outcome;  // WEFT_IN_PROGRESS until the caller may reuse its buffer
     Stage stage;
@@ -100,7 +107,10 @@ struct Request : ListNode {
         Request* next_taken;       // in PostedReceives::take_all_from
     };
     Cause cause;  // of a result that blames the peer
-    Transfer transfer;
+    union {
+        Transfer transfer;
+        rma::Access access;
+    };
     transport::Bytes prefix;
     std::byte* own_prefix;  // a copy from the worker's buffers, if the send had to wait
 
@@ -123,7 +133,7 @@ struct Request : ListNode {
 
     bool is_queued() const {
         return stage != Stage::announced && stage != Stage::assembling && stage != Stage::awaiting &&
-               stage != Stage::closing && stage != Stage::watching;
+               stage != Stage::fetching && stage != Stage::closing && stage != Stage::watching;
     }
 };
 static_assert(alignof(Request) <= 8, "weft_op_params_t asks no more of the caller's memory");

@@ -10,6 +10,12 @@ std::uint32_t generation_of(RequestId id) { return id >> 32; }
 
 }  // namespace
 
+void Requests::reserve(std::size_t count) {
+    for (const Request* spare = spare_.first(); spare != nullptr && count != 0; spare = spare_.after(*spare))
+        count--;
+    for (; count != 0; count--) spare_.push_back(pool_.emplace_back());
+}
+
 void Requests::add_id() {
     slots_.push_back({.request = nullptr, .generation = 1, .next_free = no_slot});
     free_id_ = slots_.size() - 1;
@@ -42,12 +48,12 @@ Request& Requests::at_index(std::uint32_t index, const Peer& peer) const {
     return *slots_[index].request;
 }
 
-Status report_failure(const Request& request, Status result) {
+Status report_failure(Worker& worker, Status result, Cause cause) {
     switch (result) {
     case WEFT_ERR_TRUNCATED:
     case WEFT_ERR_DATATYPE:
     case WEFT_ERR_NO_HANDLER: return report(result);
-    default: return request.worker->causes.report(result, request.cause);
+    default: return worker.causes.report(result, cause);
     }
 }
 

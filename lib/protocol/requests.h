@@ -36,6 +36,9 @@ public:
         return request;
     }
 
+    // After this, so many starts cannot fail.
+    void reserve(std::size_t count);
+
     // For a request that the caller has finished with, or has never seen.
     void release(Request& request) {
         if (request.pooled) spare_.push_back(request);
@@ -114,6 +117,9 @@ private:
 };
 
 // Makes a failed request's cause the calling thread's last error, and returns `result`.
-[[gnu::cold]] Status report_failure(const Request& request, Status result);
+[[gnu::cold]] Status report_failure(Worker& worker, Status result, Cause cause);
+inline Status report_failure(const Request& request, Status result) {
+    return report_failure(*request.worker, result, request.cause);
+}
 
 }  // namespace weft::protocol

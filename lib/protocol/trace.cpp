@@ -38,6 +38,10 @@ std::string announced(Bytes front) {
     return request("send", announce.send) + number("length", announce.length);
 }
 
+std::string accessed(Header header) {
+    return request("address", header.word) + request("region", header.extra);
+}
+
 std::string words_for(transport::MessageId id, Header header, Bytes front) {
     switch (static_cast<wire::Id>(id)) {
     case wire::eager: return "eager " + tagged(header);
@@ -76,6 +80,21 @@ std::string words_for(transport::MessageId id, Header header, Bytes front) {
     case wire::stream_ask: return "stream_ask";
     case wire::stream_grant:
         return "stream_grant" + request("channel", header.word) + number("credit", header.extra);
+    case wire::rma_put: return "rma_put" + accessed(header);
+    case wire::rma_put_piece: return "rma_put_piece" + accessed(header);
+    case wire::rma_put_asking: return "rma_put_asking" + accessed(header);
+    case wire::rma_get:
+        return "rma_get" + accessed(header) + number("length", body_of<wire::Get>(front).length);
+    case wire::rma_update: {
+        const auto body = body_of<wire::Update>(front);
+        return "rma_update" + accessed(header) + number("op", body.update.op) +
+               number("element", body.update.element) + number("count", body.count);
+    }
+    case wire::rma_ask: return "rma_ask" + number("token", header.word);
+    case wire::rma_ack: return "rma_ack" + number("token", header.word);
+    case wire::rma_result: return "rma_result";
+    case wire::rma_failed: return "rma_failed";
+    case wire::rma_refused: return "rma_refused" + accessed(header);
     }
     return "unknown" + number("id", id);
 }

@@ -39,8 +39,9 @@ public:
     bool arm();
     Status wait(std::optional<Seconds> timeout);
 
-    // Sleeps once at most.
+    // These two sleep once at most, and leave a signal for others.
     void wait_for(const std::atomic<Status>& outcome);
+    void nap(Clock::time_point end, const std::function<bool()>& is_needless) { sleep(end, is_needless); }
 
 private:
     void disarm(bool wake);

@@ -61,6 +61,17 @@ enum Id : transport::MessageId {
     stream_bytes,   // header.extra: Fragment; payload: the next bytes
     stream_ask,
     stream_grant,  // header.word: the Channel; header.extra: how many more bytes it may send
+
+    rma_put,         // payload: the bytes. rma/wire.h draws these.
+    rma_put_piece,   // the same, but divisible
+    rma_put_asking,  // the same as rma_put, and an rma_ask with no token
+    rma_get,         // payload: Get
+    rma_update,      // payload: Update and its operands
+    rma_ask,         // header.word: a token
+    rma_ack,         // header.word: that token
+    rma_result,      // payload: the next bytes for the oldest access that awaits some
+    rma_failed,      // in place of the rest of those
+    rma_refused,     // header: that of the access
 };
 
 // A service's messages, as far as it has them.

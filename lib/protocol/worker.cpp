@@ -17,15 +17,19 @@ Worker::Worker(Context& owner, weft_thread_mode_t mode, bool may_sleep, std::siz
       wakeup(
           gate, [this] { return prepare_to_sleep(); }, events, may_sleep, mode == WEFT_THREAD_MULTI),
       backstop(owner.helper, gate, [this] { return poller_.assist(); }),
+      deputy(owner.helper, gate, events, [this] { return stand_in(); }),
       station(owner.inventory,
               {owner.settings, owner.log, owner.topology, events, backstop, identity, *this, may_sleep},
               owner.expected_endpoints),
       am(*this, am_alignment, mode == WEFT_THREAD_MULTI) {
     install_handlers(*this, owner.settings.log_level == LogLevel::trace);
+    regions.start();
 }
 
 // The interfaces go first: a buffer is the caller's again only once no peer can touch it.
 Worker::~Worker() {
+    deputy.stop();
+    regions.stop();
     backstop.stop();
     connections.close_sockets();
     for (Peer& peer : peers.all) peer.wiring.forget_all();
@@ -58,8 +62,9 @@ Worker::~Worker() {
 }
 
 [[gnu::noinline]] unsigned Worker::attend() {
-    const unsigned news = events.dispatch() ? 1 : 0;
     try {
+        unsigned news = set_aside.handle_all();
+        if (events.dispatch()) news++;
         return news + connections.attend() + poller_.poll_all();
     } catch (...) {
         events.set_pending();
@@ -70,6 +75,8 @@ Worker::~Worker() {
 void Worker::poll() {
     if (am.is_running()) return;
     const am::Dispatcher::Hush hush(am);
+    // It may disarm what the helper has armed, but sends no queued reply, and so does not count as a poll.
+    deputy.note_work();
     if (poll_interfaces() != 0) wakeup.note_work();
 }
 
@@ -78,6 +85,7 @@ void Worker::catch_up() {
     constexpr std::size_t most_busy_polls = 256;
     if (am.is_running()) return;
     const am::Dispatcher::Hush hush(am);
+    deputy.note_work();
     const std::size_t enough = peers.all.size() + 8;
     attend();
     for (std::size_t idle = 0, busy = 0; idle < enough && busy < most_busy_polls;)
@@ -89,6 +97,7 @@ void Worker::catch_up() {
 bool Worker::prepare_to_sleep() {
     if (am.is_running()) return false;
     const am::Dispatcher::Hush hush(am);
+    deputy.note_poll();
     bool idle = false;
     try {
         idle = attend() + advance_peers() == 0 && poller_.arm() && advance_peers() == 0 &&
@@ -107,6 +116,7 @@ template <bool may_yield>
     bool has_callbacks = false;
     // Otherwise a handler is calling, or another thread beside one.
     if (const Gate::Pass pass(gate); !am.is_running()) [[likely]] {
+        deputy.note_poll();
         try {
             count = poll_interfaces();
             if (am.has_parcels()) [[unlikely]]
@@ -189,6 +199,7 @@ void Worker::cancel(Request& request) {
         request.unlink();
         request.endpoint->complete_send(request, WEFT_ERR_CANCELED);
         break;
+    case Stage::accessing: request.peer->origin.cancel(request); break;
     case Stage::reading: stream::finish(request, WEFT_ERR_CANCELED); break;
     case Stage::announced: rendezvous::ask_to_revoke(request); break;
     default: break;  // too late, and it completes as usual
@@ -214,6 +225,7 @@ weft_counters_t Worker::counters() const {
 void* Worker::lane_opened(transport::Lane& lane, const transport::Device& device, std::uint64_t worker) {
     Peer& peer = peers.of_worker(worker);
     peer.wiring.opened(lane, device);
+    deputy.note_work();
     context.log.write(LogLevel::info, "%s: lane opened on %s/%s", peer.name.c_str(), device.transport->name,
                       device.name.c_str());
     return &peer;
@@ -233,6 +245,7 @@ void Worker::lane_ended(void* owner, transport::Lane& lane, const transport::End
 
 void Worker::expect_work() noexcept {
     poller_.note_sent();
+    deputy.note_work();
     wakeup.note_work();
 }
 

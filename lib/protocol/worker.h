@@ -12,6 +12,7 @@
 #include "protocol/peers.h"
 #include "protocol/poller.h"
 #include "protocol/requests.h"
+#include "protocol/set_aside.h"
 #include "protocol/stream/streams.h"
 #include "protocol/tag/posted.h"
 #include "protocol/tag/unexpected.h"
@@ -56,7 +57,10 @@ public:
     Events events;
     Wakeup wakeup;
     Backstop backstop;
+    Deputy deputy;
+    memory::Reader regions{context.regions, deputy};
     wireup::Station station;
+    rma::Origins origins{*this};
     Peers peers{*this};
     Endpoints endpoints{*this};
     Connections connections{*this};
@@ -64,6 +68,7 @@ public:
     BufferCache buffers;
     am::Dispatcher am;
     stream::Streams streams{*this};
+    SetAside set_aside{*this, *this};
 
 private:
     template <bool may_yield>
@@ -74,10 +79,15 @@ private:
     unsigned advance_peers();
     unsigned run_callbacks();
 
+    // stand_in.cpp
+    Assisted stand_in() noexcept;
+    unsigned reply_to_peers();
+
     void* lane_opened(transport::Lane& lane, const transport::Device& device, std::uint64_t worker) override;
     void lane_ready(void* owner, transport::Lane& lane) noexcept override;
     void lane_ended(void* owner, transport::Lane& lane, const transport::Ending& ending) noexcept override;
     void expect_work() noexcept override;
+    void end_placing() noexcept override { regions.unpin(); }
 
     Backoff backoff_;
     Poller poller_{station};

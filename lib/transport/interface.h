@@ -93,6 +93,10 @@ public:
     virtual Ticket latest_ticket() const { return 0; }
     virtual Ticket flush() { return 0; }
 
+    // Right after a lend: copies what has yet to leave of that payload to `spare`, which is lent in its
+    // place.
+    virtual void move_loan(std::byte* /*spare*/) {}
+
     // Whether the message would still arrive if this process ended now.
     virtual bool has_delivered(Ticket /*ticket*/) const { return true; }
 
@@ -118,11 +122,12 @@ public:
 };
 
 // What a handler advises: whether to look at the lane's next message in this round of progress. With `again`
-// it has not taken this one, which must not be divisible. The lane is then stalled: each progress offers the
-// message anew, but neither it nor what follows it counts as work, and the lane's end waits behind it.
+// it has not taken this one, which must not have been placed. The lane is then stalled: each progress offers
+// the message anew, but neither it nor what follows it counts as work, and the lane's end waits behind it.
 enum class Then : std::uint8_t { pause, go_on, again };
 
-// Where an interface delivers. Messages and ends come from Interface::progress alone.
+// Where an interface delivers. Messages and ends come from Interface::progress alone, and its tables may
+// change between two of those.
 class Sink {
 public:
     // The payload lasts for the call. A handler that throws std::bad_alloc must have changed nothing, and
@@ -130,8 +135,8 @@ public:
     using Handler = Then (*)(void* owner, Header header, const std::byte* payload, std::size_t size);
 
     // A message that has one of these is divisible: its handler may get it in pieces, with header.word raised
-    // by each piece's offset, and must not allocate. The placer says where the handler would copy the next
-    // `size` bytes, or nullptr. The lane may put some there, and pass the handler that very address.
+    // by each piece's offset, and must take one that was placed. The placer says where the handler would copy
+    // the next `size` bytes, or nullptr. The lane may put some there, and pass the handler that very address.
     using Placer = std::byte* (*)(void* owner, Header header, std::size_t size);
 
     // Returns the lane's owner, for the calls below.
@@ -147,6 +152,9 @@ public:
     // A send has left work for progress, or is likely to be answered. An armed interface and a costly one
     // must say so.
     virtual void expect_work() noexcept = 0;
+
+    // The lane has done with the address that a placer gave.
+    virtual void end_placing() noexcept {}
 
     std::array<Handler, message_ids> handlers{};
     std::array<Placer, message_ids> placers{};

@@ -24,6 +24,7 @@ public:
     }
     Ticket latest_ticket() const override { return inner_.latest_ticket(); }
     Ticket flush() override { return inner_.flush(); }
+    void move_loan(std::byte* spare) override { inner_.move_loan(spare); }
     bool has_delivered(Ticket ticket) const override { return inner_.has_delivered(ticket); }
     bool can_copy_directly() override { return inner_.can_copy_directly(); }
     bool read_peer(void* to, std::uint64_t from, std::size_t size) override {

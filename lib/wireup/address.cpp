@@ -1,14 +1,12 @@
 // Writing and checking worker addresses.
 #include "wireup/address.h"
 
-#include <sys/random.h>
-
 #include <algorithm>
 #include <cstring>
 #include <fstream>
 #include <optional>
 
-#include "base/status.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "wireup/entry_header.h"
 
@@ -21,7 +19,7 @@ using transport::Identity;
 constexpr std::array<char, 4> address_magic{'w', 'e', 'f', 't'};
 
 // Covers the address and every protocol message: only workers of one version talk to each other.
-constexpr std::uint16_t wire_version = 3;
+constexpr std::uint16_t wire_version = 4;
 
 struct AddressHeader {
     std::array<char, 4> magic;
@@ -77,8 +75,7 @@ std::uint64_t this_host() {
 }
 
 Identity new_identity(std::uint64_t host) {
-    Identity identity{};
-    if (getentropy(&identity, sizeof identity) != 0) throw system_error("get random bytes");
+    auto identity = random_value<Identity>();
     identity.host = host;
     return identity;
 }

@@ -1,6 +1,8 @@
 // A worker's side of the wire-up: its open interfaces, its address, and what it asks of lanes.
 #pragma once
 
+#include <algorithm>
+
 #include "transport/interface.h"
 #include "wireup/selection.h"
 
@@ -9,6 +11,12 @@ namespace weft::wireup {
 // A host's devices, by what the settings say about them.
 struct Inventory {
     Inventory(transport::Table transports, const Settings& settings, Topology& topology, Log& log);
+
+    bool has_any(transport::Capabilities capability) const {
+        return std::ranges::any_of(devices, [&](const transport::Device& device) {
+            return (device.profile.capabilities & capability) != 0;
+        });
+    }
 
     transport::Table known;
     std::vector<const transport::Transport*> allowed;

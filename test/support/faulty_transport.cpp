@@ -70,7 +70,12 @@ public:
         inner_->drop(inner);
         lanes_.erase(&inner);
     }
-    unsigned progress() override { return dice_.one_in(2) ? 0 : inner_->progress(); }
+    unsigned progress() override {
+        if (dice_.one_in(2)) return 0;
+        handlers = sink_.handlers;
+        placers = sink_.placers;
+        return inner_->progress();
+    }
 
     // No event would tell that a made-up refusal is over.
     bool arm() override { return false; }
@@ -78,8 +83,6 @@ public:
 
 private:
     void* lane_opened(Lane& lane, const Device& device, std::uint64_t worker) override {
-        handlers = sink_.handlers;
-        placers = sink_.placers;
         return sink_.lane_opened(lanes_.try_emplace(&lane, lane, dice_).first->second, device, worker);
     }
     void lane_ready(void* owner, Lane& lane) noexcept override {
@@ -90,6 +93,7 @@ private:
         lanes_.erase(&lane);
     }
     void expect_work() noexcept override { sink_.expect_work(); }
+    void end_placing() noexcept override { sink_.end_placing(); }
 
     Sink& sink_;
     Dice dice_;

@@ -2,8 +2,8 @@
 // it is used inside its gate.
 #pragma once
 
+#include "base/deputy.h"
 #include "protocol/context.h"
-#include "protocol/raw/deputy.h"
 #include "protocol/raw/links.h"
 #include "protocol/raw/receiver.h"
 #include "protocol/raw/tracer.h"

@@ -40,7 +40,10 @@ void Receiver::set_handler(unsigned id, weft_packet_handler_t callback, const we
     const std::uint64_t flags = callback != nullptr ? params.flags : 0;
     const bool keeps = (flags & WEFT_HANDLER_KEEP) != 0;
     const bool is_async = (flags & WEFT_HANDLER_ASYNC) != 0;
-    if (is_async) interface_.deputy.add_duty();
+    if (is_async) {
+        interface_.deputy.add_duty();
+        interface_.deputy.note_work();
+    }
     if (handler.is_async) interface_.deputy.remove_duty();
     handler = {callback, params.user_data, callback != nullptr && !keeps, keeps, is_async, handler.set_aside};
     if (std::exchange(has_stalled_, false)) interface_.note_work();

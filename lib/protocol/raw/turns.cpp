@@ -19,7 +19,10 @@ Status Turns::enqueue(Lane& lane, PendingEntry entry) {
     if (lane.is_closed) return report_closed();
     if (lane.link->has_failed()) return lane.link->report_end();
     lane.queue.make_room();
-    if (entry.is_async) interface_.deputy.add_duty();
+    if (entry.is_async) {
+        interface_.deputy.add_duty();
+        interface_.deputy.note_work();
+    }
     if (lane.queue.empty()) {
         waiting_.push_back(lane);
         lane.is_barred = true;

@@ -85,6 +85,8 @@ Lane* Interface::admit(Segment& segment, std::uint32_t channel) {
     lane.attach(std::move(segment), std::move(in));
     attached_.push_back(&lane);
     heat(lane);
+    // Its writer rings no bell, even if this interface is armed.
+    surroundings_.sink.expect_work();
     return &lane;
 }
 

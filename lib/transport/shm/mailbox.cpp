@@ -1,12 +1,9 @@
 // The handshake through /proc and the callee's mailbox.
 #include "transport/shm/mailbox.h"
 
-#include <fcntl.h>
-
 #include <bit>
 #include <cerrno>
 
-#include "base/text.h"
 #include "transport/shm/interface.h"
 
 namespace weft::transport::shm {
@@ -27,17 +24,14 @@ std::uint64_t word_of(Kind kind, const Address& address, std::uint32_t channel) 
                                                static_cast<std::uint64_t>(address.descriptor), channel});
 }
 
-// The id may name a stranger, whose files must not even be opened: hence the look at the name.
 Segment open_segment(int process, int descriptor, const std::string& name) {
-    const std::string path = format("/proc/%d/fd/%d", process, descriptor);
-    std::array<char, 64> target{};
-    if (readlink(path.c_str(), target.data(), target.size() - 1) < 0 ||
-        !std::string_view(target.data()).starts_with("/memfd:" + name)) {
+    Descriptor file = memory::open_shared_file(process, descriptor, name);
+    if (!file) {
         throw Error(WEFT_ERR_UNREACHABLE,
                     "it has ended, or it shares neither a network namespace nor /proc with this process; "
                     "let the containers share one of them");
     }
-    Segment segment(Descriptor(open(path.c_str(), O_RDWR | O_CLOEXEC), "open a peer's shared memory"));
+    Segment segment(std::move(file));
     segment.bell = open_bell(process, segment.header().bell);
     return segment;
 }

@@ -11,14 +11,15 @@ using namespace std::chrono_literals;
 std::vector<Device> find_devices(Topology& /*topology*/) {
     return {{.transport = &transport,
              .name = "memory",
-             .profile = {.capabilities = can::stand_alone | can::copy_directly | can::share_copy,
-                         .max_short = max_short,
-                         .max_buffered = block_size,
-                         .costs = {.latency = 150ns,
-                                   .overhead = 20ns,
-                                   .bandwidth = 10e9,
-                                   .direct_overhead = 1us,
-                                   .direct_bandwidth = 20e9}}}};
+             .profile = {
+                 .capabilities = can::stand_alone | can::copy_directly | can::share_copy | can::map_memory,
+                 .max_short = max_short,
+                 .max_buffered = block_size,
+                 .costs = {.latency = 150ns,
+                           .overhead = 20ns,
+                           .bandwidth = 10e9,
+                           .direct_overhead = 1us,
+                           .direct_bandwidth = 20e9}}}};
 }
 
 const char* obstacle(const Identity& local, const Identity& peer) {

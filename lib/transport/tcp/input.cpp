@@ -19,7 +19,7 @@ constexpr std::size_t short_read = 256;
 
 }  // namespace
 
-unsigned Input::receive(int socket, const Sink& sink, void* owner) {
+unsigned Input::receive(int socket, Sink& sink, void* owner) {
     unsigned count = 0;
     if (backlog_ && deliver(sink, owner, count) != Then::go_on) return count;
     for (unsigned reads = 0; reads < most_reads && state_ == State::open; reads++) {
@@ -30,7 +30,7 @@ unsigned Input::receive(int socket, const Sink& sink, void* owner) {
 }
 
 // Returns whether the socket filled all the room.
-bool Input::read(int socket, const Sink& sink, void* owner, unsigned& count) {
+bool Input::read(int socket, Sink& sink, void* owner, unsigned& count) {
     buffer_.take();
     std::byte* place =
         rest_.size != 0 ? sink.placers[rest_.id](owner, {rest_.word, rest_.extra}, rest_.size) : nullptr;
@@ -40,6 +40,7 @@ bool Input::read(int socket, const Sink& sink, void* owner, unsigned& count) {
     msghdr message{nullptr, 0, parts.data(), parts.size(), nullptr, 0, 0};
     const ssize_t size = place != nullptr ? recvmsg(socket, &message, 0)
                                           : recv(socket, parts[1].iov_base, parts[1].iov_len, 0);
+    if (place != nullptr) sink.end_placing();
     if (size < 0 && (errno == EAGAIN || errno == EINTR)) return false;
     count++;
     if (size <= 0) {
@@ -66,6 +67,10 @@ Then Input::deliver(const Sink& sink, void* owner, unsigned& count) {
         if (rest_.size != 0) {
             const std::size_t size = std::min<std::size_t>(available, rest_.size);
             then = deliver_piece(sink, owner, bytes, size);
+            if (then == Then::again) [[unlikely]] {
+                stalled_ = true;
+                return then;
+            }
             begin_ += size;
             continue;
         }
@@ -104,6 +109,7 @@ Then Input::deliver(const Sink& sink, void* owner, unsigned& count) {
 
 Then Input::deliver_piece(const Sink& sink, void* owner, const std::byte* bytes, std::size_t size) {
     const Then then = sink.handlers[rest_.id](owner, {rest_.word, rest_.extra}, bytes, size);
+    if (then == Then::again) return then;
     rest_.word += size;
     rest_.size -= size;
     return then;

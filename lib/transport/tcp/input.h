@@ -13,7 +13,7 @@ public:
     explicit Input(BufferCache& cache) : buffer_(cache) {}
 
     // Returns 0 if nothing happened. Throws what the handlers throw, and Error for a bad frame.
-    unsigned receive(int socket, const Sink& sink, void* owner);
+    unsigned receive(int socket, Sink& sink, void* owner);
 
     // Whether receive has something to deliver that the socket no longer shows.
     bool has_backlog() const { return backlog_; }
@@ -25,7 +25,7 @@ public:
     std::uint64_t received() const { return received_ - backlog(); }
 
 private:
-    bool read(int socket, const Sink& sink, void* owner, unsigned& count);
+    bool read(int socket, Sink& sink, void* owner, unsigned& count);
     Then deliver(const Sink& sink, void* owner, unsigned& count);
     Then deliver_piece(const Sink& sink, void* owner, const std::byte* bytes, std::size_t size);
 

@@ -37,6 +37,7 @@ public:
     bool lend(MessageId id, Header header, Bytes prefix, Bytes payload) override;
     Ticket latest_ticket() const override { return output_.taken(); }
     Ticket flush() override;
+    void move_loan(std::byte* spare) override { output_.move_last_piece(spare); }
     bool has_delivered(Ticket ticket) const override { return delivered() >= ticket; }
     void withdraw() override;
     Traffic traffic() const override { return {output_.written(), input.received()}; }

@@ -55,6 +55,12 @@ void Output::add_piece(const std::byte* bytes, std::size_t size) {
     taken_ += size;
 }
 
+void Output::move_last_piece(std::byte* to) {
+    if (empty()) return;
+    iovec& last = pieces()[end_piece_ - 1];
+    last.iov_base = std::memcpy(to, last.iov_base, last.iov_len);
+}
+
 int Output::write_to(int socket) {
     if (empty()) return 0;
     iovec* first = &pieces()[first_piece_];

@@ -35,6 +35,9 @@ public:
     void add(const Frame& frame, std::size_t size);
     void add_lent(Frame frame, Bytes prefix, Bytes payload);
 
+    // Copies what is left of it, if anything.
+    void move_last_piece(std::byte* to);
+
     // Writes what the socket takes. Returns 0, or the error that has broken it.
     int write_to(int socket);
 

@@ -1,0 +1,73 @@
+// The C functions that order accesses, and wait for them.
+#include "api/access.h"
+#include "api/operation.h"
+
+using namespace weft;
+using namespace weft::api;
+
+weft_status_t weft_endpoint_fence(weft_endpoint_t* endpoint) {
+    return guarded([&] {
+        require(endpoint != nullptr, "weft_endpoint_fence needs an endpoint");
+        protocol::Endpoint& self = *from(endpoint);
+        protocol::rma::fence_mapped();
+        const Gate::Pass pass(self.worker.gate);
+        if (self.has_failed()) return self.status();
+        if (protocol::Peer* peer = self.working_peer()) peer->origin.fence();
+        return WEFT_OK;
+    });
+}
+
+weft_status_t weft_worker_fence(weft_worker_t* worker) {
+    return guarded([&] {
+        require(worker != nullptr, "weft_worker_fence needs a worker");
+        protocol::rma::fence_mapped();
+        const Gate::Pass pass(from(worker)->gate);
+        from(worker)->origins.fence();
+        return WEFT_OK;
+    });
+}
+
+weft_status_t weft_endpoint_flush(weft_endpoint_t* endpoint, const weft_op_params_t* params,
+                                  weft_request_t** request) {
+    return guarded([&] {
+        protocol::Request** slot = request_slot(request);
+        require(endpoint != nullptr, "weft_endpoint_flush needs an endpoint");
+        const weft_op_params_t checked = read_operation(params, 0);
+        protocol::Endpoint& self = *from(endpoint);
+        protocol::rma::flush_mapped();
+        return operate(self.worker, checked, slot, [&] {
+            if (self.has_failed()) return self.status();
+            protocol::Peer* peer = self.working_peer();
+            if (peer == nullptr) return WEFT_OK;
+            return peer->origin.flush(self, checked, slot);
+        });
+    });
+}
+
+weft_status_t weft_worker_flush(weft_worker_t* worker, const weft_op_params_t* params,
+                                weft_request_t** request) {
+    return guarded([&] {
+        protocol::Request** slot = request_slot(request);
+        require(worker != nullptr, "weft_worker_flush needs a worker");
+        const weft_op_params_t checked = read_operation(params, 0);
+        protocol::rma::flush_mapped();
+        return operate(*from(worker), checked, slot,
+                       [&] { return from(worker)->origins.flush(checked, slot); });
+    });
+}
+
+weft_status_t weft_worker_wait_memory(weft_worker_t* worker, const void* address, size_t width,
+                                      uint64_t value, double timeout) {
+    return guarded([&] {
+        require(worker != nullptr, "weft_worker_wait_memory needs a worker");
+        const protocol::rma::Word word = read_word(address, width, value);
+        const std::optional<Seconds> limit = read_timeout(timeout);
+        protocol::Worker& self = *from(worker);
+        if (memory::differs(address, width, value)) return WEFT_OK;
+        if (const Gate::Pass pass(self.gate); self.am.is_running_in_this_thread())
+            return report(WEFT_ERR_WOULD_BLOCK,
+                          "a handler cannot wait for memory; wait after it has returned");
+        return protocol::rma::wait_for_change(word, limit, self.wakeup,
+                                              [&] { return self.progress_or_yield(); });
+    });
+}

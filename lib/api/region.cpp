@@ -1,0 +1,115 @@
+// The C functions of regions and keys.
+#include "api/boundary.h"
+
+using namespace weft;
+using namespace weft::api;
+
+namespace {
+
+using memory::Region;
+using memory::Voucher;
+
+template <class Make>
+Status make_region(weft_context_t* context, const weft_region_params_t* params, weft_region_t** region,
+                   Make make) noexcept {
+    return guarded([&] {
+        require(region != nullptr, "this call needs a place for the region");
+        *region = nullptr;
+        require(context != nullptr, "a region needs a context");
+        const std::uint64_t flags = read(params).flags;
+        require_flags(flags, memory::all_rights);
+        *region = reinterpret_cast<weft_region_t*>(&make(from(context)->regions, flags));
+        return WEFT_OK;
+    });
+}
+
+Region& region_of(weft_region_t* handle) {
+    require(handle != nullptr, "the region is NULL; pass one from weft_region_register or its kin");
+    return *reinterpret_cast<Region*>(handle);
+}
+
+Status hand_out(const Voucher& voucher, const void** bytes, size_t* length) {
+    require(bytes != nullptr && length != nullptr, "this call needs places for the bytes and their length");
+    *bytes = &voucher;
+    *length = sizeof voucher;
+    return WEFT_OK;
+}
+
+}  // namespace
+
+weft_status_t weft_region_register(weft_context_t* context, void* address, size_t length,
+                                   const weft_region_params_t* params, weft_region_t** region) {
+    return make_region(context, params, region,
+                       [&](memory::Regions& regions, std::uint32_t denied) -> Region& {
+                           return regions.add(address, length, denied);
+                       });
+}
+
+weft_status_t weft_region_allocate(weft_context_t* context, size_t length, const weft_region_params_t* params,
+                                   weft_region_t** region) {
+    return make_region(context, params, region,
+                       [&](memory::Regions& regions, std::uint32_t denied) -> Region& {
+                           return regions.allocate(length, denied);
+                       });
+}
+
+weft_status_t weft_region_import(weft_context_t* context, const void* exported, size_t length,
+                                 const weft_region_params_t* params, weft_region_t** region) {
+    return make_region(
+        context, params, region, [&](memory::Regions& regions, std::uint32_t denied) -> Region& {
+            require(exported != nullptr, "weft_region_import needs the bytes from weft_region_export");
+            return regions.import(Voucher::read(exported, length, Voucher::Kind::exported), denied);
+        });
+}
+
+void weft_region_destroy(weft_region_t* region) {
+    if (region != nullptr) region_of(region).owner->remove(region_of(region));
+}
+
+weft_status_t weft_region_query(weft_region_t* region, weft_region_info_t* info) {
+    return guarded([&] {
+        const Region& self = region_of(region);
+        return write(info, {0, reinterpret_cast<void*>(self.extent.address), self.extent.length,
+                            self.extent.denied, self.block ? self.block->page_size() : 0});
+    });
+}
+
+weft_status_t weft_region_pack_key(weft_region_t* region, const void** packed, size_t* length) {
+    return guarded([&] { return hand_out(region_of(region).key, packed, length); });
+}
+
+weft_status_t weft_region_export(weft_region_t* region, const void** exported, size_t* length) {
+    return guarded([&] {
+        const Region& self = region_of(region);
+        if (!self.block || self.is_imported) {
+            throw Error(WEFT_ERR_UNSUPPORTED,
+                        "another process can map only what this one has allocated; export a region from "
+                        "weft_region_allocate");
+        }
+        return hand_out(self.exported, exported, length);
+    });
+}
+
+weft_status_t weft_key_unpack(weft_context_t* context, const void* packed, size_t length, weft_key_t** key) {
+    return guarded([&] {
+        require(key != nullptr, "weft_key_unpack needs a place for the key");
+        *key = nullptr;
+        require(context != nullptr && packed != nullptr, "weft_key_unpack needs a context and a packed key");
+        const Voucher voucher = Voucher::read(packed, length, Voucher::Kind::key);
+        *key = reinterpret_cast<weft_key_t*>(new memory::Key(from(context)->regions, voucher));
+        return WEFT_OK;
+    });
+}
+
+void weft_key_destroy(weft_key_t* key) {
+    if (key != nullptr) from(key)->let_go();
+}
+
+weft_status_t weft_key_query(const weft_key_t* key, weft_key_info_t* info) {
+    return guarded([&] {
+        const memory::Key& self = key_of(key);
+        const memory::Extent& extent = self.extent;
+        return write(info, {0, extent.address, extent.length, extent.denied,
+                            self.is_mapped() ? self.pointer_to(extent.address) : nullptr});
+    });
+}

@@ -1,0 +1,66 @@
+// Creating and mapping blocks.
+#include "memory/block.h"
+
+#include <sys/mman.h>
+
+#include <cinttypes>
+
+#include "base/random.h"
+#include "base/text.h"
+#include "base/topology.h"
+
+namespace weft::memory {
+namespace {
+
+constexpr std::size_t least_huge_page = 2 * MiB;
+
+std::string file_name(const BlockName& name) { return format("weft-region-%016" PRIx64, name.serial); }
+
+}  // namespace
+
+Block::Block(std::uint64_t host, std::size_t length, int numa_node)
+    : name_{host, random_value<std::uint64_t>(), 0, getpid(), 0} {
+    if (length > PTRDIFF_MAX / 2)
+        throw Error(WEFT_ERR_NO_MEMORY, "no host has that much memory; ask for less");
+    try {
+        if (length >= least_huge_page) create(length, SharedFile::Pages::huge);
+    } catch (const Error&) {
+        pages_.reset();  // few hosts set any aside
+    }
+    if (!pages_) create(length, SharedFile::Pages::usual);
+    prefer_node(bytes(), name_.size, numa_node);
+    // Where the host's shmem_enabled allows it.
+    if (length >= least_huge_page) madvise(bytes(), name_.size, MADV_HUGEPAGE);
+}
+
+void Block::create(std::size_t length, SharedFile::Pages kind) {
+    file_.emplace(file_name(name_), 0, kind);
+    page_size_ = file_->page_size();
+    if (kind == SharedFile::Pages::huge && page_size_ > length) return;
+    name_.size = round_up(round_up(length, trailer_size) + trailer_size, page_size_);
+    name_.descriptor = file_->descriptor();
+    file_->grow(name_.size);
+    // A cgroup's limit on huge pages would otherwise show as SIGBUS, at the first touch.
+    if (kind == SharedFile::Pages::huge) file_->fill(name_.size);
+    pages_ = file_->map(0, name_.size);
+}
+
+Block::Block(const BlockName& name) : name_(name) {
+    Descriptor found = open_shared_file(name.process, name.descriptor, file_name(name));
+    if (!found || name.size < trailer_size || name.size % trailer_size != 0) {
+        throw Error(WEFT_ERR_UNREACHABLE,
+                    "the region has been destroyed, or this process cannot see its owner in /proc; keep the "
+                    "region until it is imported, and run both as one user in one PID namespace");
+    }
+    const SharedFile file(std::move(found));
+    page_size_ = file.page_size();
+    pages_ = file.map(0, name.size);
+    if (name.size >= least_huge_page) madvise(bytes(), name_.size, MADV_HUGEPAGE);
+}
+
+void Block::withdraw() {
+    trailer().store(true, std::memory_order_seq_cst);
+    file_.reset();
+}
+
+}  // namespace weft::memory

@@ -1,0 +1,53 @@
+// Pages that weft has allocated, and that the other processes of the host can map. They last until their
+// last user lets go. A word behind the caller's bytes tells all users whether the owner still offers them.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+
+#include "base/units.h"
+#include "memory/shared_file.h"
+
+namespace weft::memory {
+
+// How another process finds a block. All zero for none.
+struct BlockName {
+    std::uint64_t host;
+    std::uint64_t serial;  // random
+    std::uint64_t size;    // of its file
+    std::int32_t process;  // in the owner's PID namespace
+    std::int32_t descriptor;
+};
+static_assert(sizeof(BlockName) == 32);
+
+class Block {
+public:
+    Block(std::uint64_t host, std::size_t length, int numa_node);
+
+    // Maps another process's, which keeps no descriptor open.
+    explicit Block(const BlockName& name);
+
+    const BlockName& name() const { return name_; }
+    std::byte* bytes() const { return pages_.get(); }
+    std::size_t capacity() const { return name_.size - trailer_size; }
+    std::size_t page_size() const { return page_size_; }
+
+    const std::atomic<bool>& is_withdrawn() const { return trailer(); }
+
+    // For the owner. Nobody can map it afterwards.
+    void withdraw();
+
+private:
+    static constexpr std::size_t trailer_size = false_sharing_distance;
+
+    std::atomic<bool>& trailer() const { return *reinterpret_cast<std::atomic<bool>*>(bytes() + capacity()); }
+    void create(std::size_t length, SharedFile::Pages kind);
+
+    BlockName name_;
+    std::size_t page_size_ = 0;
+    std::optional<SharedFile> file_;
+    Mapping pages_;
+};
+
+}  // namespace weft::memory

@@ -1,0 +1,71 @@
+// A range of this process's memory that peers may access, and the bytes that tell them of it.
+#pragma once
+
+#include <weft/weft.h>
+
+#include <memory>
+
+#include "memory/block.h"
+
+namespace weft::memory {
+
+// Names a region on the wire. A context goes through all values before it gives one out again.
+using RegionNumber = std::uint32_t;
+
+// Each is the flag that takes it away.
+enum Right : std::uint32_t {
+    may_get = WEFT_REGION_NO_GET,
+    may_put = WEFT_REGION_NO_PUT,
+    may_update = WEFT_REGION_NO_ATOMICS,
+};
+constexpr std::uint32_t all_rights = may_get | may_put | may_update;
+
+// Whose atomics are the ones that count. An adapter's are usually not atomic against the CPU's.
+enum class AtomicDomain : std::uint8_t { cpu };
+
+struct Extent {
+    std::uint64_t address;
+    std::uint64_t length;
+    RegionNumber number;
+    std::uint32_t denied;  // rights
+
+    bool contains(std::uint64_t at, std::size_t size) const {
+        return at - address <= length && size <= length - (at - address);
+    }
+    bool allows(Right right, std::uint64_t at, std::size_t size) const {
+        return (denied & right) == 0 && contains(at, size);
+    }
+};
+
+// A packed key, or an exported region.
+struct Voucher {
+    enum class Kind : std::uint8_t { key = 'k', exported = 'x' };
+    static constexpr std::uint16_t this_version = 1;
+
+    std::uint32_t checksum;  // of the rest
+    std::uint16_t version;
+    Kind kind;
+    AtomicDomain domain;
+    std::uint64_t context;
+    Extent extent;
+    BlockName block;
+
+    void seal();
+
+    // Throws unless the bytes are a whole one of that kind.
+    static Voucher read(const void* bytes, std::size_t size, Kind kind);
+};
+static_assert(sizeof(Voucher) == 72);
+
+class Regions;
+
+struct Region {
+    Regions* owner;
+    Extent extent;
+    std::shared_ptr<Block> block;  // unless the memory is the caller's
+    bool is_imported;
+    Voucher key;
+    Voucher exported;
+};
+
+}  // namespace weft::memory

@@ -1,0 +1,91 @@
+// A context's regions. Any thread may add or remove one, while the workers look them up without a lock.
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "base/deputy.h"
+#include "base/topology.h"
+#include "memory/region.h"
+
+namespace weft::memory {
+
+class Reader;
+
+class Regions {
+public:
+    static constexpr std::size_t most = std::size_t{1} << 18;
+
+    // `maps_peers`: the settings allow memory of other contexts to be mapped for RMA.
+    Regions(std::uint64_t this_host, Topology& topology, bool maps_peers);
+
+    Region& add(void* address, std::size_t length, std::uint32_t denied);
+    Region& allocate(std::size_t length, std::uint32_t denied);
+    Region& import(const Voucher& exported, std::uint32_t denied);
+
+    // Returns once no reader touches it.
+    void remove(Region& region);
+
+    // The memory behind a key, if it can be mapped.
+    std::shared_ptr<Block> map(const Voucher& key);
+
+private:
+    friend class Reader;
+
+    using Slot = std::atomic<const Region*>;
+
+    static std::uint32_t slot_of(RegionNumber number) { return number % most; }
+    Slot& slot(RegionNumber number) const { return reinterpret_cast<Slot*>(slots_.get())[slot_of(number)]; }
+    Region& insert(void* address, std::size_t length, std::uint32_t denied, std::shared_ptr<Block> block,
+                   bool is_imported);
+
+    Mapping slots_;
+    const std::uint64_t host_;
+    const std::uint64_t context_;
+    const bool maps_peers_;
+    Topology& topology_;
+    std::mutex mutex_;
+    RegionNumber latest_;
+    std::map<RegionNumber, Region> all_;
+    List<Reader> readers_;
+};
+
+// How one worker or interface gets at the regions, inside its gate.
+class Reader : public ListNode {
+public:
+    Reader(Regions& regions, Deputy& deputy) : ListNode(), regions_(regions), deputy_(deputy) {}
+    Reader(const Reader&) = delete;
+    Reader& operator=(const Reader&) = delete;
+
+    // In between, the deputy has a duty while there are regions.
+    void start();
+    void stop();
+
+    // The bytes, which stay until unpin; or nullptr if the access is not allowed. Nothing may wait meanwhile.
+    std::byte* pin(RegionNumber number, Right right, std::uint64_t address, std::size_t size) {
+        // Either this sees the empty slot, or Regions::remove sees the pin.
+        pinned_.store(Regions::slot_of(number), std::memory_order_seq_cst);
+        const Region* region = regions_.slot(number).load(std::memory_order_seq_cst);
+        if (region != nullptr && region->extent.number == number &&
+            region->extent.allows(right, address, size)) [[likely]]
+            return reinterpret_cast<std::byte*>(address);
+        unpin();
+        return nullptr;
+    }
+
+    // Pairs with Regions::remove.
+    void unpin() { pinned_.store(no_slot, std::memory_order_release); }
+
+    bool has_region(RegionNumber number);
+
+private:
+    friend class Regions;
+
+    static constexpr std::uint32_t no_slot = UINT32_MAX;
+
+    std::atomic<std::uint32_t> pinned_ = no_slot;
+    Regions& regions_;
+    Deputy& deputy_;
+};
+
+}  // namespace weft::memory

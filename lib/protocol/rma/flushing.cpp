@@ -1,0 +1,156 @@
+// Fences and flushes, for one peer and for a worker.
+#include "protocol/envelopes.h"
+#include "protocol/rma/origin.h"
+#include "protocol/worker.h"
+
+namespace weft::protocol::rma {
+namespace {
+
+using Kind = Access::Kind;
+
+Request& start_marker(Worker& worker, Kind kind, const weft_op_params_t& params, bool detached) {
+    Request& request = worker.requests.start(params, Stage::accessing, detached);
+    request.access = {kind};
+    request.endpoint = nullptr;
+    request.own_prefix = nullptr;
+    return request;
+}
+
+}  // namespace
+
+// The lane keeps the order of emulated accesses, so a fence sends nothing unless an access has to wait for
+// it.
+void Origin::fence() {
+    if (is_flushed()) return;
+    if (queue_.empty()) {
+        barrier_ = sent_;
+        barrier_holds_all_ = gets_ != 0;
+    } else if (queue_.last()->access.kind != Kind::fence) {
+        enqueue(start_marker(peer_.worker, Kind::fence, {}, true), true);
+    }
+    for (Endpoint* endpoint : peer_.endpoints) endpoint->close_for_mapped();
+}
+
+Status Origin::flush(Endpoint& endpoint, const weft_op_params_t& params, Request** request) {
+    if (is_flushed()) {
+        note_flush();
+        Cause cause = unknown_cause;
+        const Status status = take_failure(cause);
+        return status == WEFT_OK ? status : report_failure(peer_.worker, status, cause);
+    }
+    if ((params.flags & WEFT_OP_IMMEDIATE) != 0) return report(WEFT_ERR_WOULD_BLOCK);
+    Request& flush = start_marker(peer_.worker, Kind::flush, params, request == nullptr);
+    flush.endpoint = &endpoint;
+    endpoint.send_started();
+    if (request != nullptr) *request = &flush;
+    add_flush(flush);
+    return WEFT_IN_PROGRESS;
+}
+
+void Origin::add_flush(Request& request) {
+    queue_.empty() && ask() ? begin_flush(request) : enqueue(request, false);
+}
+
+void Origin::note_flush() {
+    if (flushed_at_ != sent_) flushes_singly_ = sent_ - flushed_at_ == 1;
+    flushed_at_ = sent_;
+}
+
+// Returns whether a reply will confirm all that has been sent.
+bool Origin::ask() {
+    if (asked_ != sent_ && !peer_.lane->send_short(wire::rma_ask, {sent_, 0}, nullptr, 0)) return false;
+    asked_ = sent_;
+    return true;
+}
+
+void Origin::begin_flush(Request& request) {
+    note_flush();
+    request.access.sequence = sent_;
+    request.ticket = lent_;
+    request.peer = &peer_;
+    flushes_.push_back(request);
+    if (confirmed_ != sent_) return;
+    // Mapped accesses may have been queued ahead of it.
+    flush_mapped();
+    confirm(sent_);
+}
+
+void Origin::confirm(std::uint64_t sequence) {
+    confirmed_ = sequence;
+    while (!flushes_.empty() && flushes_.front().access.sequence <= sequence) {
+        Request& flush = flushes_.pop_front();
+        // The reply shows that the lane has written them.
+        if (!peer_.lent.empty()) complete_lent(peer_, flush.ticket);
+        flush.result = take_failure(flush.cause);
+        finish_flush(flush);
+    }
+}
+
+void Origin::finish_flush(Request& request) {
+    Requests& requests = peer_.worker.requests;
+    if (request.result == failure_) failure_ = WEFT_OK;
+    if (request.endpoint != nullptr) return request.endpoint->complete_send(request, request.result);
+    Request& whole = *request.access.whole;
+    if (whole.result == WEFT_OK) {
+        whole.result = request.result;
+        whole.cause = request.cause;
+    }
+    requests.release(request);
+    if (--whole.access.unanswered == 0) requests.complete(whole);
+}
+
+void Origin::note_failure(Status status, Cause cause) {
+    if (failure_ != WEFT_OK) return;
+    failure_ = status;
+    failure_cause_ = cause;
+    list();
+}
+
+Status Origin::take_failure(Cause& cause) {
+    cause = failure_cause_;
+    return std::exchange(failure_, WEFT_OK);
+}
+
+void Origins::fence() {
+    for (Origin* origin = listed_.first(); origin != nullptr; origin = listed_.after(*origin))
+        origin->fence();
+}
+
+Status Origins::flush(const weft_op_params_t& params, Request** request) {
+    std::size_t waiting = 0;
+    Origin* failed = nullptr;
+    for (Origin* next = listed_.first(); next != nullptr;) {
+        Origin& origin = *std::exchange(next, listed_.after(*next));
+        // With its last endpoint the program has let go of a peer that has ended.
+        if (origin.peer_.has_ended() && origin.peer_.endpoints.empty()) origin.failure_ = WEFT_OK;
+        if (!origin.is_flushed()) {
+            waiting++;
+        } else if (origin.failure_ != WEFT_OK) {
+            failed = &origin;
+        } else {
+            origin.note_flush();
+            origin.unlist();
+        }
+    }
+    Cause cause = unknown_cause;
+    if (waiting == 0) {
+        const Status status = failed != nullptr ? failed->take_failure(cause) : WEFT_OK;
+        return status == WEFT_OK ? status : report_failure(worker_, status, cause);
+    }
+    if ((params.flags & WEFT_OP_IMMEDIATE) != 0) return report(WEFT_ERR_WOULD_BLOCK);
+    worker_.requests.reserve(waiting + 1);
+    Request& whole = start_marker(worker_, Kind::flush, params, request == nullptr);
+    whole.stage = Stage::fetching;
+    whole.access.unanswered = waiting;
+    if (failed != nullptr) whole.result = failed->take_failure(whole.cause);
+    if (request != nullptr) *request = &whole;
+    for (Origin* origin = listed_.first(); origin != nullptr; origin = listed_.after(*origin)) {
+        if (origin->is_flushed()) continue;
+        Request& part = start_marker(worker_, Kind::flush, {}, true);
+        part.access.whole = &whole;
+        origin->add_flush(part);
+    }
+    return WEFT_IN_PROGRESS;
+}
+
+}  // namespace weft::protocol::rma
