@@ -26,4 +26,13 @@ double cold(int size, int rounds);
 double deep_queue(int size, int rounds);
 double allreduce(int size, int rounds);
 
+/* one_sided.c */
+double put(int size, int rounds);
+double get(int size, int rounds);
+double fetch_add(int size, int rounds);
+double accumulate(int size, int rounds);
+double put_allocated(int size, int rounds);
+double fetch_add_allocated(int size, int rounds);
+double accumulate_allocated(int size, int rounds);
+
 #endif

@@ -2,7 +2,7 @@
  * the same two processes. A virtual machine's cores move nearer and farther apart from second to second; the
  * bracket tells which samples may be compared.
  *
- *     mpicc -O2 mpi_probe.c patterns.c -o mpi_probe
+ *     mpicc -O2 *.c -o mpi_probe
  *
  * usage: mpi_probe SAMPLES [TEST...]      prints: test,unit,floor_before_us,floor_after_us,value
  */
@@ -40,6 +40,15 @@ static const Test tests[] = {
     {"allreduce_8", "us", allreduce, 8, 1000},
     {"relay_1m", "us", relay, MIB, 4},
     {"cold_1m", "us", cold, MIB, 4},
+    {"put_8", "us", put, 8, 500},
+    {"get_8", "us", get, 8, 500},
+    {"fetch_add", "us", fetch_add, 8, 500},
+    {"put_1m", "us", put, MIB, 8},
+    {"get_1m", "us", get, MIB, 8},
+    {"accumulate_64k", "us", accumulate, 64 * KIB, 20},
+    {"allocated_put_8", "us", put_allocated, 8, 500},
+    {"allocated_fetch_add", "us", fetch_add_allocated, 8, 500},
+    {"allocated_accumulate_64k", "us", accumulate_allocated, 64 * KIB, 20},
 };
 
 enum { TESTS = sizeof tests / sizeof *tests, LINES = 64 };
