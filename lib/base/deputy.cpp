@@ -11,6 +11,10 @@ constexpr Clock::duration delay = std::chrono::milliseconds(1);
 // Each look may take the owner's core for some microseconds, and it takes two to see that the owner has gone.
 constexpr Clock::duration longest_pause = std::chrono::milliseconds(2);
 
+// An owner puts the timer off that often, since it takes a system call, and by this much.
+constexpr Clock::duration respite = longest_pause + delay;
+constexpr Clock::duration second_look = std::chrono::microseconds(500);
+
 // Lets in an owner that waits at the gate.
 constexpr Clock::duration breath = std::chrono::microseconds(50);
 
@@ -39,6 +43,17 @@ void Deputy::add_duty() {
     if (duties_.fetch_add(1) == 0 && !is_engaged_.exchange(true)) timer_.set(Clock::now() + delay);
 }
 
+[[gnu::noinline]] void Deputy::report_in() {
+    polled_.store(true, std::memory_order_relaxed);
+    note_work();
+    if (polls_ != 0 || duties_.load(std::memory_order_relaxed) == 0) return;
+    const Clock::time_point now = Clock::now();
+    if (now - put_off_at_ < longest_pause) return;
+    put_off_at_ = now;
+    was_put_off_.store(true, std::memory_order_relaxed);
+    timer_.set(now + respite);
+}
+
 [[gnu::noinline]] void Deputy::call_back() {
     is_resting_.store(false, std::memory_order_relaxed);
     timer_.set(Clock::now() + delay);
@@ -53,7 +68,9 @@ bool Deputy::is_dismissed() {
 void Deputy::visit() {
     if (is_dismissed()) return;
     if (polled_.exchange(false, std::memory_order_relaxed) || !gate_.try_enter_as_helper()) {
-        pause_ = std::clamp(2 * pause_, delay, longest_pause);
+        pause_ = was_put_off_.exchange(false, std::memory_order_relaxed)
+                     ? second_look
+                     : std::clamp(2 * pause_, delay, longest_pause);
         return timer_.set(Clock::now() + pause_);
     }
     pause_ = {};

@@ -1,7 +1,8 @@
 // Has the helper thread stand in for an owner that has stopped polling, while there are duties: regions,
-// asynchronous handlers and pending entries. As long as the owner polls, a timer looks at one flag now and
-// then. Once the helper has done the work and armed the transports it rests, until an event or the owner
-// calls it back.
+// asynchronous handlers and pending entries. A timer sends it to look at a flag that each poll sets. An owner
+// that polls often keeps putting that timer off, since waking the helper would take its core for far longer.
+// Once the helper has done the work and armed the transports it rests, until an event or the owner calls it
+// back.
 #pragma once
 
 #include "base/backstop.h"
@@ -27,10 +28,8 @@ public:
 
     // The rest is called inside the gate.
     void note_poll() {
-        if (polled_.load(std::memory_order_relaxed)) [[likely]]
-            return;
-        polled_.store(true, std::memory_order_relaxed);
-        note_work();
+        if (++polls_ == 0 || !polled_.load(std::memory_order_relaxed)) [[unlikely]]
+            report_in();
     }
 
     // No event may tell of it.
@@ -40,15 +39,19 @@ public:
     }
 
 private:
+    void report_in();
     void call_back();
     bool is_dismissed();
     void visit();
 
+    std::uint8_t polls_ = 0;
+    std::atomic<bool> was_put_off_ = false;
     std::atomic<bool> polled_ = false;      // since the last visit
     std::atomic<bool> is_resting_ = false;  // changes inside the gate
     bool has_stopped_ = false;
     std::atomic<bool> is_engaged_ = false;  // it rests, or its timer runs
     std::atomic<std::size_t> duties_ = 0;
+    Clock::time_point put_off_at_{};
     Clock::duration pause_{};  // the helper's own
     Helper& helper_;
     Gate& gate_;

@@ -36,8 +36,7 @@ void fill_receives(Stream& stream, const std::byte* bytes, std::size_t size) {
 }
 
 Status report_end(Worker& worker, const Stream& stream) {
-    if (stream.end_status == WEFT_ERR_DATATYPE) return report(WEFT_ERR_DATATYPE);
-    return worker.causes.report(stream.end_status, stream.end_cause);
+    return report_failure(worker, stream.end_status, stream.end_cause);
 }
 
 // A connection whose stream is no longer read.
