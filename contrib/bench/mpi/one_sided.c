@@ -1,5 +1,7 @@
 /* The one-sided patterns. Rank 0 accesses a window under MPI_Win_lock_all and flushes each time, while rank 1
  * waits in a barrier. */
+#include <stddef.h>
+
 #include "patterns.h"
 
 typedef enum { PUT, GET, FETCH_ADD, ACCUMULATE } Access;
