@@ -26,6 +26,7 @@ AM_CONDITIONAL([HAVE_GTEST], [test $have_gtest = yes])
 
 WEFT_BUILD_OPTIONS
 WEFT_FIND_OPEN_MPI
+WEFT_FIND_OPEN_SHMEM
 
 dnl The site file's path goes into the library, so it is expanded here.
 WEFT_SITE_FILE=$(test "$prefix" = NONE && prefix=$ac_default_prefix; eval echo "\"$sysconfdir/weft.conf\"")
@@ -42,5 +43,6 @@ weft $PACKAGE_VERSION
   compiler     $CXX $CXXFLAGS $WEFT_LTO_FLAGS $WEFT_SANITIZE_FLAGS $WEFT_CHECK_FLAGS
   transports   self shm
   Open MPI     $ompi_summary
+  OpenSHMEM    $oshmem_summary
   GoogleTest   $have_gtest
 SUMMARY

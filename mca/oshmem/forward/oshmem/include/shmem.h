@@ -1,0 +1,2 @@
+/* Open MPI's installed internal headers ask for this one by its path in the source tree. */
+#include <shmem.h>
