@@ -15,7 +15,9 @@ static void start(void) {
 }
 
 static void count_at_the_neighbour(void) {
-    long* heap_word = shmem_calloc(1, sizeof(long));
+    long* heap_word = shmem_malloc(sizeof(long));
+    *heap_word = 0;
+    shmem_barrier_all();
     shmem_long_atomic_fetch_add(heap_word, me + 1, right);
     shmem_long_p(&static_word, me + 1, right);
     shmem_long_wait_until(&static_word, SHMEM_CMP_EQ, left + 1);
@@ -32,11 +34,16 @@ static void exchange(void) {
     shmem_finalize();
 }
 
-/* Open MPI finalizes when main returns. */
+static char late_data[8 * MIB];
+
+static void verify_late_data(void) { VERIFY(late_data, sizeof late_data, key_of(left, 0)); }
+
+/* Open MPI finalizes in an exit handler, and those run in reverse order. */
 static void exit_with_puts_in_progress(void) {
-    static char target[8 * MIB];
+    REQUIRE_EQUAL(atexit(verify_late_data), 0);
     start();
-    shmem_putmem_nbi(target, allocate(sizeof target), sizeof target, right);
+    char* source = fill(allocate(sizeof late_data), sizeof late_data, key_of(me, 0));
+    shmem_putmem_nbi(late_data, source, sizeof late_data, right);
 }
 
 static void beside_mpi(void) {
