@@ -18,8 +18,11 @@ void huge(void);
 void remap(void);
 void footprint(void);
 
-/* stock.c */
+/* windows.c */
 void window(void);
+void busy_target(void);
+
+/* stock.c */
 void shared_window(void);
 void file_io(void);
 

@@ -17,6 +17,7 @@ static const Case cases[] = {
     {"footprint", footprint, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
     {"mixed", mixed, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
     {"window", window, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
+    {"busy_target", busy_target, TWO_RANKS, MPI_THREAD_SINGLE},
     {"shared_window", shared_window, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
     {"file_io", file_io, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
 };

@@ -3,20 +3,6 @@
 
 enum { SIZE = 256 * KIB };
 
-void window(void) {
-    char* exposed = allocate(SIZE);
-    char* out = fill(allocate(SIZE), SIZE, key_of(rank, 0));
-    MPI_Win win;
-    MPI_Win_create(exposed, SIZE, 1, MPI_INFO_NULL, WORLD, &win);
-    MPI_Win_fence(0, win);
-    MPI_Put(out, SIZE, MPI_BYTE, right, 0, SIZE, MPI_BYTE, win);
-    MPI_Win_fence(0, win);
-    VERIFY(exposed, SIZE, key_of(left, 0));
-    MPI_Win_free(&win);
-    free(exposed);
-    free(out);
-}
-
 /* Each rank reads the memory of the next one on its host. */
 void shared_window(void) {
     MPI_Comm host;
