@@ -100,8 +100,9 @@ static int start_in_attachments(const mca_osc_weft_access_t* access, mca_osc_wef
         result = mca_osc_weft_first_error(result, mca_osc_weft_started(access->peer, status));
         piece->address += length;
         piece->length -= length;
-        if (piece->source != NULL) piece->source += length;
-        if (piece->destination != NULL) piece->destination += length;
+        const bool is_copy = piece->kind != MCA_OSC_WEFT_ATOMICS;
+        if (is_copy || piece->source != NULL) piece->source += length;
+        if (is_copy || piece->destination != NULL) piece->destination += length;
     }
     return result;
 }

@@ -38,7 +38,7 @@ static int update_block(const mca_osc_weft_access_t* access, uint64_t address,
         const mca_osc_weft_buffer_t block = {address, update->length, MPI_BYTE};
         return mca_osc_weft_update_under_lock(access, &block, update);
     }
-    if (update->compare != NULL) {
+    if (update->compare != NULL && update->operands != NULL) {
         atomic = (weft_atomic_t){WEFT_ATOMIC_COMPARE_SWAP, atomic.element,
                                  mca_osc_weft_bits(update->operands, width),
                                  mca_osc_weft_bits(update->compare, width)};

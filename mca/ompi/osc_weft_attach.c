@@ -11,9 +11,10 @@ static size_t offset_after(const mca_osc_weft_module_t* module, const mca_osc_we
            mca_osc_weft_record_size(record->key_length);
 }
 
-#define FOR_EACH_RECORD(record, module)                                          \
-    for (mca_osc_weft_record_t* record = record_at(module, 0); (record) != NULL; \
-         (record) = record_at(module, offset_after(module, record)))
+static mca_osc_weft_record_t* record_after(const mca_osc_weft_module_t* module,
+                                           const mca_osc_weft_record_t* record) {
+    return record_at(module, offset_after(module, record));
+}
 
 static int connect_to(mca_osc_weft_module_t* module, int rank) {
     OPAL_THREAD_LOCK(&module->mutex);
@@ -60,7 +61,8 @@ static int make_room(mca_osc_weft_module_t* module, size_t bytes) {
 
 static int add_record(mca_osc_weft_module_t* module, const mca_osc_weft_memory_t* memory) {
     const uint64_t address = (uintptr_t)memory->address;
-    FOR_EACH_RECORD(other, module) {
+    for (mca_osc_weft_record_t* other = record_at(module, 0); other != NULL;
+         other = record_after(module, other)) {
         if (address < other->address + other->length && other->address < address + memory->length &&
             memory->length != 0 && other->length != 0)
             return MPI_ERR_RMA_ATTACH;
@@ -114,7 +116,8 @@ static int tell_readers(mca_osc_weft_module_t* module) {
 
 static int remove_record(mca_osc_weft_module_t* module, uint64_t address) {
     mca_osc_weft_table_t* table = &mca_osc_weft_directory(module)->table;
-    FOR_EACH_RECORD(record, module) {
+    for (mca_osc_weft_record_t* record = record_at(module, 0); record != NULL;
+         record = record_after(module, record)) {
         if (record->address != address) continue;
         if (record->region != NULL) weft_region_destroy(record->region);
         const size_t size = mca_osc_weft_record_size(record->key_length);
@@ -132,7 +135,8 @@ int mca_osc_weft_detach(ompi_win_t* win, const void* base) {
 }
 
 void mca_osc_weft_detach_all(mca_osc_weft_module_t* module) {
-    FOR_EACH_RECORD(record, module) {
+    for (mca_osc_weft_record_t* record = record_at(module, 0); record != NULL;
+         record = record_after(module, record)) {
         if (record->region != NULL) weft_region_destroy(record->region);
     }
     mca_osc_weft_release_memory(&module->table);

@@ -20,7 +20,7 @@ typedef struct {
         const struct {                           \
             type value;                          \
             int index;                           \
-        } pair = {value / 2, value + 9};         \
+        } pair = {value & ~1, value + 9};        \
         memcpy(element, &pair, sizeof pair);     \
     }
 SETTER(set_8, int8_t)
