@@ -248,7 +248,16 @@ static void accumulates_keep_their_order(void) {
     free(sevens);
 }
 
+/* MPI does not promise this, but mpi4py's tests free such a result before they synchronise. */
+static void fetch_from_the_own_rank_completes_in_its_call(void) {
+    int seen = 0;
+    *CELLS(int) = 6;
+    MPI_Fetch_and_op(&(int){1}, &seen, MPI_INT, rank, at(rank, 0), MPI_SUM, win);
+    REQUIRE_EQUAL(seen, 6);
+}
+
 void accumulates(void) {
+    locked_on_each_flavor(fetch_from_the_own_rank_completes_in_its_call);
     locked_on_each_flavor(every_op_applies_to_its_types);
     locked_on_each_flavor(compare_and_swap_stores_only_on_a_match);
     locked_on_each_flavor(contended_updates_are_atomic);
