@@ -155,11 +155,13 @@ weft_status_t weft_interface_signal(weft_interface_t* interface) {
 }
 
 weft_status_t weft_interface_flush(weft_interface_t* interface, const weft_send_params_t* params) {
+    protocol::rma::flush_mapped();
     return inside(interface,
                   [&](raw::Interface& self) { return self.links.flush(nullptr, read_flush(params)); });
 }
 
 weft_status_t weft_interface_fence(weft_interface_t* interface) {
+    protocol::rma::fence_mapped();
     return inside(interface, [](raw::Interface& self) {
         self.links.fence();
         return WEFT_OK;

@@ -7,15 +7,6 @@ using namespace weft::api;
 
 namespace {
 
-// Runs `call` on the lane, inside its interface's gate.
-template <class Call>
-Status inside(weft_lane_t* lane, Call call) noexcept {
-    return guarded([&] {
-        raw::Lane& self = lane_of(lane);
-        return self.interface.access.enter([&] { return call(self); });
-    });
-}
-
 [[gnu::always_inline]] inline raw::Envelope read_envelope(unsigned id, std::uint64_t header,
                                                           std::uint64_t flags) {
     require_id(id);
@@ -163,14 +154,16 @@ weft_status_t weft_lane_send_zero_copy(weft_lane_t* lane, unsigned id, uint64_t 
 }
 
 weft_status_t weft_lane_flush(weft_lane_t* lane, const weft_send_params_t* params) {
+    protocol::rma::flush_mapped();
     return inside(lane,
                   [&](raw::Lane& self) { return self.interface.links.flush(self.link, read_flush(params)); });
 }
 
 weft_status_t weft_lane_fence(weft_lane_t* lane) {
+    protocol::rma::fence_mapped();
     return inside(lane, [](raw::Lane& self) {
         if (self.link->has_failed()) return self.link->report_end();
-        self.link->epoch += raw::one_fence;
+        self.link->fence();
         return WEFT_OK;
     });
 }

@@ -18,6 +18,15 @@ inline raw::Lane& lane_of(weft_lane_t* handle) {
     return raw::Lane::of(handle);
 }
 
+// Runs `call` on the lane, inside its interface's gate.
+template <class Call>
+Status inside(weft_lane_t* lane, Call call) noexcept {
+    return guarded([&] {
+        raw::Lane& self = lane_of(lane);
+        return self.interface.access.enter([&] { return call(self); });
+    });
+}
+
 inline void require_id(unsigned id) {
     require(id < raw::packet_ids, "the id is too large; keep it below message_ids from weft_interface_query");
 }

@@ -16,8 +16,8 @@ using Magic = std::array<char, 4>;
 constexpr Magic interface_magic{'w', 'e', 'f', 'i'};
 constexpr Magic worker_magic{'w', 'e', 'f', 't'};
 
-// Covers the address and wire.h.
-constexpr std::uint8_t version = 1;
+// Covers the address and wire.h, and so rma/wire.h too.
+constexpr std::uint8_t version = 2;
 
 struct AddressHeader {
     Magic magic;

@@ -18,17 +18,20 @@ Interface::Interface(Context& owner, const transport::Device& opened, const Opti
       receiver(*this, options.placement, options.most_receive_buffers),
       backstop_(owner.helper, access.gate, [this] { return transport_->assist(); }) {
     Receiver::install(*this);
+    install_access_handlers();
     transport_ = device.transport->open(
         device, {owner.settings, owner.log, owner.topology, events, backstop_, address.identity, *this,
                  options.may_sleep, options.most_send_buffers});
     limits = {device.profile.max_short, std::min(device.profile.max_buffered, transport_->most_reserved())};
     address.place.assign(transport_->address().begin(), transport_->address().end());
     published_address = address.write();
+    regions.start();
 }
 
 // The transport goes before the callbacks run: until then it may read lent payloads.
 Interface::~Interface() {
     deputy.stop();
+    regions.stop();
     backstop_.stop();
     const Gate::Pass pass(access.gate);
     const Access::Calling calling(access);
@@ -98,21 +101,20 @@ Assisted Interface::stand_in() noexcept {
     events.set_pending();
     const bool had_news = std::exchange(has_news_, false);
     bool has_moved = false;
-    Assisted result = Assisted::stuck;
-    for (unsigned round = 0; round < most_rounds && result != Assisted::finished; round++) {
+    bool may_rest = false;
+    for (unsigned round = 0; round < most_rounds && !may_rest; round++) {
         unsigned count = poll();
         count += follow_up(Runner::helper);
-        if (std::exchange(has_news_, false) || count != 0) {
+        if (std::exchange(has_news_, false) || count != 0)
             has_moved = true;
-            result = Assisted::moved;
-        } else {
-            result = transport_->arm() ? Assisted::finished : Assisted::stuck;
-        }
+        else
+            may_rest = wakeup.is_enabled() && transport_->arm();
     }
     receiver.runner = Runner::progress;
     // The event that would have woken the owner may have been taken here.
     if (had_news || has_moved || receiver.has_set_aside()) note_work();
-    return result;
+    if (may_rest) return Assisted::finished;
+    return has_moved ? Assisted::moved : Assisted::stuck;
 }
 
 void* Interface::lane_opened(transport::Lane& lane, const transport::Device& /*on*/, std::uint64_t peer) {

@@ -2,6 +2,7 @@
 // it is used inside its gate.
 #pragma once
 
+#include "base/backoff.h"
 #include "base/deputy.h"
 #include "protocol/context.h"
 #include "protocol/raw/links.h"
@@ -56,11 +57,14 @@ public:
     Events events;
     Wakeup wakeup;
     Deputy deputy;
+    memory::Reader regions{context.regions, deputy};
+    Backoff backoff;
     Address address;
     std::vector<std::byte> published_address;
     Receiver receiver;
 
 private:
+    void install_access_handlers();
     unsigned poll();
     unsigned follow_up(Runner runner);
     bool prepare_to_sleep();
@@ -70,6 +74,7 @@ private:
     void lane_ready(void* owner, transport::Lane& lane) noexcept override;
     void lane_ended(void* owner, transport::Lane& lane, const transport::Ending& ending) noexcept override;
     void expect_work() noexcept override;
+    void end_placing() noexcept override { regions.unpin(); }
 
     bool has_news_ = false;
     bool rung_ = false;

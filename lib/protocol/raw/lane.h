@@ -14,6 +14,11 @@ namespace weft::protocol::raw {
 class Interface;
 class Link;
 
+struct Completion {
+    weft_callback_t callback;
+    void* user_data;
+};
+
 struct PendingEntry {
     weft_pending_t callback;
     void* user_data;
@@ -39,6 +44,7 @@ struct Lane : ListNode {
     bool is_barred = false;  // it is closed, or has entries and it is not their turn
     bool is_closed = false;
     Counters sent;
+    std::uint64_t accesses = 0;
     Fifo<PendingEntry> queue;
     weft_callback_t on_error;  // nullptr once it has run
     void* user_data;

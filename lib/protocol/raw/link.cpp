@@ -8,7 +8,12 @@
 
 namespace weft::protocol::raw {
 
-Link::Link(Interface& owner, std::uint64_t peer_id) : ListNode(), interface(owner), peer(peer_id) {
+Link::Link(Interface& owner, std::uint64_t peer_id)
+    : ListNode(),
+      interface(owner),
+      lends((owner.device.profile.capabilities & transport::can::lend) != 0),
+      peer(peer_id),
+      target(owner.regions) {
     add_lane({});
 }
 
@@ -71,18 +76,45 @@ void Link::end(const transport::Ending& ending) noexcept {
         final_traffic_ = std::exchange(wire, nullptr)->traffic();
     }
     is_open = false;
+    mode = Mode::unprepared;
+    origin.end();
     postponed.reset();
     ending_.note(ending.status(), ending.reason());
     has_lanes_to_end_ = true;
     interface.links.attend_to(*this);
 }
 
-unsigned Link::settle(Runner runner) {
+void Link::fence() {
+    epoch += one_fence;
+    mode = Mode::unprepared;
+    origin.fence();
+}
+
+bool Link::needs_settling() const {
+    return !loans_.empty() || is_flushing() || has_lanes_to_end_ || target.has_replies() ||
+           origin.has_output() || origin.has_answered() || (ending_ && origin.has_fetches());
+}
+
+unsigned Link::send_rest() {
+    if (!is_open) return 0;
     unsigned count = 0;
-    if (runner == Runner::progress) {
-        count += complete_loans();
-        count += complete_flushes();
+    if (target.has_replies()) {
+        before_replies_ = own_ticket();
+        hold(true);
+        count = target.reply(*wire, interface.device.profile);
+        after_replies_ = wire->latest_ticket();
+        wire->flush();
     }
+    return origin.has_output() ? count + origin.advance() : count;
+}
+
+unsigned Link::settle(Runner runner) {
+    // Not in end: a transport that is being closed still sends what the target has lent it.
+    if (ending_) target.end();
+    unsigned count = send_rest();
+    if (runner == Runner::progress) count += complete_loans();
+    count += origin.complete_fetches(runner);
+    if (runner == Runner::progress) count += complete_flushes();
     return has_lanes_to_end_ ? count + end_lanes(runner) : count;
 }
 

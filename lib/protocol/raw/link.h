@@ -7,15 +7,11 @@
 
 #include "protocol/raw/access.h"
 #include "protocol/raw/address.h"
-#include "protocol/raw/lane.h"
+#include "protocol/raw/origin.h"
 #include "protocol/raw/wire.h"
+#include "protocol/rma/target.h"
 
 namespace weft::protocol::raw {
-
-struct Completion {
-    weft_callback_t callback;
-    void* user_data;
-};
 
 // Over one link or several.
 struct Flush {
@@ -27,6 +23,10 @@ struct Flush {
 // It stands in the list of Links while it is busy.
 class Link : public ListNode {
 public:
+    // Packets of the kind that it names go straight to the wire. For any other, prepare_slowly comes first.
+    enum class Mode : std::uint8_t { at_once, holding, unprepared };
+    static Mode mode_for(bool may_wait) { return static_cast<Mode>(may_wait); }
+
     Link(Interface& owner, std::uint64_t peer_id);
     Link(const Link&) = delete;
     Link& operator=(const Link&) = delete;
@@ -42,9 +42,24 @@ public:
     [[gnu::cold]] Status report_end() const noexcept;
     void end(const transport::Ending& ending) noexcept;
 
+    // Whether a packet that is set aside was sent ahead of the fence that began this epoch.
+    bool has_aside_before(Epoch later) const { return set_aside != 0 && later != first_epoch_aside; }
+
+    void fence();
+
+    // For what is no packet.
+    void hold(bool on) {
+        if (!lends || mode == mode_for(on)) return;
+        mode = Mode::unprepared;
+        wire->hold(on);
+    }
+
     // For a lent payload. The room comes first.
     void make_room_for_loan() { loans_.make_room(); }
     void await_loan(transport::Ticket ticket, Completion completion);
+
+    // The same for the latest access, whose last piece the wire has taken only after the call.
+    void await_put(transport::Ticket ticket, Completion completion);
 
     bool is_flushed();
     void make_room_for_flush() { flushes_.make_room(); }
@@ -54,7 +69,7 @@ public:
     unsigned settle(Runner runner);
     bool is_due();
     bool is_flushing() const { return !flushes_.empty(); }
-    bool needs_settling() const { return !loans_.empty() || is_flushing() || has_lanes_to_end_; }
+    bool needs_settling() const;
     bool is_unused() const { return ending_ && !needs_settling() && lanes.size() == 1 && buffers == 0; }
 
     transport::Traffic traffic() const { return wire != nullptr ? wire->traffic() : final_traffic_; }
@@ -64,7 +79,8 @@ public:
     Interface& interface;
     transport::Lane* wire = nullptr;  // until its end
     bool is_open = false;             // the wire takes messages
-    bool is_holding = false;
+    Mode mode = Mode::unprepared;
+    const bool lends;
     bool was_refused = false;
     bool is_busy = false;
     Epoch epoch = 0;
@@ -77,6 +93,8 @@ public:
     const std::uint64_t peer;
     std::optional<Address> postponed;  // a handler has asked to connect there
     std::list<Link>::iterator place;
+    Origin origin{*this};
+    rma::Target target;
 
 private:
     struct Loan {
@@ -85,10 +103,13 @@ private:
     };
     struct FlushShare {
         transport::Ticket ticket;
+        std::uint64_t sequence;  // of the latest access
         std::shared_ptr<Flush> flush;
     };
 
     bool has_delivered(transport::Ticket ticket) const;
+    transport::Ticket own_ticket() const;
+    unsigned send_rest();
     unsigned complete_loans();
     unsigned complete_flushes();
     unsigned end_lanes(Runner runner);
@@ -98,6 +119,8 @@ private:
     Fifo<FlushShare> flushes_;
     bool has_lanes_to_end_ = false;
     transport::Ticket written_ = 0;
+    transport::Ticket before_replies_ = 0;  // between these two the wire has taken only the target's replies
+    transport::Ticket after_replies_ = 0;
     transport::Ticket finally_delivered_ = 0;
     transport::Traffic final_traffic_;
     transport::Ending ending_;

@@ -111,14 +111,22 @@ Status Links::flush(Link* only, Completion completion) {
     if (is_closing_) return report(WEFT_ERR_CANCELED, closing_reason);
     if (only != nullptr && only->has_failed()) return only->report_end();
     std::vector<Link*> waiting;
+    bool is_complete = true;
     const auto consider = [&](Link& link) {
-        if (!link.is_flushed()) waiting.push_back(&link);
+        const bool is_flushed = link.is_flushed();
+        is_complete = is_complete && is_flushed;
+        if (!is_flushed || link.origin.has_failure()) waiting.push_back(&link);
     };
     if (only != nullptr)
         consider(*only);
     else
         std::ranges::for_each(all_, consider);
     if (waiting.empty()) return WEFT_OK;
+    if (is_complete) {
+        transport::Ending failure;
+        for (Link* link : waiting) link->origin.tell_failure(link->origin.latest(), failure);
+        return report(failure.status(), failure.reason());
+    }
     if (completion.callback == nullptr) return WEFT_IN_PROGRESS;
     const auto flush = std::make_shared<Flush>(Flush{completion});
     for (Link* link : waiting) link->make_room_for_flush();
@@ -127,7 +135,7 @@ Status Links::flush(Link* only, Completion completion) {
 }
 
 void Links::fence() {
-    for (Link& link : all_) link.epoch += one_fence;
+    for (Link& link : all_) link.fence();
 }
 
 void Links::cancel_all() noexcept {

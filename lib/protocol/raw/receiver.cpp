@@ -45,6 +45,7 @@ void Receiver::set_handler(unsigned id, weft_packet_handler_t callback, const we
         interface_.deputy.note_work();
     }
     if (handler.is_async) interface_.deputy.remove_duty();
+    async_handlers_ += (is_async ? 1 : 0) - (handler.is_async ? 1 : 0);
     handler = {callback, params.user_data, callback != nullptr && !keeps, keeps, is_async, handler.set_aside};
     if (std::exchange(has_stalled_, false)) interface_.note_work();
 }
@@ -98,9 +99,9 @@ Then Receiver::on_packet(void* owner, Header header, const std::byte* payload, s
 // An asynchronous packet may overtake others, but neither one with its own id nor a fence.
 bool Receiver::must_set_aside(const Link& link, Header header) const {
     const Handler& handler = handlers_[id_of(header)];
-    return handler.callback != nullptr &&
-           (!handler.is_async || handler.set_aside != 0 ||
-            (link.set_aside != 0 && epoch_of(header) != link.first_epoch_aside));
+    // A program that has not asked for the helper may set its handlers any time before it makes progress.
+    if (handler.callback == nullptr) return async_handlers_ == 0;
+    return !handler.is_async || handler.set_aside != 0 || link.has_aside_before(epoch_of(header));
 }
 
 Buffer& Receiver::copy_to_buffer(Link& link, const std::byte* payload, std::size_t size) {

@@ -55,6 +55,7 @@ private:
     const std::size_t most_size_;
     Fifo<Aside> aside_;
     bool has_stalled_ = false;
+    unsigned async_handlers_ = 0;
     Interface& interface_;
     Buffers buffers_;
     Buffers realigned_;  // one, outside the cap, since nobody can keep it

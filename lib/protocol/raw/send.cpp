@@ -42,15 +42,18 @@ Status send_joined(Lane& lane, Envelope envelope, Bytes prefix, Bytes payload, T
 
 }  // namespace
 
-[[gnu::noinline]] Status prepare_slowly(Lane& lane, bool may_wait) {
-    Link& link = *lane.link;
+Status turn_away(Lane& lane) {
     if (lane.is_closed) return report(WEFT_ERR_CANCELED, "the lane has been closed; send on another");
-    if (link.has_failed()) return link.report_end();
-    if (lane.is_barred || !link.is_open) {
-        lane.sent.retries++;
-        return WEFT_ERR_NO_RESOURCE;
-    }
-    link.is_holding = may_wait;
+    if (lane.link->has_failed()) return lane.link->report_end();
+    lane.sent.retries++;
+    return WEFT_ERR_NO_RESOURCE;
+}
+
+[[gnu::noinline]] Status prepare_slowly(Lane& lane, bool may_wait) {
+    if (!takes_sends(lane)) return turn_away(lane);
+    Link& link = *lane.link;
+    link.origin.note_packet();
+    link.mode = Link::mode_for(may_wait);
     link.wire->hold(may_wait);
     return WEFT_OK;
 }
@@ -83,24 +86,13 @@ Status send_copied(Lane& lane, Envelope envelope, const void* payload, std::size
 
 Status send_packed(Lane& lane, Envelope envelope, weft_pack_t pack, void* state, std::size_t length) {
     return send_in_room(
-        lane, envelope, length, lane.sent.sent_buffered, [&](transport::Lane& /*wire*/, Room& room) {
-            const Access::Calling calling(lane.interface.access, Access::Calling::sealed);
-            std::size_t packed = room.size();
-            if (pack(state, 0, room.data(), &packed) != WEFT_OK || packed > room.size()) {
-                return report(
-                    WEFT_ERR_DATATYPE,
-                    "the pack callback failed, so nothing was sent; it must return WEFT_OK, and pack no "
-                    "more than *length bytes");
-            }
-            room = room.first(packed);
-            return WEFT_OK;
-        });
+        lane, envelope, length, lane.sent.sent_buffered,
+        [&](transport::Lane& /*wire*/, Room& room) { return pack_once(lane, pack, state, room); });
 }
 
 Status send_lent(Lane& lane, Envelope envelope, Bytes prefix, Bytes payload, Completion completion) {
     Tally& tally = lane.sent.sent_zero_copy;
-    if ((lane.interface.device.profile.capabilities & transport::can::lend) == 0)
-        return send_joined(lane, envelope, prefix, payload, tally);
+    if (!lane.link->lends) return send_joined(lane, envelope, prefix, payload, tally);
     if (const Status status = prepare(lane, envelope); status != WEFT_OK) return status;
     Link& link = *lane.link;
     link.make_room_for_loan();

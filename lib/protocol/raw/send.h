@@ -11,13 +11,20 @@ struct Envelope {
     bool may_wait;  // WEFT_SEND_MORE
 };
 
-// Says why the lane takes nothing, or sets the link's hold.
+inline bool takes_sends(const Lane& lane) {
+    return !lane.is_barred && lane.link->is_open && !lane.link->origin.holds_all();
+}
+
+// The lane's error, or else WEFT_ERR_NO_RESOURCE.
+Status turn_away(Lane& lane);
+
+// Says why the lane takes nothing, or sets the link's mode.
 Status prepare_slowly(Lane& lane, bool may_wait);
 
 [[gnu::cold]] void trace_sent(Lane& lane, Envelope envelope, const void* data, std::size_t length);
 
 inline bool is_prepared(const Lane& lane, Envelope envelope) {
-    return !lane.is_barred && lane.link->is_open && lane.link->is_holding == envelope.may_wait;
+    return !lane.is_barred && lane.link->mode == Link::mode_for(envelope.may_wait);
 }
 
 [[gnu::always_inline]] inline Status prepare(Lane& lane, Envelope envelope) {
@@ -53,6 +60,19 @@ inline Status refuse(Lane& lane) {
     if (status == WEFT_OK && lane.interface.tracer.is_on()) [[unlikely]]
         trace_sent(lane, envelope, payload, length);
     return status;
+}
+
+// Shortens the room to what was packed.
+inline Status pack_once(Lane& lane, weft_pack_t pack, void* state, std::span<std::byte>& room) {
+    const Access::Calling calling(lane.interface.access, Access::Calling::sealed);
+    std::size_t packed = room.size();
+    if (pack(state, 0, room.data(), &packed) != WEFT_OK || packed > room.size()) {
+        return report(WEFT_ERR_DATATYPE,
+                      "the pack callback failed, so nothing was sent; it must return WEFT_OK, and pack no "
+                      "more than *length bytes");
+    }
+    room = room.first(packed);
+    return WEFT_OK;
 }
 
 Status send_vector(Lane& lane, Envelope envelope, std::span<const weft_iov_t> vector, std::size_t length);

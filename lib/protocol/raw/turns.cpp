@@ -51,13 +51,13 @@ bool Turns::may_run(Lane& lane, Runner runner) const {
 // Returns whether the lane has used it, as it has if the entry sent something before it was refused.
 bool Turns::give_turn(Lane& lane) {
     const PendingEntry entry = lane.queue.front();
-    const std::uint64_t sent_before = lane.messages_sent();
+    const std::uint64_t sent_before = lane.messages_sent() + lane.accesses;
     lane.is_barred = lane.link->was_refused = false;
     const Status status = entry.callback(entry.user_data, lane.handle(), WEFT_OK);
     lane.is_barred = true;
     if (status == WEFT_ERR_NO_RESOURCE) {
         if (lane.link->was_refused) lane.link->full_in_run = runs_;
-        return lane.messages_sent() != sent_before;
+        return lane.messages_sent() + lane.accesses != sent_before;
     }
     if (status != WEFT_IN_PROGRESS) pop(lane);
     return true;
