@@ -150,8 +150,8 @@ weft_status_t weft_interface_fence(weft_interface_t* interface);
 /* ---- Remote memory access ---- */
 
 /* Regions, keys and atomics are those of weft/weft.h. An access is sent as a message is, with the same limits
- * on its length, but a get and a zero-copy put have none. A flush also waits until accesses have taken effect,
- * and fails if a target has refused one. A fence orders them too. */
+ * on its length, but a get and a zero-copy put have none. A flush also waits until accesses have taken
+ * effect, and fails if a target has refused one. A fence orders them too, also against messages. */
 weft_status_t weft_lane_put_short(weft_lane_t* lane, const void* payload, size_t length, uint64_t address,
                                   const weft_key_t* key, const weft_send_params_t* params);
 weft_status_t weft_lane_put_buffered(weft_lane_t* lane, weft_pack_t pack, const void* state, size_t length,
@@ -159,7 +159,7 @@ weft_status_t weft_lane_put_buffered(weft_lane_t* lane, weft_pack_t pack, const 
                                      const weft_send_params_t* params);
 
 /* After WEFT_IN_PROGRESS, the buffers of the rest are weft's until the callback or a flush. So are a vector's
- * entries, and an unpack callback's state. */
+ * entries, and an unpack callback's state. With no `unpack`, `state` is the buffer. */
 weft_status_t weft_lane_put_zero_copy(weft_lane_t* lane, const weft_iov_t* vector, size_t count,
                                       uint64_t address, const weft_key_t* key,
                                       const weft_send_params_t* params);

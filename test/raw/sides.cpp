@@ -13,6 +13,11 @@ void must(Status status) {
     if (status != WEFT_OK) throw std::runtime_error(weft_last_error());
 }
 
+Status try_flush(weft_lane_t* lane) {
+    const Status status = weft_lane_flush(lane, nullptr);
+    return status == WEFT_IN_PROGRESS ? WEFT_ERR_NO_RESOURCE : status;
+}
+
 }  // namespace
 
 INSTANTIATE_TEST_SUITE_P(Paths, Raw, testing::ValuesIn(paths), testing::PrintToStringParamName());
@@ -185,13 +190,37 @@ Status Raw::insist(const std::function<Status()>& attempt) const {
     return status;
 }
 
+Status Raw::insist_unheard(const std::function<Status()>& attempt) const {
+    Status status = WEFT_OK;
+    const auto is_taken = [&] { return (status = attempt()) != WEFT_ERR_NO_RESOURCE; };
+    sender == receiver ? eventually(is_taken) : drive({sender}, is_taken);
+    return status;
+}
+
+Status Raw::flush() const {
+    return insist([&] { return try_flush(lane); });
+}
+
+Status Raw::flush_unheard() const {
+    return insist_unheard([&] { return try_flush(lane); });
+}
+
 void Raw::send(unsigned id, std::uint64_t header, std::size_t size) const {
     EXPECT_EQ(insist([&] { return try_send(lane, id, header, size); }), WEFT_OK);
 }
 
 void Raw::send_unheard(unsigned id, std::uint64_t header, std::size_t size) const {
-    const auto is_sent = [&] { return try_send(lane, id, header, size) == WEFT_OK; };
-    sender == receiver ? eventually(is_sent) : drive({sender}, is_sent);
+    EXPECT_EQ(insist_unheard([&] { return try_send(lane, id, header, size); }), WEFT_OK);
+}
+
+void Raw::without_helper(const std::function<void()>& calls) const {
+    bool has_run = false;
+    sender->enqueue(lane, [&](weft_lane_t* /*lane*/, Status /*status*/) {
+        calls();
+        has_run = true;
+        return WEFT_OK;
+    });
+    until([&] { return has_run; });
 }
 
 std::uint64_t Raw::fill(weft_lane_t* on, std::uint64_t header, std::size_t size,

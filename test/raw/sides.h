@@ -109,10 +109,16 @@ protected:
 
     // Repeats the attempt, with progress, while it lacks a resource.
     Status insist(const std::function<Status()>& attempt) const;
+    Status flush() const;
     void send(unsigned id, std::uint64_t header, std::size_t size = 8) const;
 
     // The same, while the receiver makes no call.
+    Status insist_unheard(const std::function<Status()>& attempt) const;
+    Status flush_unheard() const;
     void send_unheard(unsigned id, std::uint64_t header, std::size_t size = 8) const;
+
+    // Runs `calls` as an entry of the lane, so that the helper cannot come between them. They have the turn.
+    void without_helper(const std::function<void()>& calls) const;
 
     // Sends from `header` on until the lane stays full, and returns the next header. `between` runs after
     // each refusal.

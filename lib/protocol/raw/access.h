@@ -68,9 +68,9 @@ private:
     [[gnu::noinline]] Status enter_slowly(Call call) {
         if (caller_.load(std::memory_order_relaxed) == this_thread()) return call();
         if (is_in_callback()) {
-            return report(
-                WEFT_ERR_INVALID_ARGUMENT,
-                "a pack callback or a tracer has called its own interface; make the call outside it");
+            return report(WEFT_ERR_INVALID_ARGUMENT,
+                          "a pack or unpack callback or a tracer has called its own interface; make the call "
+                          "outside it");
         }
         const Gate::Pass pass(gate);
         return call();
