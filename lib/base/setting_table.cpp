@@ -20,7 +20,7 @@ bool is_one_of(std::string_view text, std::initializer_list<std::string_view> wo
 // `words` stand in the order of the enumeration's values.
 template <class Enumeration, class Words, class Target>
 bool parse_choice(std::string_view text, const Words& words, Target& target) {
-    const auto* found = std::ranges::find(words, lower_case(text));
+    const auto found = std::ranges::find(words, lower_case(text));
     if (found != words.end()) target = static_cast<Enumeration>(found - words.begin());
     return found != words.end();
 }
@@ -80,6 +80,15 @@ bool parse_filter(std::string_view text, NameFilter& filter) {
     return true;
 }
 
+bool parse_scheme(std::string_view text, Settings& settings) {
+    settings.scheme.reset();
+    if (is_one_of(text, {"get_zcopy", "get_ppln", "get"})) settings.scheme = CopyMethod::receiver;
+    if (is_one_of(text, {"put_zcopy", "put_ppln", "put"})) settings.scheme = CopyMethod::sender;
+    if (is_one_of(text, {"rkey_ptr"})) settings.scheme = CopyMethod::mapped;
+    if (is_one_of(text, {"am"})) settings.scheme = CopyMethod::staged;
+    return settings.scheme || is_one_of(text, {"auto"});
+}
+
 template <std::string Settings::*member>
 bool parse_text(std::string_view text, Settings& settings) {
     settings.*member = text;
@@ -110,14 +119,24 @@ constexpr std::array table = std::to_array<SettingDefinition>({
          return is_one_of(text, {"auto"}) || parse_size(text, settings.rendezvous_threshold.emplace());
      }},
 
+    {"WEFT_RNDV_SCHEME", "auto", "auto, get_zcopy, put_zcopy, rkey_ptr or am",
+     "How rendezvous messages reach this process: it reads them from the sender, the sender writes them, it "
+     "copies them from a mapping of the sender's allocated region, or they come in messages. A scheme that "
+     "cannot work for a message gives way: rkey_ptr to get_zcopy, that to put_zcopy, and that to am, which "
+     "is "
+     "all that tcp has. get and get_ppln mean get_zcopy, and put and put_ppln mean put_zcopy. Any value but "
+     "auto overrides WEFT_RNDV_COPY.",
+     parse_scheme},
+
     {"WEFT_RNDV_COPY", "auto", "auto, receiver, both or staged",
      "How large messages reach this process from its own host: the receiver copies them, both sides copy "
-     "a share each, or they are staged through shared memory. auto times its own transfers and takes the "
-     "fastest. Data that is not contiguous, or that the kernel refuses to copy, is always staged.",
+     "a share each, or they are staged through shared memory. auto maps a sender's allocated region, and "
+     "otherwise times its own transfers and takes the fastest. Vectors of short entries, generic datatypes "
+     "and data that the kernel lets neither side copy are staged, unless they come from such a mapping.",
      [](std::string_view text, Settings& settings) {
          settings.copy_method.reset();
          return is_one_of(text, {"auto"}) ||
-                parse_choice<CopyMethod>(text, copy_method_names, settings.copy_method);
+                parse_choice<CopyMethod>(text, std::span(copy_method_names).first(3), settings.copy_method);
      }},
 
     {"WEFT_MAX_RNDV_RAILS", "4", "a number from 1 to 4",

@@ -15,9 +15,9 @@ namespace weft {
 
 enum class LogLevel { error, warn, info, debug, trace };
 
-// How the payload of a rendezvous moves.
-enum class CopyMethod : unsigned char { both, staged, receiver };
-inline constexpr std::array<const char*, 3> copy_method_names{"both", "staged", "receiver"};
+// How the payload of a rendezvous moves. WEFT_RNDV_COPY and the timed choice know the first three.
+enum class CopyMethod : unsigned char { both, staged, receiver, sender, mapped };
+inline constexpr std::array copy_method_names{"both", "staged", "receiver", "sender", "mapped"};
 
 // A list such as "self,shm", "^shm" or "all".
 struct NameFilter {
@@ -37,6 +37,7 @@ struct Settings {
     NameFilter network_devices;
     std::optional<std::size_t> rendezvous_threshold;
     std::optional<CopyMethod> copy_method;
+    std::optional<CopyMethod> scheme;
     std::size_t most_rails = 1;
     double rail_ratio = 1;
     std::size_t unexpected_budget = 0;
@@ -52,6 +53,8 @@ struct Settings {
 
     std::vector<std::string> texts;     // each value as it was written, in the table's order
     std::vector<std::string> warnings;  // kept until there is a log
+
+    std::optional<CopyMethod> pinned_method() const { return scheme ? scheme : copy_method; }
 };
 
 struct SettingDefinition {

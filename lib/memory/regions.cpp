@@ -48,7 +48,13 @@ Region& Regions::add(void* address, std::size_t length, std::uint32_t denied) {
 
 Region& Regions::allocate(std::size_t length, std::uint32_t denied) {
     const auto block = std::make_shared<Block>(host_, length, topology_.node_for_placement());
-    return insert(block->bytes(), length, denied, block, false);
+    allocated.add(*block);
+    try {
+        return insert(block->bytes(), length, denied, block, false);
+    } catch (...) {
+        allocated.remove(*block);
+        throw;
+    }
 }
 
 Region& Regions::import(const Voucher& exported, std::uint32_t denied) {
@@ -92,7 +98,10 @@ Region& Regions::insert(void* address, std::size_t length, std::uint32_t denied,
 void Regions::remove(Region& region) {
     const RegionNumber number = region.extent.number;
     const std::lock_guard lock(mutex_);
-    if (region.block && !region.is_imported) region.block->withdraw();
+    if (region.block && !region.is_imported) {
+        allocated.remove(*region.block);
+        region.block->withdraw();
+    }
     slot(number).store(nullptr, std::memory_order_seq_cst);
     for (Reader* reader = readers_.first(); reader != nullptr; reader = readers_.after(*reader)) {
         while (reader->pinned_.load(std::memory_order_seq_cst) == slot_of(number)) std::this_thread::yield();

@@ -6,6 +6,7 @@
 
 #include "base/deputy.h"
 #include "base/topology.h"
+#include "memory/block_index.h"
 #include "memory/region.h"
 
 namespace weft::memory {
@@ -28,6 +29,8 @@ public:
 
     // The memory behind a key, if it can be mapped.
     std::shared_ptr<Block> map(const Voucher& key);
+
+    BlockIndex allocated;
 
 private:
     friend class Reader;

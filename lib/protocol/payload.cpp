@@ -7,6 +7,8 @@ Payload::Payload(std::span<const weft_iov_t> entries, std::size_t length)
     : base_(const_cast<weft_iov_t*>(entries.data())),
       length_(length),
       kind_(WEFT_DATATYPE_IOV),
+      long_entries_(entries.size() <= std::min<std::size_t>(length / long_entry, UINT32_MAX) ? entries.size()
+                                                                                             : 0),
       entry_offset_(0) {}
 
 Payload::Payload(const void* state, std::size_t length, weft_pack_t callback)
@@ -18,6 +20,7 @@ Payload::Payload(const void* state, std::size_t length, weft_unpack_t callback)
 std::span<std::byte> Payload::scattered_run_at(std::size_t offset, std::size_t most) {
     auto* entry = static_cast<weft_iov_t*>(base_);
     for (; offset - entry_offset_ >= entry->length; entry++) entry_offset_ += entry->length;
+    if (long_entries_ != 0) long_entries_ -= entry - static_cast<weft_iov_t*>(base_);
     base_ = entry;
     const std::size_t skipped = offset - entry_offset_;
     return {static_cast<std::byte*>(entry->base) + skipped, std::min(entry->length - skipped, most)};

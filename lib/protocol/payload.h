@@ -11,6 +11,9 @@ namespace weft::protocol {
 // Offsets must not decrease from one call to the next.
 class Payload {
 public:
+    // A shorter entry is copied in less time than the kernel takes to get at it.
+    static constexpr std::size_t long_entry = 16 * KiB;
+
     Payload() = default;
     Payload(const void* bytes, std::size_t length)
         : base_(const_cast<void*>(bytes)), length_(length), kind_(WEFT_DATATYPE_CONTIGUOUS) {}
@@ -29,6 +32,13 @@ public:
     bool is_contiguous() const { return kind_ == WEFT_DATATYPE_CONTIGUOUS; }
     bool is_generic() const { return kind_ == WEFT_DATATYPE_GENERIC; }
     std::byte* bytes() const { return static_cast<std::byte*>(base_); }
+
+    // Whether it pays to move the bytes from or to where they lie.
+    bool has_long_runs() const { return is_contiguous() || (!is_generic() && long_entries_ != 0); }
+
+    // Of such a vector: its entries from the one that was used last, and that one's offset.
+    std::span<const weft_iov_t> entries() const { return {static_cast<weft_iov_t*>(base_), long_entries_}; }
+    std::size_t entry_offset() const { return entry_offset_; }
 
     // Returns how many bytes it packed: all of `room`, unless a callback stops short, and 0 if one fails.
     std::size_t pack(std::size_t offset, std::span<std::byte> room) {
@@ -71,6 +81,7 @@ private:
     void* base_;  // of a vector: the entry that was used last
     std::size_t length_;
     weft_datatype_kind_t kind_;
+    std::uint32_t long_entries_;  // from base_ on; 0 unless a vector's entries are long on average
     union {
         std::size_t entry_offset_;
         weft_pack_t pack_;

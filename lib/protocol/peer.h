@@ -5,6 +5,7 @@
 #include "protocol/am/parcel.h"
 #include "protocol/batching.h"
 #include "protocol/counters.h"
+#include "protocol/rendezvous/mapped_blocks.h"
 #include "protocol/rendezvous/method_choice.h"
 #include "protocol/rendezvous/stripes.h"
 #include "protocol/rma/origin.h"
@@ -65,6 +66,8 @@ public:
     bool sent_while_receiving = false;  // a large message, since the last one came
     unsigned timely_receives = 0;       // large messages in a row that found theirs posted
     std::unique_ptr<MethodChoice> method_choice;
+    rendezvous::MappedBlocks blocks;  // the peer's
+    std::uint64_t named_block = 0;    // the serial of this side's that the peer heard of last
 
     am::Inbox inbox;
     Channel incoming_stream = 0;

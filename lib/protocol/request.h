@@ -72,7 +72,8 @@ struct Transfer {
     std::uint64_t round;      // of the shared word
     Clock::time_point start;  // 0 unless the transfer is timed
     CopyMethod method;
-    bool in_any_order;  // the receiver can take its bytes so
+    bool in_any_order;              // the receiver can take its bytes so
+    wire::Destination destination;  // of a send
 };
 
 // The first two cache lines hold all that a short receive touches.

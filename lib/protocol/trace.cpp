@@ -49,6 +49,10 @@ std::string words_for(transport::MessageId id, Header header, Bytes front) {
         return "eager_start " + tagged(header) + number("length", body_of<wire::EagerStart>(front).length);
     case wire::eager_more: return "eager_more" + fragment(header);
     case wire::announce: return "announce " + tagged(header) + announced(front);
+    case wire::block: {
+        const auto block = body_of<memory::PlacedBlock>(front);
+        return "block" + request("address", block.address) + number("size", block.name.size);
+    }
     case wire::share: {
         const auto share = body_of<wire::Share>(front);
         return "share" + request("send", header.word) + request("receive", share.receive) +
@@ -62,6 +66,8 @@ std::string words_for(transport::MessageId id, Header header, Bytes front) {
         return "answer" + request("send", header.word) + request("receive", answer.receive) +
                number("from", answer.begin) + number("to", answer.end);
     }
+    case wire::written:
+        return "written" + request("receive", header.word) + number("to", body_of<wire::Written>(front).end);
     case wire::data: return "data" + request("receive", header.word) + fragment(header);
     case wire::revoke: return "revoke " + tagged(header) + request("send", body_of<wire::Revoke>(front).send);
     case wire::dropped:

@@ -2,10 +2,12 @@
 //
 //   Eager                          Rendezvous
 //
+//                                  block ------------------->   the allocated memory that the message lies in
 //   eager ------------------->     announce ---------------->   a receive matches it, sooner or later
 //                                  <------------------- share   both: each side copies the chunks it claims
 //   eager_start ------------->     pushed ------------------>
 //   eager_more, ... --------->     <------------------ answer   the receiver is done with the sender's buffer
+//                                  written ----------------->   sender: it has put what it could
 //                                  data, ... --------------->   staged: whatever the answer asked for
 //                                  stripe, ... ------------->   the same without a copy, on any of the lanes
 //
@@ -42,9 +44,12 @@ enum Id : transport::MessageId {
     eager_start,  // header: tag and source; payload: EagerStart
     eager_more,   // header.extra: Fragment; payload: the next bytes. No other envelope comes in between.
     announce,     // header: tag and source; payload: Announce, then the message itself if it is short
+    block,        // payload: a memory::PlacedBlock, ahead of announcements of addresses in it
     share,        // header.word: the send; payload: Share
     pushed,       // header.word: the receive; payload: Pushed
     answer,       // header.word: the send; header.extra: 1 if stripes may come in any order; payload: Answer
+                  // and perhaps a Destination
+    written,      // header.word: the receive; payload: Written
     data,         // header.word: the receive; header.extra: Fragment; payload: the next bytes
     revoke,       // header: tag and source; payload: Revoke
     dropped,      // header.word: the send; header.extra: its status, negated
@@ -127,9 +132,12 @@ struct EagerStart {
 static_assert(sizeof(EagerStart) == 8);
 
 struct Announce {
+    // As the address: there is none to read from, but the sender can write the message.
+    static constexpr std::uint64_t scattered = 1;
+
     RequestId send;
     std::uint64_t length;
-    std::uint64_t address;  // 0 unless the receiver may copy from it
+    std::uint64_t address;  // 0 unless the message may be copied directly
 };
 static_assert(sizeof(Announce) == 24);
 
@@ -153,6 +161,21 @@ struct Answer {
     std::uint64_t end;
 };
 static_assert(sizeof(Answer) == 24);
+
+// The receive's buffer. With an address, the sender first writes as much of the answer's range as it can.
+struct Destination {
+    std::uint64_t address;  // of the bytes, or of a vector's entries
+    std::uint64_t entries;  // 0 unless it is a vector
+    std::uint64_t start;    // the first entry's offset in the message
+    std::uint64_t pitch;    // 0, or no stripe should cross a multiple of it
+};
+static_assert(sizeof(Destination) == 32);
+
+// The sender stages the rest.
+struct Written {
+    std::uint64_t end;
+};
+static_assert(sizeof(Written) == 8);
 
 struct Revoke {
     RequestId send;

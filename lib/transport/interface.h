@@ -2,6 +2,8 @@
 // opened by one worker, and a Lane leads from an interface to one peer.
 #pragma once
 
+#include <sys/uio.h>
+
 #include <atomic>
 
 #include "base/backstop.h"
@@ -23,6 +25,9 @@ struct Header {
 };
 
 enum class Side { local, peer };
+
+// The places of a direct copy, in order.
+using Runs = std::span<const iovec>;
 
 // Stands for a message and all that its lane took before. Later ones are larger.
 using Ticket = std::uint64_t;
@@ -101,12 +106,15 @@ public:
     virtual bool has_delivered(Ticket /*ticket*/) const { return true; }
 
     // can::copy_directly. Copies are complete on return. Any may be refused, perhaps half done, and
-    // the caller then moves those bytes in messages.
-    virtual bool can_copy_directly() { return false; }
-    virtual bool read_peer(void* /*to*/, std::uint64_t /*from*/, std::size_t /*size*/) { return false; }
-    virtual bool write_peer(std::uint64_t /*to*/, const void* /*from*/, std::size_t /*size*/) {
-        return false;
-    }
+    // the caller then moves those bytes in another way. `local` has `size` bytes, and `remote` no fewer.
+    virtual bool can_read_peer() { return false; }
+    virtual bool can_write_peer() { return false; }
+    virtual bool read_peer(Runs /*local*/, Runs /*remote*/, std::size_t /*size*/) { return false; }
+    virtual bool write_peer(Runs /*local*/, Runs /*remote*/, std::size_t /*size*/) { return false; }
+
+    // can::map_memory. Follows a read through a mapping. Returns false if the peer has closed, and so may
+    // have reused those bytes.
+    virtual bool confirm_read(std::size_t /*size*/) { return false; }
 
     // can::share_copy. Each side has one word on which both can work atomically.
     virtual std::atomic<std::uint64_t>* shared_word(Side /*owner*/) { return nullptr; }

@@ -26,13 +26,15 @@ public:
     Ticket flush() override { return inner_.flush(); }
     void move_loan(std::byte* spare) override { inner_.move_loan(spare); }
     bool has_delivered(Ticket ticket) const override { return inner_.has_delivered(ticket); }
-    bool can_copy_directly() override { return inner_.can_copy_directly(); }
-    bool read_peer(void* to, std::uint64_t from, std::size_t size) override {
-        return inner_.read_peer(to, from, size);
+    bool can_read_peer() override { return inner_.can_read_peer(); }
+    bool can_write_peer() override { return inner_.can_write_peer(); }
+    bool read_peer(Runs local, Runs remote, std::size_t size) override {
+        return inner_.read_peer(local, remote, size);
     }
-    bool write_peer(std::uint64_t to, const void* from, std::size_t size) override {
-        return inner_.write_peer(to, from, size);
+    bool write_peer(Runs local, Runs remote, std::size_t size) override {
+        return inner_.write_peer(local, remote, size);
     }
+    bool confirm_read(std::size_t size) override { return inner_.confirm_read(size); }
     std::atomic<std::uint64_t>* shared_word(Side owner) override { return inner_.shared_word(owner); }
     void withdraw() override { inner_.withdraw(); }
     Traffic traffic() const override { return inner_.traffic(); }

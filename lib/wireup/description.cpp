@@ -93,7 +93,7 @@ struct Protocol {
 Protocol rendezvous(const Selection& selection, const Settings& settings) {
     std::vector<Profile> rails = rails_of(selection, Role::bulk_rma);
     const bool copies = !rails.empty() && (rails[0].capabilities & can::copy_directly) != 0;
-    const bool is_direct = !rails.empty() && !(copies && settings.copy_method == CopyMethod::staged);
+    const bool is_direct = !rails.empty() && !(copies && settings.pinned_method() == CopyMethod::staged);
     if (!is_direct) rails = rails_of(selection, Role::bulk_messages);
     if (rails.empty()) rails.push_back(selection[0].profile);
 

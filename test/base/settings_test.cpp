@@ -65,6 +65,20 @@ TEST(Settings, BadLineNamesItsFileAndNumber) {
     }
 }
 
+TEST(Settings, SchemeTakesTheWordsOfUcxAndCopyOnlyItsOwn) {
+    const auto scheme = [](const std::string& word) {
+        return load({("WEFT_RNDV_SCHEME=" + word).c_str()}).scheme;
+    };
+    for (const char* word : {"get_zcopy", "get_ppln", "GET"}) EXPECT_EQ(scheme(word), CopyMethod::receiver);
+    for (const char* word : {"put_zcopy", "put_ppln", "put"}) EXPECT_EQ(scheme(word), CopyMethod::sender);
+    EXPECT_EQ(scheme("rkey_ptr"), CopyMethod::mapped);
+    EXPECT_EQ(scheme("am"), CopyMethod::staged);
+    EXPECT_FALSE(scheme("auto"));
+    for (const char* word : {"", "both", "get,put"})
+        EXPECT_TRUE(contains(error_of([&] { scheme(word); }), "auto, get_zcopy, put_zcopy, rkey_ptr or am"));
+    EXPECT_TRUE(contains(error_of([] { load({"WEFT_RNDV_COPY=mapped"}); }), "WEFT_RNDV_COPY cannot be"));
+}
+
 TEST(Settings, BadValueIsAnErrorThatNamesTheValidOnes) {
     for (const char* value : {"", "-1", "1.5k", "1x", "1kk", "k", "99999999999t", "99999999999999999999"}) {
         const std::string error =

@@ -38,17 +38,22 @@ public:
     }
     Ticket flush() override { return dice_.one_in(3) ? 0 : inner().flush(); }
 
-    // A refused copy may be half done.
-    bool read_peer(void* to, std::uint64_t from, std::size_t size) override {
-        const bool refuse = dice_.one_in(3);
-        return inner().read_peer(to, from, refuse ? size / 2 : size) && !refuse;
+    bool read_peer(Runs local, Runs remote, std::size_t size) override {
+        return copy(&Lane::read_peer, local, remote, size);
     }
-    bool write_peer(std::uint64_t to, const void* from, std::size_t size) override {
-        const bool refuse = dice_.one_in(3);
-        return inner().write_peer(to, from, refuse ? size / 2 : size) && !refuse;
+    bool write_peer(Runs local, Runs remote, std::size_t size) override {
+        return copy(&Lane::write_peer, local, remote, size);
     }
 
 private:
+    // A refused copy may be half done.
+    bool copy(bool (Lane::*call)(Runs, Runs, std::size_t), Runs local, Runs remote, std::size_t size) {
+        if (!dice_.one_in(3)) return (inner().*call)(local, remote, size);
+        const iovec half{local[0].iov_base, local[0].iov_len / 2};
+        (inner().*call)({&half, 1}, remote, half.iov_len);
+        return false;
+    }
+
     Dice& dice_;
 };
 

@@ -143,16 +143,19 @@ TEST_P(Conformance, ArmedInterfaceTellsOfItsNextMessage) {
 TEST_P(Conformance, DirectCopyWorksAsTheCapabilitiesSay) {
     while (!try_send(0, false)) progress();
     drain();
-    const std::vector from(100'000, std::byte{7});
+    std::vector<std::byte> from(100'000);
+    for (std::size_t i = 0; i < from.size(); i++) from[i] = static_cast<std::byte>(i % 251);
     std::vector<std::byte> to(from.size());
-    ASSERT_EQ(lane->can_copy_directly(), (profile.capabilities & WEFT_DEVICE_DIRECT_COPY) != 0);
-    if (!lane->can_copy_directly()) return;
-    EXPECT_TRUE(lane->read_peer(to.data(), reinterpret_cast<std::uint64_t>(from.data()), to.size()) &&
-                to == from);
+    const bool can_copy = (profile.capabilities & WEFT_DEVICE_DIRECT_COPY) != 0;
+    ASSERT_EQ(lane->can_read_peer(), can_copy);
+    ASSERT_EQ(lane->can_write_peer(), can_copy);
+    if (!can_copy) return;
+    const std::array source{iovec{from.data(), 30'000}, iovec{&from[30'000], 70'000}};
+    const std::array target{iovec{to.data(), 5}, iovec{&to[5], 60'000}, iovec{&to[60'005], 39'995}};
+    EXPECT_TRUE(lane->read_peer(target, source, to.size()) && to == from);
+    std::ranges::fill(to, std::byte{});
+    EXPECT_TRUE(lane->write_peer(source, target, to.size()) && to == from);
     if ((profile.capabilities & WEFT_DEVICE_SHARED_COPY) == 0) return;
-    to.assign(to.size(), {});
-    EXPECT_TRUE(lane->write_peer(reinterpret_cast<std::uint64_t>(to.data()), from.data(), to.size()) &&
-                to == from);
     lane->shared_word(Side::local)->store(5);
     EXPECT_EQ(lane->shared_word(Side::peer)->load(), 5);
 }

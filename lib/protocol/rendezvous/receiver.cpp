@@ -1,5 +1,5 @@
-// The receiver's side of a rendezvous: it picks a method, pulls what it can, answers, and awaits the rest.
-#include "protocol/rendezvous/claims.h"
+// The receiver's side of a rendezvous: it pulls what it can, answers, and awaits the rest.
+#include "protocol/rendezvous/direct.h"
 #include "protocol/rendezvous/rendezvous.h"
 #include "protocol/worker.h"
 
@@ -13,32 +13,15 @@ using transport::Then;
 // Asking for no more than keeps the sender busy lets a change of method take effect soon.
 constexpr std::size_t most_bytes_awaited = 128 * KiB;
 
-void choose_method(Peer& peer, Request& receive) {
-    Transfer& transfer = receive.transfer;
-    const std::optional<CopyMethod> pinned = peer.worker.context.settings.copy_method;
-    const bool can_share = (peer.profile->capabilities & transport::can::share_copy) != 0;
-    if (transfer.remote_address == 0 || !receive.payload.is_contiguous() || pinned == CopyMethod::staged ||
-        (!pinned && (transfer.length < MethodChoice::least_length || peer.needs_short_steps())) ||
-        !peer.lane->can_copy_directly()) {
-        transfer.method = CopyMethod::staged;
-    } else if (!can_share) {
-        transfer.method = CopyMethod::receiver;
-    } else if (pinned) {
-        transfer.method = *pinned;
-    } else {
-        if (!peer.method_choice) peer.method_choice = std::make_unique<MethodChoice>();
-        transfer.start = Clock::now();
-        transfer.method = begin_timing(peer, transfer.length, std::nullopt, transfer.start);
-    }
-}
+// What one progress copies from a mapping.
+constexpr std::size_t segment = 256 * KiB;
 
 void begin(Peer& peer, Request& receive) {
     Transfer& transfer = receive.transfer;
     choose_method(peer, receive);
-    peer.worker.context.log.write(LogLevel::debug, "%zu bytes from %s, copy method %s", transfer.length,
-                                  peer.name.c_str(),
-                                  copy_method_names[static_cast<std::size_t>(transfer.method)]);
-    receive.stage = transfer.method == CopyMethod::staged ? Stage::answering : Stage::pulling;
+    const bool is_up_to_sender =
+        transfer.method == CopyMethod::staged || transfer.method == CopyMethod::sender;
+    receive.stage = is_up_to_sender ? Stage::answering : Stage::pulling;
     if (transfer.method != CopyMethod::both) return;
     transfer.round = Claims(*peer.lane->shared_word(Side::local), transfer.length).open();
     // If the lane is full the sender does not hear of it, and this side claims every chunk.
@@ -56,23 +39,62 @@ void pull_chunk(Peer& peer, Request& receive) {
         return Claims(*peer.lane->shared_word(Side::local), transfer.length).from_front(transfer.round);
     };
     const Range chunk = next_chunk();
-    if (chunk.size() != 0 && chunk.begin == transfer.offset && chunk.size() <= transfer.unsettled &&
-        peer.lane->read_peer(receive.payload.bytes() + chunk.begin, transfer.remote_address + chunk.begin,
-                             chunk.size())) {
-        transfer.offset = chunk.end;
-        transfer.unsettled -= chunk.size();
-        if (transfer.unsettled != 0) return;
+    if (chunk.size() != 0 && chunk.begin == transfer.offset && chunk.size() <= transfer.unsettled) {
+        const std::size_t size = read_range(*peer.lane, receive.payload, transfer.remote_address, chunk);
+        transfer.offset += size;
+        transfer.unsettled -= size;
+        if (size != 0 && transfer.unsettled != 0) return;
+        // The sender may go on claiming until the answer comes; it writes what is left then.
+        if (size == 0) fall_back(peer, transfer, CopyMethod::sender);
     }
-    // After a refusal the sender may go on claiming until the answer comes; it stages what is left then.
     receive.stage = Stage::answering;
+}
+
+void copy_segment(Peer& peer, Request& receive) {
+    Transfer& transfer = receive.transfer;
+    const std::byte* message = peer.blocks.find(transfer.remote_address, transfer.length);
+    if (message == nullptr) {
+        const bool may_read = receive.payload.has_long_runs();
+        if (!may_read) receive.stage = Stage::answering;
+        return fall_back(peer, transfer, may_read ? CopyMethod::receiver : CopyMethod::staged);
+    }
+    std::size_t size =
+        std::min(transfer.unsettled, peer.needs_short_steps() ? peer.profile->max_buffered : segment);
+    const bool is_unpacked = receive.payload.unpack(transfer.offset, message + transfer.offset, size);
+    // Bytes that are not confirmed stay unsettled, so the peer's end fails the receive.
+    const bool is_confirmed = peer.lane->confirm_read(size);
+    if (!is_unpacked) {
+        receive.result = WEFT_ERR_DATATYPE;
+        size = transfer.unsettled;
+    }
+    transfer.offset += size;
+    if (is_confirmed) transfer.unsettled -= size;
+    if (!is_confirmed || transfer.unsettled == 0) receive.stage = Stage::answering;
+}
+
+// A lane places a stripe only if it lies within one entry, so stripes are cut to the longest.
+wire::Destination destination_of(const Request& receive) {
+    const Payload& payload = receive.payload;
+    const auto address = reinterpret_cast<std::uint64_t>(payload.bytes());
+    if (payload.is_contiguous()) return {address, 0, 0, 0};
+    if (receive.transfer.method == CopyMethod::sender)
+        return {address, payload.entries().size(), payload.entry_offset(), 0};
+    return {0, 0, 0, std::ranges::max(payload.entries(), {}, &weft_iov_t::length).length};
 }
 
 bool answer(Peer& peer, Request& receive) {
     Transfer& transfer = receive.transfer;
-    if (!peer.send(wire::answer, {transfer.remote_id, transfer.in_any_order ? 1U : 0U},
-                   wire::Answer{transfer.id, transfer.offset, transfer.length})) {
+    struct {
+        wire::Answer answer;
+        wire::Destination destination;
+    } body{{transfer.id, transfer.offset, transfer.length}, {}};
+    const bool tells_destination =
+        transfer.method == CopyMethod::sender ||
+        (peer.lends && !receive.payload.is_contiguous() && receive.payload.has_long_runs());
+    if (tells_destination) body.destination = destination_of(receive);
+    if (!peer.lane->send_short(wire::answer, {transfer.remote_id, transfer.in_any_order ? 1U : 0U}, &body,
+                               tells_destination ? sizeof body : sizeof body.answer))
         return false;
-    }
     receive.unlink();
     receive.stage = Stage::awaiting;
     if (transfer.method == CopyMethod::staged) peer.bytes_awaited += transfer.unsettled;
@@ -107,7 +129,8 @@ void accept(Peer& peer, Request& receive, const wire::Announce& announce, const 
                         .round = 0,
                         .start = {},
                         .method = CopyMethod::staged,
-                        .in_any_order = receive.payload.is_contiguous()};
+                        .in_any_order = receive.payload.is_contiguous(),
+                        .destination = {}};
     peer.worker.requests.assign_id(receive);
     peer.enqueue(peer.pulls, receive, length == 0 ? Stage::answering : Stage::matched);
     // A synchronous sender waits for this, and the caller may not make progress for a long time.
@@ -123,22 +146,14 @@ unsigned pull(Peer& peer) {
             begin(peer, receive);
         }
         if (receive.stage == Stage::pulling) {
-            pull_chunk(peer, receive);
+            receive.transfer.method == CopyMethod::mapped ? copy_segment(peer, receive)
+                                                          : pull_chunk(peer, receive);
             if (receive.stage == Stage::answering) answer(peer, receive);
             return count + 1;
         }
         if (!answer(peer, receive)) break;
     }
     return count;
-}
-
-CopyMethod begin_timing(Peer& peer, std::size_t length, std::optional<CopyMethod> given,
-                        Clock::time_point now) {
-    const bool crossed = std::exchange(peer.sent_while_receiving, false);
-    const Traffic traffic = crossed || peer.large_sends != 0 ? Traffic::exchange : Traffic::one_way;
-    const CopyMethod method = peer.method_choice->begin(length, traffic, given, now);
-    peer.advise({peer.advice_wanted.throttle, peer.method_choice->worth_sending_eagerly()});
-    return method;
 }
 
 void finish_receive(Request& receive) {
@@ -149,12 +164,35 @@ void finish_receive(Request& receive) {
     receive.worker->requests.complete(receive);
 }
 
+Then on_block(Peer& peer, Header /*header*/, const std::byte* payload, std::size_t size) {
+    const auto block = wire::read<memory::PlacedBlock>(payload, size);
+    wire::require(block.address > wire::Announce::scattered && block.name.size <= UINT64_MAX - block.address);
+    if (block.name.host == peer.worker.context.host) peer.blocks.add(block);
+    return Then::go_on;
+}
+
 Then on_pushed(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
     const std::size_t length = wire::read<wire::Pushed>(payload, size).length;
     Request* receive = peer.worker.requests.find(header.word, peer);
     if (receive == nullptr) return Then::go_on;
-    wire::require(receive->stage >= Stage::pulling && receive->transfer.method == CopyMethod::both &&
-                  length <= receive->transfer.unsettled);
+    const Transfer& transfer = receive->transfer;
+    wire::require(receive->stage >= Stage::pulling && length <= transfer.unsettled &&
+                  (transfer.method == CopyMethod::both || transfer.method == CopyMethod::sender));
+    return settle(peer, *receive, length);
+}
+
+Then on_written(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
+    const std::size_t end = wire::read<wire::Written>(payload, size).end;
+    Request* receive = peer.worker.requests.find(header.word, peer);
+    if (receive == nullptr) return Then::go_on;
+    Transfer& transfer = receive->transfer;
+    wire::require(receive->stage == Stage::awaiting && transfer.method == CopyMethod::sender &&
+                  end >= transfer.offset && end - transfer.offset <= transfer.unsettled);
+    const std::size_t length = end - std::exchange(transfer.offset, end);
+    if (length != transfer.unsettled) {
+        fall_back(peer, transfer, CopyMethod::staged);
+        peer.bytes_awaited += transfer.unsettled;
+    }
     return settle(peer, *receive, length);
 }
 
@@ -177,12 +215,14 @@ Then on_data(Peer& peer, Header header, const std::byte* payload, std::size_t si
 }
 
 std::byte* place_stripe(Peer& peer, Header header, std::size_t size) {
-    const Request& receive = peer.worker.requests.at_index(header.extra, peer);
+    Request& receive = peer.worker.requests.at_index(header.extra, peer);
     const Transfer& transfer = receive.transfer;
     wire::require(receive.stage == Stage::awaiting && size <= transfer.unsettled &&
                   header.word <= transfer.length - size &&
                   (transfer.in_any_order || header.word == transfer.offset));
-    return receive.payload.place_for(header.word, size);
+    if (size == 0 || !receive.payload.has_long_runs()) return nullptr;
+    const std::span<std::byte> run = receive.payload.run_at(header.word, size);
+    return run.size() == size ? run.data() : nullptr;
 }
 
 Then on_stripe(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
@@ -197,6 +237,7 @@ Then on_stripe(Peer& peer, Header header, const std::byte* payload, std::size_t 
 }
 
 void end_transfers(Peer& peer) {
+    peer.blocks.clear();
     peer.worker.requests.for_each_with_id([&](Request& request) {
         if (request.peer != &peer) return;
         request.cause = peer.end_cause();

@@ -16,6 +16,10 @@ void finish_send(Request& send, Status result);
 void accept(Peer& peer, Request& receive, const wire::Announce& announce, const std::byte* attached);
 void finish_receive(Request& receive);
 
+// Sets the receive's method. Where that fails, one that asks less of the two sides takes over.
+void choose_method(Peer& peer, Request& receive);
+void fall_back(Peer& peer, Transfer& transfer, CopyMethod method);
+
 // MethodChoice::begin, and the advice to the sender that follows from it.
 CopyMethod begin_timing(Peer& peer, std::size_t length, std::optional<CopyMethod> given,
                         Clock::time_point now);
@@ -28,10 +32,12 @@ unsigned pull(Peer& peer);
 // After the peer's end.
 void end_transfers(Peer& peer);
 
+transport::Then on_block(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
 transport::Then on_share(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
 transport::Then on_answer(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
 transport::Then on_dropped(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
 transport::Then on_pushed(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
+transport::Then on_written(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
 transport::Then on_data(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
 transport::Then on_stripe(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
 std::byte* place_stripe(Peer& peer, transport::Header header, std::size_t size);

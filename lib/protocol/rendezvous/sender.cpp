@@ -1,6 +1,7 @@
-// The sender's side of a rendezvous: announced, perhaps pushing, then staging whatever the answer asks for.
+// The sender's side of a rendezvous: announced, perhaps pushing, then writing or staging what the answer asks
+// for.
 #include "protocol/fragments.h"
-#include "protocol/rendezvous/claims.h"
+#include "protocol/rendezvous/direct.h"
 #include "protocol/rendezvous/rendezvous.h"
 #include "protocol/worker.h"
 
@@ -30,6 +31,43 @@ Request* take_send(Peer& peer, RequestId id, bool may_be_pushing) {
     return send;
 }
 
+std::uint64_t address_to_announce(const Peer& peer, const Payload& payload) {
+    if (!payload.has_long_runs() ||
+        (!peer.worker.context.settings.pinned_method() && peer.needs_short_steps()))
+        return 0;
+    return payload.is_contiguous() ? reinterpret_cast<std::uint64_t>(payload.bytes())
+                                   : wire::Announce::scattered;
+}
+
+// Returns false if the lane is full.
+bool name_block(Peer& peer, std::uint64_t address, std::size_t length) {
+    const auto block = peer.worker.context.regions.allocated.find(address, length);
+    if (!block || block->name.serial == peer.named_block ||
+        (peer.profile->capabilities & transport::can::map_memory) == 0)
+        return true;
+    if (!peer.send(wire::block, {}, *block)) return false;
+    peer.named_block = block->name.serial;
+    return true;
+}
+
+// Writes one chunk. After the last, or after a refusal, it tells the receiver, and the rest is staged.
+unsigned put(Peer& peer, Request& send) {
+    Transfer& transfer = send.transfer;
+    std::size_t size = 0;
+    if (transfer.destination.address != 0 && !has_sent_all(send)) {
+        size = write_range(*peer.lane, send.payload, transfer.destination,
+                           {transfer.offset, std::min(transfer.offset + largest_chunk, transfer.end)});
+        transfer.offset += size;
+        if (size == 0) transfer.destination.address = 0;
+        if (size != 0 && !has_sent_all(send)) return 1;
+    }
+    if (!peer.send(wire::written, {transfer.remote_id, 0}, wire::Written{transfer.offset}))
+        return size != 0 ? 1 : 0;
+    transfer.method = CopyMethod::staged;
+    if (has_sent_all(send)) finish_send(send, send.result);
+    return 1;
+}
+
 }  // namespace
 
 bool announce(Peer& peer, Request& send, const Envelope& envelope) {
@@ -39,6 +77,8 @@ bool announce(Peer& peer, Request& send, const Envelope& envelope) {
     const bool attach = envelope.service == Service::tag && !peer.advice_taken.throttle &&
                         sizeof(wire::Announce) + length < peer.limits.short_eager;
     const std::size_t size = sizeof(wire::Announce) + (attach ? length : envelope.prefix.size());
+    const std::uint64_t address = address_to_announce(peer, send.payload);
+    if (!attach && !name_block(peer, address, length)) return false;
     const std::span<std::byte> room = peer.lane->reserve(size);
     if (room.size() < size) return false;
     copy_bytes(room.data() + sizeof(wire::Announce), envelope.prefix.data(), envelope.prefix.size());
@@ -47,10 +87,7 @@ bool announce(Peer& peer, Request& send, const Envelope& envelope) {
         return false;
     }
     requests.assign_id(send);
-    const bool may_copy_directly = send.payload.is_contiguous() &&
-                                   (peer.worker.context.settings.copy_method || !peer.needs_short_steps());
-    const wire::Announce body{send.transfer.id, length,
-                              may_copy_directly ? reinterpret_cast<std::uint64_t>(send.payload.bytes()) : 0};
+    const wire::Announce body{send.transfer.id, length, address};
     std::memcpy(room.data(), &body, sizeof body);
     peer.lane->commit(wire::ids_of(envelope.service).announce, envelope.header, size);
     peer.counters.sent_rendezvous.count(length);
@@ -108,7 +145,7 @@ Then on_share(Peer& peer, Header header, const std::byte* payload, std::size_t s
     transfer.length = transfer.end = share.length;
     transfer.round = share.round;
     // The receiver's lane to this side need not be the one that this side has picked.
-    if (peer.lane->can_copy_directly() && (peer.profile->capabilities & transport::can::share_copy) != 0)
+    if (peer.lane->can_write_peer() && (peer.profile->capabilities & transport::can::share_copy) != 0)
         peer.enqueue(peer.pushes, *send, Stage::pushing);
     return Then::go_on;
 }
@@ -120,10 +157,10 @@ unsigned push(Peer& peer) {
     if (!report_pushes(peer, transfer)) return 0;
     const Range chunk =
         Claims(*peer.lane->shared_word(transport::Side::peer), transfer.length).from_back(transfer.round);
+    wire::Destination buffer{transfer.remote_address, 0, 0, 0};
     // A chunk that was claimed but refused lies below `end`, so it is staged after the answer.
     if (chunk.size() != 0 && chunk.end == transfer.end &&
-        peer.lane->write_peer(transfer.remote_address + chunk.begin, send.payload.bytes() + chunk.begin,
-                              chunk.size())) {
+        write_range(*peer.lane, send.payload, buffer, chunk) != 0) {
         transfer.end = chunk.begin;
         transfer.unsettled = chunk.size();
         report_pushes(peer, transfer);
@@ -136,11 +173,18 @@ unsigned push(Peer& peer) {
 
 Then on_answer(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
     const auto answer = wire::read<wire::Answer>(payload, size);
+    const auto destination =
+        size == sizeof answer ? wire::Destination{}
+                              : wire::read<wire::Destination>(payload + sizeof answer, size - sizeof answer);
+    wire::require(destination.pitch == 0 || destination.pitch >= Payload::long_entry);
     Request* send = take_send(peer, header.word, true);
     if (send == nullptr) return Then::go_on;
     Transfer& transfer = send->transfer;
     // Only a contiguous payload can start anywhere but at its beginning.
     wire::require(answer.begin == 0 || answer.begin >= answer.end || send->payload.is_contiguous());
+    wire::require(destination.address == 0 || send->payload.has_long_runs());
+    transfer.destination = destination;
+    transfer.method = destination.address != 0 ? CopyMethod::sender : CopyMethod::staged;
     transfer.remote_id = answer.receive;
     transfer.offset = answer.begin;
     transfer.end = std::min(transfer.end, answer.end);
@@ -158,9 +202,10 @@ unsigned stage(Peer& peer) {
     if (peer.staged.empty()) return 0;
     Request& send = peer.staged.front();
     if (!report_pushes(peer, send.transfer)) return 0;
-    if (peer.lends && send.payload.is_contiguous()) {
+    if (send.transfer.method == CopyMethod::sender) return put(peer, send);
+    if (peer.lends && send.payload.has_long_runs()) {
         if (!peer.stripes.is_under_way())
-            peer.stripes.begin(send.transfer, peer.wiring.rails(send.transfer.in_any_order));
+            peer.stripes.begin(send, peer.wiring.rails(send.transfer.in_any_order));
         const unsigned pieces = peer.stripes.advance(send);
         if (peer.stripes.is_under_way()) return pieces;
         if (!has_sent_all(send)) return 1;

@@ -77,11 +77,21 @@ private:
         writer_.publish(id, header, size, false, size);
     }
 
-    bool can_copy_directly() override { return true; }
+    bool can_read_peer() override { return true; }
+    bool can_write_peer() override { return true; }
+    bool read_peer(Runs local, Runs remote, std::size_t size) override { return copy(local, remote, size); }
+    bool write_peer(Runs local, Runs remote, std::size_t size) override { return copy(remote, local, size); }
 
-    bool read_peer(void* to, std::uint64_t from, std::size_t size) override {
-        std::memmove(to, reinterpret_cast<const void*>(from), size);
+    bool copy(Runs to, Runs from, std::size_t size) {
         copied_ += size;
+        for (std::size_t written = 0, read = 0; size != 0;) {
+            const std::size_t part = std::min({to[0].iov_len - written, from[0].iov_len - read, size});
+            std::memmove(static_cast<std::byte*>(to[0].iov_base) + written,
+                         static_cast<const std::byte*>(from[0].iov_base) + read, part);
+            size -= part;
+            if ((written += part) == to[0].iov_len) to = to.subspan(1), written = 0;
+            if ((read += part) == from[0].iov_len) from = from.subspan(1), read = 0;
+        }
         return true;
     }
 

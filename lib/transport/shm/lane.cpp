@@ -203,21 +203,22 @@ void Lane::set_cold(bool cold) {
     in_->cold.store(cold, std::memory_order_relaxed);
 }
 
-bool Lane::can_copy_directly() { return is_attached() && process && process->is_accessible(peer_->owner()); }
+bool Lane::read_peer(Runs local, Runs remote, std::size_t size) {
+    return !peer_has_closed() && can_read_peer() && process->read(local, remote, size) && confirm_read(size);
+}
 
-bool Lane::read_peer(void* to, std::uint64_t from, std::size_t size) {
-    if (peer_has_closed() || !can_copy_directly() || !process->read(to, from, size)) return false;
+bool Lane::confirm_read(std::size_t size) {
     outside_rings_.received += size;
     // A peer that has closed may have reused the buffer under the copy. Keeps the load behind the copy's.
     std::atomic_thread_fence(std::memory_order_acquire);
-    return !peer_has_closed();
+    return is_attached() && !peer_has_closed();
 }
 
-bool Lane::write_peer(std::uint64_t to, const void* from, std::size_t size) {
-    if (!can_copy_directly()) return false;
+bool Lane::write_peer(Runs local, Runs remote, std::size_t size) {
+    if (!can_write_peer()) return false;
     // Either this sees `closed`, or the peer's close sees `writing`.
     out_->writing.store(true, std::memory_order_seq_cst);
-    const bool written = !in_->closed.load(std::memory_order_seq_cst) && process->write(to, from, size);
+    const bool written = !in_->closed.load(std::memory_order_seq_cst) && process->write(local, remote, size);
     out_->writing.store(false, std::memory_order_release);
     if (written) outside_rings_.sent += size;
     return written;

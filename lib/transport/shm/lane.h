@@ -22,9 +22,11 @@ public:
     std::span<std::byte> reserve(std::size_t size) override;
     void fill(std::span<std::byte> room, const std::byte* from) override;
     void commit(MessageId id, Header header, std::size_t size) override;
-    bool can_copy_directly() override;
-    bool read_peer(void* to, std::uint64_t from, std::size_t size) override;
-    bool write_peer(std::uint64_t to, const void* from, std::size_t size) override;
+    bool can_read_peer() override { return is_process_proven() && process->may_read(); }
+    bool can_write_peer() override { return is_process_proven() && process->may_write(); }
+    bool read_peer(Runs local, Runs remote, std::size_t size) override;
+    bool write_peer(Runs local, Runs remote, std::size_t size) override;
+    bool confirm_read(std::size_t size) override;
     std::atomic<std::uint64_t>* shared_word(Side side) override;
     Traffic traffic() const override;
     std::uint64_t unread() const override { return is_attached() && has_message() ? cache_line : 0; }
@@ -92,6 +94,7 @@ public:
     Ending ending;
 
 private:
+    bool is_process_proven() { return is_attached() && process && process->is_proven(peer_->owner()); }
     bool has_room(std::size_t size) { return writer_.fits(size) || find_room(size); }
     bool send_any_short(MessageId id, Header header, const void* payload, std::size_t size);
     void own_next_lines(std::size_t size);

@@ -9,6 +9,15 @@
 #include <cerrno>
 
 namespace weft::transport::shm {
+namespace {
+
+// A short count, EFAULT and ENOMEM are about this one buffer; any other refusal will be repeated.
+bool copied(ssize_t result, std::size_t size, bool& is_allowed) {
+    if (result < 0 && errno != EFAULT && errno != ENOMEM) is_allowed = false;
+    return result == static_cast<ssize_t>(size);
+}
+
+}  // namespace
 
 Descriptor open_process(pid_t id) { return Descriptor(static_cast<int>(syscall(SYS_pidfd_open, id, 0))); }
 
@@ -23,38 +32,34 @@ bool Process::dies_within(std::chrono::milliseconds time) const {
     return poll(&sign, 1, static_cast<int>(time.count())) > 0;
 }
 
-bool Process::is_accessible(const Owner& owner) {
-    if (access_ == Access::unknown) {
+bool Process::is_proven(const Owner& owner) {
+    if (!is_proven_) {
         Token token{};
-        const bool proven = read(&token, owner.token_address, sizeof token) && token == owner.identity.token;
-        access_ = proven ? Access::granted : Access::refused;
+        const iovec local{&token, sizeof token};
+        const iovec remote{reinterpret_cast<void*>(owner.token_address), sizeof token};
+        is_proven_ = read({&local, 1}, {&remote, 1}, sizeof token) && token == owner.identity.token;
     }
-    return access_ == Access::granted;
+    return *is_proven_;
 }
 
-bool Process::read(void* to, std::uint64_t from, std::size_t size) {
-    const iovec local{to, size};
-    const iovec remote{reinterpret_cast<void*>(from), size};
-    return may_copy() && copied(process_vm_readv(id_, &local, 1, &remote, 1, 0), size);
+bool Process::read(Runs local, Runs remote, std::size_t size) {
+    check_life();
+    return may_read_ &&
+           copied(process_vm_readv(id_, local.data(), local.size(), remote.data(), remote.size(), 0), size,
+                  may_read_);
 }
 
-bool Process::write(std::uint64_t to, const void* from, std::size_t size) {
-    const iovec local{const_cast<void*>(from), size};
-    const iovec remote{reinterpret_cast<void*>(to), size};
-    return may_copy() && copied(process_vm_writev(id_, &local, 1, &remote, 1, 0), size);
+bool Process::write(Runs local, Runs remote, std::size_t size) {
+    check_life();
+    return may_write_ &&
+           copied(process_vm_writev(id_, local.data(), local.size(), remote.data(), remote.size(), 0), size,
+                  may_write_);
 }
 
 // A dead process's id is given to a stranger once the kernel has gone round all others, which takes far
 // longer than a tick.
-bool Process::may_copy() {
-    if (tick_.passed() && dies_within({})) access_ = Access::refused;
-    return access_ != Access::refused;
-}
-
-// A short count, EFAULT and ENOMEM are about this one buffer; any other refusal will be repeated.
-bool Process::copied(ssize_t result, std::size_t size) {
-    if (result < 0 && errno != EFAULT && errno != ENOMEM) access_ = Access::refused;
-    return result == static_cast<ssize_t>(size);
+void Process::check_life() {
+    if (tick_.passed() && dies_within({})) may_read_ = may_write_ = false;
 }
 
 }  // namespace weft::transport::shm

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "transport/interface.h"
 #include "transport/shm/layout.h"
 
 namespace weft::transport::shm {
@@ -24,20 +25,23 @@ public:
     bool dies_within(std::chrono::milliseconds time) const;
 
     // The first call proves that the id names the segment's owner, by reading its token.
-    bool is_accessible(const Owner& owner);
+    bool is_proven(const Owner& owner);
 
-    bool read(void* to, std::uint64_t from, std::size_t size);
-    bool write(std::uint64_t to, const void* from, std::size_t size);
+    // A filter may forbid one of the two system calls alone.
+    bool may_read() const { return may_read_; }
+    bool may_write() const { return may_write_; }
+
+    bool read(Runs local, Runs remote, std::size_t size);
+    bool write(Runs local, Runs remote, std::size_t size);
 
 private:
-    enum class Access { unknown, granted, refused };
-
-    bool may_copy();
-    bool copied(ssize_t result, std::size_t size);
+    void check_life();
 
     pid_t id_;
     Watch watch_;
-    Access access_ = Access::unknown;
+    std::optional<bool> is_proven_;
+    bool may_read_ = true;
+    bool may_write_ = true;
     Tick tick_;
 };
 

@@ -1,0 +1,40 @@
+// Remembering, mapping and dropping a peer's blocks.
+#include "protocol/rendezvous/mapped_blocks.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace weft::protocol::rendezvous {
+
+void MappedBlocks::add(const memory::PlacedBlock& placed) {
+    const auto known = std::ranges::find(entries_, placed.name.serial,
+                                         [](const Entry& entry) { return entry.placed.name.serial; });
+    if (known != entries_.end()) {
+        std::rotate(entries_.begin(), known, known + 1);
+        return;
+    }
+    entries_.insert(entries_.begin(), Entry{placed});
+    if (entries_.size() > most) entries_.pop_back();
+}
+
+const std::byte* MappedBlocks::search(std::uint64_t address, std::size_t length) {
+    const auto entry =
+        std::ranges::find_if(entries_, [&](const Entry& each) { return each.placed.holds(address, length); });
+    const std::byte* bytes = nullptr;
+    try {
+        if (entry != entries_.end() && !std::exchange(entry->was_tried, true))
+            entry->block = std::make_unique<memory::Block>(entry->placed.name);
+    } catch (const std::exception&) {
+        return nullptr;  // which costs only speed
+    }
+    // The announcement came after any withdrawal that matters, and its lane has ordered the two.
+    std::erase_if(entries_, [&](const Entry& each) {
+        if (!each.block) return false;
+        if (each.block->is_withdrawn().load(std::memory_order_relaxed)) return true;
+        if (each.placed.holds(address, length)) bytes = each.block->bytes() + (address - each.placed.address);
+        return false;
+    });
+    return bytes;
+}
+
+}  // namespace weft::protocol::rendezvous
