@@ -41,7 +41,7 @@ weft $PACKAGE_VERSION
   prefix       $prefix
   site file    $WEFT_SITE_FILE
   compiler     $CXX $CXXFLAGS $WEFT_LTO_FLAGS $WEFT_SANITIZE_FLAGS $WEFT_CHECK_FLAGS
-  transports   self shm
+  transports   self shm tcp
   Open MPI     $ompi_summary
   OpenSHMEM    $oshmem_summary
   GoogleTest   $have_gtest

@@ -458,6 +458,9 @@ weft_status_t weft_stream_poll(weft_worker_t* worker, weft_endpoint_t** endpoint
 #define WEFT_REGION_NO_PUT 0x2U
 #define WEFT_REGION_NO_ATOMICS 0x4U /* nor accumulates, nor signals */
 
+/* The range to register may have holes, which the key's holders must keep out of. */
+#define WEFT_REGION_SPARSE 0x8U
+
 typedef struct weft_region_params {
     size_t size;
     uint64_t flags; /* WEFT_REGION_* */
@@ -585,8 +588,8 @@ weft_status_t weft_put_signal(weft_endpoint_t* endpoint, const void* buffer, siz
 weft_status_t weft_endpoint_fence(weft_endpoint_t* endpoint);
 weft_status_t weft_worker_fence(weft_worker_t* worker);
 
-/* They complete once all accesses that were started before have completed and taken effect, and fail if a
- * target has refused one. */
+/* They complete once all accesses that were started before have completed and taken effect, and fail if
+ * one has failed that could not say so itself. */
 weft_status_t weft_endpoint_flush(weft_endpoint_t* endpoint, const weft_op_params_t* params,
                                   weft_request_t** request);
 weft_status_t weft_worker_flush(weft_worker_t* worker, const weft_op_params_t* params,

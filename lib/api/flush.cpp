@@ -11,8 +11,9 @@ weft_status_t weft_endpoint_fence(weft_endpoint_t* endpoint) {
         protocol::Endpoint& self = *from(endpoint);
         protocol::rma::fence_mapped();
         const Gate::Pass pass(self.worker.gate);
-        if (self.has_failed()) return self.status();
-        if (protocol::Peer* peer = self.working_peer()) peer->origin.fence();
+        protocol::Peer* peer = self.known_peer();
+        if (peer == nullptr) return self.status();
+        peer->origin.fence();
         return WEFT_OK;
     });
 }
@@ -36,10 +37,8 @@ weft_status_t weft_endpoint_flush(weft_endpoint_t* endpoint, const weft_op_param
         protocol::Endpoint& self = *from(endpoint);
         protocol::rma::flush_mapped();
         return operate(self.worker, checked, slot, [&] {
-            if (self.has_failed()) return self.status();
-            protocol::Peer* peer = self.working_peer();
-            if (peer == nullptr) return WEFT_OK;
-            return peer->origin.flush(self, checked, slot);
+            protocol::Peer* peer = self.known_peer();
+            return peer != nullptr ? peer->origin.flush(self, checked, slot) : self.status();
         });
     });
 }

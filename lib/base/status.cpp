@@ -55,9 +55,10 @@ Wording wording_of(Status status) {
             "no resource",
             "the lane cannot take the message now; make progress and try again, or use weft_lane_enqueue"};
     case WEFT_ERR_ACCESS:
-        return {"access refused",
-                "the target refused an access, since it has no such region; keep a region until its peers have "
-                "flushed, and use a key only with endpoints to the context that packed it"};
+        return {
+            "access refused",
+            "the target refused an access, since it has no such region; keep a region until its peers have "
+            "flushed, and use a key only with endpoints to the context that packed it"};
     }
     return {"unknown status"};
 }

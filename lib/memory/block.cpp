@@ -23,26 +23,27 @@ Block::Block(std::uint64_t host, std::size_t length, int numa_node)
     if (length > PTRDIFF_MAX / 2)
         throw Error(WEFT_ERR_NO_MEMORY, "no host has that much memory; ask for less");
     try {
-        if (length >= least_huge_page) create(length, SharedFile::Pages::huge);
+        if (length >= least_huge_page) create(length, SharedFile::Pages::huge, numa_node);
     } catch (const Error&) {
         pages_.reset();  // few hosts set any aside
     }
-    if (!pages_) create(length, SharedFile::Pages::usual);
-    prefer_node(bytes(), name_.size, numa_node);
+    if (!pages_) create(length, SharedFile::Pages::usual, numa_node);
     // Where the host's shmem_enabled allows it.
     if (length >= least_huge_page) madvise(bytes(), name_.size, MADV_HUGEPAGE);
 }
 
-void Block::create(std::size_t length, SharedFile::Pages kind) {
+void Block::create(std::size_t length, SharedFile::Pages kind, int numa_node) {
     file_.emplace(file_name(name_), 0, kind);
     page_size_ = file_->page_size();
     if (kind == SharedFile::Pages::huge && page_size_ > length) return;
     name_.size = round_up(round_up(length, trailer_size) + trailer_size, page_size_);
     name_.descriptor = file_->descriptor();
     file_->grow(name_.size);
-    // A cgroup's limit on huge pages would otherwise show as SIGBUS, at the first touch.
-    if (kind == SharedFile::Pages::huge) file_->fill(name_.size);
     pages_ = file_->map(0, name_.size);
+    prefer_node(bytes(), name_.size, numa_node);
+    // A cgroup's limit on huge pages would otherwise show as SIGBUS, at the first touch.
+    if (kind == SharedFile::Pages::huge && madvise(bytes(), name_.size, MADV_POPULATE_WRITE) != 0)
+        throw system_error("take huge pages");
 }
 
 Block::Block(const BlockName& name) : name_(name) {

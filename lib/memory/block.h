@@ -42,7 +42,7 @@ private:
     static constexpr std::size_t trailer_size = false_sharing_distance;
 
     std::atomic<bool>& trailer() const { return *reinterpret_cast<std::atomic<bool>*>(bytes() + capacity()); }
-    void create(std::size_t length, SharedFile::Pages kind);
+    void create(std::size_t length, SharedFile::Pages kind, int numa_node);
 
     BlockName name_;
     std::size_t page_size_ = 0;

@@ -27,7 +27,7 @@ struct Extent {
     std::uint64_t address;
     std::uint64_t length;
     RegionNumber number;
-    std::uint32_t denied;  // rights
+    std::uint32_t denied;  // rights, among the region's flags
 
     bool contains(std::uint64_t at, std::size_t size) const {
         return at - address <= length && size <= length - (at - address);

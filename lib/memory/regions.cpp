@@ -36,8 +36,14 @@ Regions::Regions(std::uint64_t this_host, Topology& topology, bool maps_peers)
       topology_(topology),
       latest_(random_value<RegionNumber>()) {}
 
+Regions::~Regions() {
+    while (!all_.empty()) remove(all_.begin()->second);
+}
+
 Region& Regions::add(void* address, std::size_t length, std::uint32_t denied) {
-    if (length != 0 && !is_mapped(address, length)) {
+    const bool is_sparse = (denied & WEFT_REGION_SPARSE) != 0;
+    if (length != 0 &&
+        (is_sparse ? length - 1 > ~reinterpret_cast<std::uintptr_t>(address) : !is_mapped(address, length))) {
         throw Error(
             WEFT_ERR_INVALID_ARGUMENT,
             format("not all of the %zu bytes at %p are mapped; register only memory that the program has",
@@ -113,17 +119,24 @@ void Regions::remove(Region& region) {
 // Whatever keeps a block from being mapped costs only speed.
 std::shared_ptr<Block> Regions::map(const Voucher& key) {
     if (key.block.size == 0) return nullptr;
+    const std::lock_guard lock(mutex_);
     if (key.context == context_) {
-        const std::lock_guard lock(mutex_);
         const auto found = all_.find(key.extent.number);
         return found != all_.end() ? found->second.block : nullptr;
     }
     if (!maps_peers_ || key.block.host != host_) return nullptr;
+    if (foreign_.size() > 2 * foreign_in_use_) {
+        std::erase_if(foreign_, [](const auto& each) { return each.second.expired(); });
+        foreign_in_use_ = foreign_.size();
+    }
+    std::weak_ptr<Block>& known = foreign_[key.block.serial];
+    std::shared_ptr<Block> block = known.lock();
     try {
-        return std::make_shared<Block>(key.block);
+        if (!block) known = block = std::make_shared<Block>(key.block);
     } catch (const Error&) {
         return nullptr;
     }
+    return block;
 }
 
 void Reader::start() {

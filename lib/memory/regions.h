@@ -19,6 +19,9 @@ public:
 
     // `maps_peers`: the settings allow memory of other contexts to be mapped for RMA.
     Regions(std::uint64_t this_host, Topology& topology, bool maps_peers);
+    Regions(const Regions&) = delete;
+    Regions& operator=(const Regions&) = delete;
+    ~Regions();
 
     Region& add(void* address, std::size_t length, std::uint32_t denied);
     Region& allocate(std::size_t length, std::uint32_t denied);
@@ -51,6 +54,8 @@ private:
     RegionNumber latest_;
     std::map<RegionNumber, Region> all_;
     List<Reader> readers_;
+    std::map<std::uint64_t, std::weak_ptr<Block>> foreign_;  // by serial, since a process has few mappings
+    std::size_t foreign_in_use_ = 0;                         // when those that had expired last went
 };
 
 // How one worker or interface gets at the regions, inside its gate.

@@ -41,11 +41,6 @@ std::size_t SharedFile::page_size() const {
     return system.f_bsize;
 }
 
-void SharedFile::fill(std::size_t size) const {
-    if (fallocate(descriptor(), 0, 0, static_cast<off_t>(size)) != 0)
-        throw system_error("fill shared memory");
-}
-
 void SharedFile::grow(std::size_t size) const {
     // Past this limit ftruncate would not just fail: it would raise SIGXFSZ.
     rlimit limit{};

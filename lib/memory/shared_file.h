@@ -30,9 +30,6 @@ public:
     std::size_t page_size() const;
     void grow(std::size_t size) const;
 
-    // Takes the pages now, and not at their first use.
-    void fill(std::size_t size) const;
-
     // Refuses a range that lies outside the file.
     Mapping map(std::size_t offset, std::size_t size) const;
 

@@ -69,6 +69,11 @@ std::uint64_t Endpoint::remote_worker() const {
     return address_ ? address_.identity().worker : 0;
 }
 
+Peer* Endpoint::known_peer() {
+    if (is_unused() && worker.peers.find(remote_worker()) != nullptr) connect();
+    return working_peer_;
+}
+
 Peer& Endpoint::connect_first() {
     Peer& peer = address_ ? worker.peers.of_worker(remote_worker()) : worker.peers.stand_in();
     bind(peer);

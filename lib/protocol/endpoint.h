@@ -37,6 +37,9 @@ public:
 
     Peer& connect() { return peer_ != nullptr ? *peer_ : connect_first(); }
 
+    // As working_peer, but it is also found if only other endpoints have been used. Connects to nobody new.
+    Peer* known_peer();
+
     // As connect, for a peer whose message is arriving.
     void bind(Peer& peer);
 

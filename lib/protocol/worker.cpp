@@ -65,6 +65,11 @@ Worker::~Worker() {
     try {
         unsigned news = set_aside.handle_all();
         if (events.dispatch()) news++;
+        if (sweeper.take_turn()) {
+            for (Peer& peer : peers.all) {
+                if (peer.blocks.sweep()) sweeper.note_mapping();
+            }
+        }
         return news + connections.attend() + poller_.poll_all();
     } catch (...) {
         events.set_pending();

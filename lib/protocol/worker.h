@@ -69,6 +69,7 @@ public:
     am::Dispatcher am;
     stream::Streams streams{*this};
     SetAside set_aside{*this, *this};
+    rendezvous::Sweeper sweeper{events};
 
 private:
     template <bool may_yield>

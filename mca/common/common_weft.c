@@ -13,8 +13,8 @@ static weft_context_t* context;
 static weft_worker_t* worker;
 static int users;
 
-/* Open MPI owns the wait loop, so only weft's helper thread ever sleeps, while it serves a busy rank's windows.
- * Waking it takes a second descriptor for each local peer; where those are scarce, it looks every millisecond. */
+/* weft's helper thread sleeps while it serves a busy rank's windows, and so does a long wait of OpenSHMEM.
+ * Waking them takes a second descriptor for each local peer; where those are scarce, they poll. */
 static bool can_afford_wakeup(void) {
     enum { DESCRIPTORS_PER_PEER_WITH_MARGIN = 8 };
     struct rlimit limit = {0, 0};

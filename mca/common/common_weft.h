@@ -12,7 +12,8 @@
 OMPI_DECLSPEC weft_worker_t* mca_common_weft_get_worker(bool thread_multiple);
 OMPI_DECLSPEC void mca_common_weft_put_worker(void);
 
-/* pml/weft starts first and ends last, so for the other components these two are NULL unless it was selected. */
+/* pml/weft starts first and ends last, so for the other components these two are NULL unless it was selected.
+ */
 OMPI_DECLSPEC weft_context_t* mca_common_weft_context(void);
 OMPI_DECLSPEC weft_worker_t* mca_common_weft_worker(void);
 

@@ -92,6 +92,7 @@ typedef struct {
     int rank;
     int ranks;
     bool is_dynamic;
+    bool is_on_one_host;
     bool has_left;                /* this rank has been through the barrier of MPI_Win_free */
     mca_osc_weft_memory_t memory; /* in a dynamic window, the directory */
     mca_osc_weft_state_t* state;

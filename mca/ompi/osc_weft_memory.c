@@ -20,8 +20,10 @@ static int32_t shareable_regions;
 int mca_osc_weft_borrow_memory(mca_osc_weft_memory_t* memory, void* address, size_t length) {
     *memory = (mca_osc_weft_memory_t){NULL, address, length, MCA_OSC_WEFT_BORROWED};
     if (length == 0) return MPI_SUCCESS;
+    /* A window from MPI_BOTTOM is the way of MPI-2 to expose all memory. */
+    const weft_region_params_t params = {sizeof params, address == MPI_BOTTOM ? WEFT_REGION_SPARSE : 0};
     return mca_osc_weft_error(
-        weft_region_register(mca_common_weft_context(), address, length, NULL, &memory->region));
+        weft_region_register(mca_common_weft_context(), address, length, &params, &memory->region));
 }
 
 int mca_osc_weft_private_memory(mca_osc_weft_memory_t* memory, size_t length) {

@@ -1,5 +1,6 @@
-/* Passive-target epochs. MPI_Win_lock waits for its lock. MPI_Win_lock_all waits only for this rank's, and
- * takes each other one at the first access, so that it costs nothing for ranks that are never used. */
+/* Passive-target epochs. MPI_Win_lock waits for its lock. On one host MPI_Win_lock_all takes all locks in
+ * ascending order, so that it cannot deadlock with a rank that takes exclusive ones in that order. Between
+ * hosts that would cost a connection to every rank, so it takes each other rank's at the first access. */
 #include "osc_weft.h"
 
 /* Needs the module's mutex. */
@@ -91,6 +92,13 @@ int mca_osc_weft_unlock(int rank, ompi_win_t* win) {
     return result;
 }
 
+static int leave_all(mca_osc_weft_module_t* module, int result) {
+    for (int i = 0, used = mca_osc_weft_used_count(module); i < used; i++)
+        result = mca_osc_weft_first_error(result, leave(&module->peers[module->used[i]]));
+    OPAL_THREAD_SCOPED_LOCK(&module->mutex, mca_osc_weft_close_peers(module));
+    return result;
+}
+
 int mca_osc_weft_lock_all(int assertions, ompi_win_t* win) {
     mca_osc_weft_module_t* module = mca_osc_weft_module(win);
     OPAL_THREAD_LOCK(&module->mutex);
@@ -103,17 +111,16 @@ int mca_osc_weft_lock_all(int assertions, ompi_win_t* win) {
     if (!allowed) return MPI_ERR_RMA_SYNC;
 
     /* The program may load and store as soon as this returns. */
-    const int result = mca_osc_weft_open_peer(module, module->rank);
-    if (result != MPI_SUCCESS) OPAL_THREAD_SCOPED_LOCK(&module->mutex, mca_osc_weft_close_peers(module));
-    return result;
+    const bool takes_all = module->is_on_one_host && !module->all_unchecked;
+    const int last = takes_all ? module->ranks - 1 : module->rank;
+    int result = MPI_SUCCESS;
+    for (int rank = takes_all ? 0 : last; rank <= last && result == MPI_SUCCESS; rank++)
+        result = mca_osc_weft_open_peer(module, rank);
+    return result == MPI_SUCCESS ? result : leave_all(module, result);
 }
 
 int mca_osc_weft_unlock_all(ompi_win_t* win) {
     mca_osc_weft_module_t* module = mca_osc_weft_module(win);
     if (mca_osc_weft_mode(module) != MCA_OSC_WEFT_LOCK_ALL) return MPI_ERR_RMA_SYNC;
-    int result = mca_osc_weft_settle_all(module);
-    for (int i = 0, used = mca_osc_weft_used_count(module); i < used; i++)
-        result = mca_osc_weft_first_error(result, leave(&module->peers[module->used[i]]));
-    OPAL_THREAD_SCOPED_LOCK(&module->mutex, mca_osc_weft_close_peers(module));
-    return result;
+    return leave_all(module, mca_osc_weft_settle_all(module));
 }

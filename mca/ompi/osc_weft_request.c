@@ -66,7 +66,7 @@ mca_osc_weft_request_t* mca_osc_weft_new_request(mca_osc_weft_peer_t* peer, ompi
 
 int mca_osc_weft_stage(mca_osc_weft_access_t* access, size_t size, const mca_osc_weft_buffer_t* unpack_to,
                        size_t unpack_length) {
-    /* The limit bounds memory, and lets a flush end while other threads go on. */
+    /* The limit bounds memory. */
     enum { MOST_STAGED = 256 };
     mca_osc_weft_peer_t* peer = access->peer;
     if (__atomic_load_n(&peer->staged, __ATOMIC_RELAXED) >= MOST_STAGED) {

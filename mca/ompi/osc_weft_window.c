@@ -11,6 +11,7 @@ static mca_osc_weft_module_t* new_module(ompi_communicator_t* comm, int flavor) 
     module->rank = ompi_comm_rank(comm);
     module->ranks = ranks;
     module->is_dynamic = flavor == MPI_WIN_FLAVOR_DYNAMIC;
+    module->is_on_one_host = !ompi_group_have_remote_peers(comm->c_local_group);
     OBJ_CONSTRUCT(&module->mutex, opal_mutex_t);
     OBJ_CONSTRUCT(&module->cache_mutex, opal_mutex_t);
     return module;

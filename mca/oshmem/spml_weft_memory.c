@@ -8,7 +8,7 @@ static void* heap_base;
 static opal_mutex_t routes_lock = OPAL_MUTEX_STATIC_INIT;
 
 /* The heap lies at another address in each PE, yet shmem_align must find the same offset in all. So its base
- * is a multiple of every alignment that it can serve. The pages around it are never touched. */
+ * is a multiple of every alignment that it can serve. Nothing uses the pages around it. */
 void* mca_spml_weft_allocate_heap(size_t size) {
     size_t alignment = 1;
     while (alignment <= (size - MEMHEAP_BASE_PRIVATE_SIZE - 1) / 2) alignment *= 2;

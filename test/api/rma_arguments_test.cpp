@@ -90,12 +90,15 @@ protected:
 INSTANTIATE_TEST_SUITE_P(On, AccessArguments, testing::ValuesIn(backings), testing::PrintToStringParamName());
 
 TEST_P(AccessArguments, ThatAllAccessesHave) {
-    using Call = std::function<Status(weft_endpoint_t*, const weft_key_t*, const weft_op_params_t*, weft_request_t**)>;
+    using Call =
+        std::function<Status(weft_endpoint_t*, const weft_key_t*, const weft_op_params_t*, weft_request_t**)>;
     const weft_signal_t signal{one, address, window.key};
     const std::array<Call, 5> calls{
         [&](auto to, auto key, auto... rest) { return weft_put(to, &word, 8, address, key, rest...); },
         [&](auto to, auto key, auto... rest) { return weft_get(to, &word, 8, address, key, rest...); },
-        [&](auto to, auto key, auto... rest) { return weft_atomic(to, &one, nullptr, address, key, rest...); },
+        [&](auto to, auto key, auto... rest) {
+            return weft_atomic(to, &one, nullptr, address, key, rest...);
+        },
         [&](auto to, auto key, auto... rest) {
             return weft_accumulate(to, WEFT_ATOMIC_ADD, WEFT_INT64, &word, nullptr, 1, address, key, rest...);
         },
@@ -141,10 +144,12 @@ TEST_P(AccessArguments, OfAtomicsAccumulatesAndSignals) {
     EXPECT_EQ(origin.atomic({WEFT_ATOMIC_ADD, 256, 1, 0}, nullptr, window.at(0)).status, unsupported);
 
     EXPECT_EQ(weft_atomic(origin.endpoint, nullptr, nullptr, address, window.key, nullptr, nullptr), invalid);
-    EXPECT_EQ(origin.accumulate(WEFT_ATOMIC_ADD, WEFT_INT64, nullptr, nullptr, 1, window.at(0)).status, invalid);
+    EXPECT_EQ(origin.accumulate(WEFT_ATOMIC_ADD, WEFT_INT64, nullptr, nullptr, 1, window.at(0)).status,
+              invalid);
     EXPECT_EQ(origin.accumulate(WEFT_ATOMIC_COMPARE_SWAP, WEFT_INT64, &word, nullptr, 1, window.at(0)).status,
               invalid);
-    EXPECT_EQ(weft_put_signal(origin.endpoint, &word, 8, address, window.key, nullptr, nullptr, nullptr), invalid);
+    EXPECT_EQ(weft_put_signal(origin.endpoint, &word, 8, address, window.key, nullptr, nullptr, nullptr),
+              invalid);
     EXPECT_EQ(origin.put_signal(data_of(word), window.at(0), one, {nullptr, address}).status, invalid);
 }
 

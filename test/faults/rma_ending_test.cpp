@@ -81,12 +81,12 @@ TEST_P(AccessEndingTest, WorkerFlushCoversThePutsOfAClosedEndpoint) {
 
 TEST_P(AccessEndingTest, ForcedCloseCancelsAllOfThem) {
     origin.warm_up(emulated.at(0));
-    std::optional<Stall> stall(target);
+    Stall stall(target);
     const Backlog backlog(origin, emulated.at(0), mapped.at(0));
     progress_alone_a_while(node);
 
     EXPECT_EQ(node.close(origin.endpoint, WEFT_OP_FORCE).status, WEFT_OK);
-    stall.reset();
+    stall.end();
     backlog.expect_all(WEFT_ERR_CANCELED);
     EXPECT_EQ(mapped.word(), 0);
     EXPECT_EQ(origin.flush_worker().status, WEFT_OK);
@@ -96,12 +96,12 @@ TEST_P(AccessEndingTest, ForcedCloseCancelsAllOfThem) {
 TEST_P(AccessEndingTest, ForcedCloseOfAnEndpointWhoseAccessesOnlyWaitSparesTheOthers) {
     const Accessor second(node, target.address());
     origin.warm_up(emulated.at(0));
-    std::optional<Stall> stall(target);
+    Stall stall(target);
     const Backlog backlog(origin, emulated.at(0), mapped.at(0));
     const std::array waiting{&second.atomic(adding(9), nullptr, mapped.at(0)),
                              &second.get(data_of(word), emulated.at(0)), &second.flush()};
     EXPECT_EQ(node.close(second.endpoint, WEFT_OP_FORCE).status, WEFT_OK);
-    stall.reset();
+    stall.end();
 
     for (const Operation* each : waiting) EXPECT_EQ(wait(*each), WEFT_ERR_CANCELED);
     backlog.expect_all(WEFT_OK);
@@ -110,11 +110,11 @@ TEST_P(AccessEndingTest, ForcedCloseOfAnEndpointWhoseAccessesOnlyWaitSparesTheOt
 
 TEST_P(AccessEndingTest, DestroyingTheWorkerCancelsAllOfThem) {
     origin.warm_up(emulated.at(0));
-    std::optional<Stall> stall(target);
+    Stall stall(target);
     const Backlog backlog(origin, emulated.at(0), mapped.at(0));
     progress_alone_a_while(node);
     node.destroy_worker();
-    stall.reset();
+    stall.end();
 
     backlog.expect_all(WEFT_ERR_CANCELED);
     Node other;
@@ -223,7 +223,8 @@ TEST_P(DeadTargetTest, FailsAccessesAtEachStageAndAllLaterOnes) {
     child.kill();
 
     backlog.expect_all(WEFT_ERR_PEER_FAILED);
-    for (const Operation* each : backlog.operations) EXPECT_TRUE(contains(each->error, "the child")) << each->error;
+    for (const Operation* each : backlog.operations)
+        EXPECT_TRUE(contains(each->error, "the child")) << each->error;
     EXPECT_EQ(origin.put(data_of(word), emulated.at(0)).status, WEFT_ERR_PEER_FAILED);
     EXPECT_EQ(origin.put(data_of(word), mapped.at(0)).status, WEFT_ERR_PEER_FAILED);
     EXPECT_EQ(origin.flush().status, WEFT_ERR_PEER_FAILED);

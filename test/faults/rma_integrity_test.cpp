@@ -27,10 +27,15 @@ protected:
         const Data in = source;
         const Data out = result;
         const std::vector<std::function<Status()>> told_by_flush{
-            [&] { return origin.put({in.buffer, 8}, stale).status; },
+            [&] {
+                return origin.put({in.buffer, 8}, stale).status;
+            },
             [&] { return origin.put(in, stale).status; },
             [&] { return origin.atomic(adding(1), nullptr, stale).status; },
-            [&] { return origin.accumulate(WEFT_ATOMIC_OR, WEFT_INT64, in.buffer, nullptr, size / 8, stale).status; },
+            [&] {
+                return origin.accumulate(WEFT_ATOMIC_OR, WEFT_INT64, in.buffer, nullptr, size / 8, stale)
+                    .status;
+            },
             [&] { return origin.put_signal({}, stale, adding(1), stale).status; },
             [&] { return origin.bare_get(out, stale); },
             [&] { return origin.bare_atomic(adding(1), out.buffer, stale); }};
@@ -66,13 +71,14 @@ TEST_P(IntegrityTest, AccessOutOfBoundsFailsAtOnce) {
         origin.warm_up(window.at(0));
         const std::uint64_t top = UINT64_MAX - window.info.address;
         const std::vector<std::pair<std::uint64_t, std::size_t>> ranges{
-            {-1, 1},       {-1, 2},          {-8, size + 16}, {size - 1, 2}, {size, 1},    {size + 1, 0},
+            {-1, 1},       {-1, 2},           {-8, size + 16}, {size - 1, 2}, {size, 1},    {size + 1, 0},
             {0, size + 1}, {8, SIZE_MAX - 7}, {1, SIZE_MAX},   {top, 2},      {top + 1, 8}, {4096 * MiB, 8}};
         for (const auto& [offset, length] : ranges) {
             const Data data{words.data(), length};
             EXPECT_EQ(origin.put(data, window.at(offset)).status, WEFT_ERR_ACCESS) << offset;
             EXPECT_EQ(origin.get(data, window.at(offset)).status, WEFT_ERR_ACCESS) << offset;
-            EXPECT_EQ(origin.put_signal(data, window.at(offset), adding(1), sound.at(0)).status, WEFT_ERR_ACCESS);
+            EXPECT_EQ(origin.put_signal(data, window.at(offset), adding(1), sound.at(0)).status,
+                      WEFT_ERR_ACCESS);
             EXPECT_TRUE(contains(weft_last_error(), "outside the key's region of 64 bytes"));
         }
         for (const std::uint64_t offset : {std::uint64_t{0} - 8, size}) {
@@ -82,7 +88,8 @@ TEST_P(IntegrityTest, AccessOutOfBoundsFailsAtOnce) {
         }
         for (const std::size_t count : {size / 8 + 1, SIZE_MAX / 8 + 1, SIZE_MAX / 8 + 2, SIZE_MAX}) {
             EXPECT_EQ(
-                origin.accumulate(WEFT_ATOMIC_ADD, WEFT_INT64, words.data(), nullptr, count, window.at(0)).status,
+                origin.accumulate(WEFT_ATOMIC_ADD, WEFT_INT64, words.data(), nullptr, count, window.at(0))
+                    .status,
                 WEFT_ERR_ACCESS);
         }
         EXPECT_EQ(wait(origin.flush()), WEFT_OK);
@@ -168,7 +175,8 @@ TEST_P(IntegrityTest, StaleKeyDoesNotReachANewRegionAtItsAddress) {
     origin.warm_up(window.at(0));
     window.destroy();
     expect_refusals(window.at(0));
-    ASSERT_EQ(weft_region_register(target.context, window.bytes, window.size, nullptr, &window.handle), WEFT_OK);
+    ASSERT_EQ(weft_region_register(target.context, window.bytes, window.size, nullptr, &window.handle),
+              WEFT_OK);
     expect_refusals(window.at(0));
     EXPECT_TRUE(window.is_blank());
 }
@@ -177,7 +185,8 @@ TEST_P(IntegrityTest, KeyOfAnotherContextIsRefused) {
     const Window window = make_window(Backing::registered, 100 * KiB);
     const Node stranger;
     weft_region_t* same_memory = nullptr;
-    ASSERT_EQ(weft_region_register(stranger.context, window.bytes, window.size, nullptr, &same_memory), WEFT_OK);
+    ASSERT_EQ(weft_region_register(stranger.context, window.bytes, window.size, nullptr, &same_memory),
+              WEFT_OK);
 
     expect_refusals(UnpackedKey(origin.node, packed_key(same_memory)).at(0));
     EXPECT_TRUE(window.is_blank());
@@ -224,7 +233,8 @@ TEST_P(IntegrityTest, RegionMayBeDestroyedAndUnmappedInTheMiddleOfAnAccess) {
 TEST_P(IntegrityTest, BuffersThatAreMappedAnewAtTheSameAddressGiveTheirNewBytes) {
     constexpr std::size_t size = 256 * KiB;
     constexpr int rights = PROT_READ | PROT_WRITE;
-    auto* const near = static_cast<char*>(mmap(nullptr, 2 * size, rights, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    auto* const near =
+        static_cast<char*>(mmap(nullptr, 2 * size, rights, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     ASSERT_NE(near, MAP_FAILED);
     char* const far = near + size;
     for (std::uint64_t seed = 1; seed <= 3; seed++) {
@@ -248,13 +258,13 @@ TEST_P(WaitingIntegrityTest, MappedAccessFailsIfItsRegionEndsWhileAFenceHoldsIt)
     const Window emulated = make_window(Backing::registered, 8);
     Window mapped = make_window(Backing::allocated, 8);
     std::uint64_t word = 1;
-    std::optional<Stall> stall(target);
+    Stall stall(target);
     origin.put(data_of(word), emulated.at(0));
     origin.fence();
     const Operation& held = origin.put(data_of(word), mapped.at(0));
     EXPECT_EQ(origin.bare_put(data_of(word), mapped.at(0)), WEFT_IN_PROGRESS);
     mapped.destroy();
-    stall.reset();
+    stall.end();
 
     EXPECT_EQ(wait(held), WEFT_ERR_ACCESS);
     EXPECT_EQ(wait(origin.flush()), WEFT_ERR_ACCESS);
@@ -284,7 +294,8 @@ TEST(Integrity, KeyWithAnyByteDamagedOrMissingIsRefused) {
     const Node node;
     const auto expect_refused = [&](const std::string& packed) {
         auto* key = reinterpret_cast<weft_key_t*>(1);
-        EXPECT_EQ(weft_key_unpack(node.context, packed.data(), packed.size(), &key), WEFT_ERR_INVALID_ARGUMENT);
+        EXPECT_EQ(weft_key_unpack(node.context, packed.data(), packed.size(), &key),
+                  WEFT_ERR_INVALID_ARGUMENT);
         EXPECT_TRUE(key == nullptr && contains(weft_last_error(), "weft_region_pack_key"));
     };
     for (const Backing backing : backings) {

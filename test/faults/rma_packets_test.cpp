@@ -53,8 +53,8 @@ std::map<std::string, Packet> invalid_packets(transport::Header where) {
 class InvalidAccessTest : public TransportTest {
 protected:
     static bool inject(const Node& from, const Packet& packet) {
-        return from.inside().peers.all.front().lane->send_short(packet.id, packet.header, packet.payload.data(),
-                                                                packet.payload.size());
+        return from.inside().peers.all.front().lane->send_short(packet.id, packet.header,
+                                                                packet.payload.data(), packet.payload.size());
     }
 
     transport::Header where() const {
@@ -103,7 +103,8 @@ TEST_P(InvalidAccessTest, OriginThatAsksWithoutEndIsEnded) {
 }
 
 TEST_P(InvalidAccessTest, ReplyThatDoesNotFitItsGetFailsItAndStaysInItsBuffer) {
-    for (const Packet& reply : {Packet{wire::rma_result, {}, std::string(17, 'x')}, {wire::rma_ack, {1, 0}, ""}}) {
+    for (const Packet& reply :
+         {Packet{wire::rma_result, {}, std::string(17, 'x')}, {wire::rma_ack, {1, 0}, ""}}) {
         Node broken(settings());
         const Accessor origin(node, broken.address());
         ASSERT_TRUE(delivers(node, origin.endpoint, broken));

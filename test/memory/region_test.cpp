@@ -37,7 +37,8 @@ int mapped_regions() {
 
 TEST(Regions, AllocatedMemoryIsZeroedAndStartsAPage) {
     const Node node;
-    for (const std::size_t size : {std::size_t{0}, std::size_t{1}, 4 * KiB, 4 * KiB + 1, 2 * MiB, 3 * MiB + 5}) {
+    for (const std::size_t size :
+         {std::size_t{0}, std::size_t{1}, 4 * KiB, 4 * KiB + 1, 2 * MiB, 3 * MiB + 5}) {
         const Window window(node, node, Backing::allocated, size);
         const weft_region_info_t info = info_of(window.handle);
         EXPECT_EQ(info.length, size);
@@ -47,8 +48,8 @@ TEST(Regions, AllocatedMemoryIsZeroedAndStartsAPage) {
 
         // No byte of it is weft's.
         window.write(std::string(size, '\xff'));
-        EXPECT_TRUE(reinterpret_cast<const memory::Key*>(window.key)->reach(memory::may_get, window.info.address,
-                                                                            size) == info.address);
+        EXPECT_TRUE(reinterpret_cast<const memory::Key*>(window.key)
+                        ->reach(memory::may_get, window.info.address, size) == info.address);
     }
 }
 
@@ -98,6 +99,7 @@ TEST(Regions, LeaveNoDescriptorAndNoMappingBehind) {
         const Window window(other, *owner, Backing::allocated, 3 * MiB);
         weft_region_t* imported = nullptr;
         ASSERT_EQ(import_into(other, export_of(window), &imported), WEFT_OK);
+        const UnpackedKey sharing_the_mapping(other, window.packed);
         EXPECT_EQ(mapped_regions(), 3);
         EXPECT_EQ(open_descriptors(), descriptors + 1);
         weft_region_destroy(imported);
@@ -152,7 +154,7 @@ TEST(Regions, MoreThanTheAddressSpaceIsRefused) {
     EXPECT_EQ(mapped_regions(), 0);
 }
 
-TEST(Regions, MemoryWithAHoleIsRefused) {
+TEST(Regions, MemoryWithAHoleIsRefusedUnlessItIsSparse) {
     const Node node;
     const std::size_t page = getpagesize();
     auto* pages = static_cast<char*>(mmap(nullptr, 3 * page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
@@ -163,6 +165,11 @@ TEST(Regions, MemoryWithAHoleIsRefused) {
                   WEFT_ERR_INVALID_ARGUMENT);
     }
     EXPECT_EQ(weft_region_register(node.context, pages + 1, page - 1, nullptr, &region), WEFT_OK);
+    weft_region_destroy(region);
+    const weft_region_params_t sparse{sizeof sparse, WEFT_REGION_SPARSE};
+    EXPECT_EQ(weft_region_register(node.context, pages, SIZE_MAX, &sparse, &region),
+              WEFT_ERR_INVALID_ARGUMENT);
+    EXPECT_EQ(weft_region_register(node.context, pages, 3 * page, &sparse, &region), WEFT_OK);
     weft_region_destroy(region);
     munmap(pages, page);
     munmap(pages + 2 * page, page);
@@ -177,7 +184,8 @@ TEST(Regions, EveryWorkerOfTheContextServesThem) {
     const void* address = nullptr;
     std::size_t length = 0;
     ASSERT_EQ(weft_worker_address(second, &address, &length), WEFT_OK);
-    for (const std::string& each : {target.address(), std::string(static_cast<const char*>(address), length)}) {
+    for (const std::string& each :
+         {target.address(), std::string(static_cast<const char*>(address), length)}) {
         const Accessor origin(node, each);
         origin.atomic(adding(1), nullptr, window.at(0));
         EXPECT_EQ(wait(origin.flush()), WEFT_OK);
@@ -267,7 +275,8 @@ TEST(Importing, TakesOnlyAWholeExportOfAllocatedMemory) {
     }
     EXPECT_EQ(import_into(node, allocated.packed, &imported), WEFT_ERR_INVALID_ARGUMENT);
     weft_key_t* key = nullptr;
-    EXPECT_EQ(weft_key_unpack(node.context, exported.data(), exported.size(), &key), WEFT_ERR_INVALID_ARGUMENT);
+    EXPECT_EQ(weft_key_unpack(node.context, exported.data(), exported.size(), &key),
+              WEFT_ERR_INVALID_ARGUMENT);
 
     ASSERT_EQ(import_into(node, exported, &imported), WEFT_OK);
     for (weft_region_t* region : {registered.handle, imported}) {

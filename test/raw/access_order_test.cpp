@@ -29,6 +29,22 @@ TEST_P(Raw, MappedAccessWaitsForEmulatedOnesOnlyBehindAFence) {
     EXPECT_EQ(data.word(), 5);
 }
 
+TEST_P(RawApart, RefusalSparesAnEarlierFlush) {
+    open_connected();
+    const RawWindow sound(*receiver, *sender, 8);
+    RawWindow gone(*receiver, *sender, 8);
+    gone.destroy_region();
+    std::array<Outcome, 2> flushes;
+    for (std::size_t index = 0; index < flushes.size(); index++) {
+        const weft_send_params_t params = flushes[index].for_send();
+        ASSERT_EQ((index == 0 ? sound : gone).put(lane, 1), WEFT_OK);
+        ASSERT_EQ(weft_lane_flush(lane, &params), WEFT_IN_PROGRESS);
+    }
+    until([&] { return flushes[1].calls != 0; });
+    EXPECT_EQ(flushes[0].status, WEFT_OK);
+    EXPECT_EQ(flushes[1].status, WEFT_ERR_ACCESS);
+}
+
 TEST_P(Raw, NothingPassesAFencedGet) {
     open_connected();
     const RawWindow window(*receiver, *sender, MiB);

@@ -111,10 +111,12 @@ Status wait_alone(const Node& node, const Operation& operation);
 // While it lasts, not even the helper thread serves the node. The thread must make no call on it.
 class Stall {
 public:
-    explicit Stall(const Node& node) : pass_(node.inside().gate) {}
+    explicit Stall(const Node& node) : pass_(std::make_unique<Gate::Pass>(node.inside().gate)) {}
+
+    void end() { pass_.reset(); }
 
 private:
-    Gate::Pass pass_;
+    std::unique_ptr<Gate::Pass> pass_;
 };
 
 // Only the target has the path's settings. So on every path, tcp too, the keys of allocated regions are

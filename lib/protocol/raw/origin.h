@@ -53,7 +53,9 @@ public:
     void on_result(const std::byte* bytes, std::size_t size);
     std::byte* place_result(std::size_t size);
     void on_failed();
-    void on_refused(std::uint64_t address) { note_failure({WEFT_ERR_ACCESS, address}); }
+    void on_refused(std::uint64_t address) {
+        note_failure({WEFT_ERR_ACCESS, address, std::min(confirmed_ + 1, sent_)});
+    }
     unsigned complete_fetches(Runner runner);
 
     // For a flush of the accesses up to `sequence` that has nothing left to wait for. Each failure is told
@@ -65,6 +67,7 @@ private:
     struct Failure {
         Status status = WEFT_OK;
         std::uint64_t address = 0;
+        std::uint64_t earliest = 0;  // a flush up to less than this does not cover it
     };
 
     struct Fetch {

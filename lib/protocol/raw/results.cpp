@@ -78,7 +78,7 @@ unsigned Origin::complete_fetches(Runner runner) {
 
 void Origin::tell_failure(std::uint64_t sequence, transport::Ending& flush) {
     told_ = std::max(told_, sequence);
-    const Failure failure = std::exchange(failure_, {});
+    const Failure failure = sequence >= failure_.earliest ? std::exchange(failure_, {}) : Failure{};
     const Status status = has_confirmed(sequence) ? report_failure(failure) : link_.report_end();
     if (status != WEFT_OK) flush.note(status, last_error());
 }

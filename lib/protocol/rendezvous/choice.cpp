@@ -18,8 +18,10 @@ CopyMethod best_method(Peer& peer, Request& receive) {
     if (transfer.remote_address == 0 || pinned == CopyMethod::staged) return CopyMethod::staged;
     // One copy and no system call.
     if (pinned.value_or(CopyMethod::mapped) == CopyMethod::mapped && lane_can(can::map_memory) &&
-        peer.blocks.find(transfer.remote_address, transfer.length) != nullptr)
+        peer.blocks.find(transfer.remote_address, transfer.length) != nullptr) {
+        peer.worker.sweeper.note_mapping();
         return CopyMethod::mapped;
+    }
     if (!receive.payload.has_long_runs() || !lane_can(can::copy_directly) ||
         (!pinned && (transfer.length < MethodChoice::least_length || peer.needs_short_steps())))
         return CopyMethod::staged;

@@ -20,7 +20,6 @@ void MappedBlocks::add(const memory::PlacedBlock& placed) {
 const std::byte* MappedBlocks::search(std::uint64_t address, std::size_t length) {
     const auto entry =
         std::ranges::find_if(entries_, [&](const Entry& each) { return each.placed.holds(address, length); });
-    const std::byte* bytes = nullptr;
     try {
         if (entry != entries_.end() && !std::exchange(entry->was_tried, true))
             entry->block = std::make_unique<memory::Block>(entry->placed.name);
@@ -28,13 +27,19 @@ const std::byte* MappedBlocks::search(std::uint64_t address, std::size_t length)
         return nullptr;  // which costs only speed
     }
     // The announcement came after any withdrawal that matters, and its lane has ordered the two.
-    std::erase_if(entries_, [&](const Entry& each) {
-        if (!each.block) return false;
-        if (each.block->is_withdrawn().load(std::memory_order_relaxed)) return true;
-        if (each.placed.holds(address, length)) bytes = each.block->bytes() + (address - each.placed.address);
-        return false;
+    sweep();
+    for (const Entry& each : entries_) {
+        if (each.block && each.placed.holds(address, length))
+            return each.block->bytes() + (address - each.placed.address);
+    }
+    return nullptr;
+}
+
+bool MappedBlocks::sweep() {
+    std::erase_if(entries_, [](const Entry& each) {
+        return each.block && each.block->is_withdrawn().load(std::memory_order_relaxed);
     });
-    return bytes;
+    return std::ranges::any_of(entries_, [](const Entry& each) { return each.block != nullptr; });
 }
 
 }  // namespace weft::protocol::rendezvous

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "base/events.h"
 #include "memory/block_index.h"
 
 namespace weft::protocol::rendezvous {
@@ -20,6 +21,9 @@ public:
         return entries_.empty() ? nullptr : search(address, length);
     }
 
+    // Lets go of those that are withdrawn. Returns whether any is still mapped.
+    bool sweep();
+
     void clear() { entries_.clear(); }
 
 private:
@@ -32,6 +36,20 @@ private:
     const std::byte* search(std::uint64_t address, std::size_t length);
 
     std::vector<Entry> entries_;  // the latest first
+};
+
+// A mapping keeps a destroyed region's pages, and its owner tells nobody. So a worker looks once a second,
+// for as long as it has any.
+class Sweeper {
+public:
+    explicit Sweeper(Events& events) : alarm_(events, is_due_) {}
+
+    void note_mapping() { alarm_.set(Clock::now() + std::chrono::seconds(1)); }
+    bool take_turn() { return std::exchange(is_due_, false); }
+
+private:
+    bool is_due_ = false;
+    Alarm alarm_;
 };
 
 }  // namespace weft::protocol::rendezvous

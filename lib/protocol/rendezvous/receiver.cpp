@@ -232,7 +232,8 @@ Then on_stripe(Peer& peer, Header header, const std::byte* payload, std::size_t 
         !receive.payload.unpack(header.word, payload, size)) {
         receive.result = WEFT_ERR_DATATYPE;
     }
-    receive.transfer.offset += size;
+    // Otherwise it may have overtaken `written`, which needs the offset.
+    if (!receive.transfer.in_any_order) receive.transfer.offset += size;
     return settle(peer, receive, size);
 }
 

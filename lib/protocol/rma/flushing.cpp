@@ -38,7 +38,10 @@ Status Origin::flush(Endpoint& endpoint, const weft_op_params_t& params, Request
         const Status status = take_failure(cause);
         return status == WEFT_OK ? status : report_failure(peer_.worker, status, cause);
     }
-    if ((params.flags & WEFT_OP_IMMEDIATE) != 0) return report(WEFT_ERR_WOULD_BLOCK);
+    if ((params.flags & WEFT_OP_IMMEDIATE) != 0) {
+        ask();  // so that a later attempt succeeds
+        return report(WEFT_ERR_WOULD_BLOCK);
+    }
     Request& flush = start_marker(peer_.worker, Kind::flush, params, request == nullptr);
     flush.endpoint = &endpoint;
     endpoint.send_started();
@@ -117,6 +120,7 @@ void Origins::fence() {
 }
 
 Status Origins::flush(const weft_op_params_t& params, Request** request) {
+    const bool is_immediate = (params.flags & WEFT_OP_IMMEDIATE) != 0;
     std::size_t waiting = 0;
     Origin* failed = nullptr;
     for (Origin* next = listed_.first(); next != nullptr;) {
@@ -125,6 +129,7 @@ Status Origins::flush(const weft_op_params_t& params, Request** request) {
         if (origin.peer_.has_ended() && origin.peer_.endpoints.empty()) origin.failure_ = WEFT_OK;
         if (!origin.is_flushed()) {
             waiting++;
+            if (is_immediate) origin.ask();
         } else if (origin.failure_ != WEFT_OK) {
             failed = &origin;
         } else {
@@ -137,7 +142,7 @@ Status Origins::flush(const weft_op_params_t& params, Request** request) {
         const Status status = failed != nullptr ? failed->take_failure(cause) : WEFT_OK;
         return status == WEFT_OK ? status : report_failure(worker_, status, cause);
     }
-    if ((params.flags & WEFT_OP_IMMEDIATE) != 0) return report(WEFT_ERR_WOULD_BLOCK);
+    if (is_immediate) return report(WEFT_ERR_WOULD_BLOCK);
     worker_.requests.reserve(waiting + 1);
     Request& whole = start_marker(worker_, Kind::flush, params, request == nullptr);
     whole.stage = Stage::fetching;

@@ -206,7 +206,7 @@ void Origin::end() {
     }
     while (!flushes_.empty()) drop(flushes_.front(), status, cause);
     while (!queue_.empty()) drop(queue_.front(), status, cause);
-    confirmed_ = sent_;
+    confirmed_ = asked_ = sent_;
 }
 
 }  // namespace weft::protocol::rma

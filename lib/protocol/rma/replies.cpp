@@ -16,8 +16,6 @@ constexpr std::size_t longest_loan = 512 * KiB;
 unsigned Target::reply(Lane& lane, const Profile& profile) {
     unsigned count = 0;
     for (std::size_t bytes = 0; !replies_.empty() && bytes < bytes_per_turn; count++) {
-        if (refusal_ && !lane.send_short(wire::rma_refused, *refusal_, nullptr, 0)) break;
-        refusal_.reset();
         Reply& front = replies_.front();
         const std::size_t before = front.sent;
         if (!send(lane, profile, front)) break;
@@ -32,6 +30,8 @@ bool Target::send(Lane& lane, const Profile& profile, Reply& reply) {
     std::size_t taken = 0;
     switch (reply.kind) {
     case Reply::Kind::ack: return lane.send_short(wire::rma_ack, {reply.word, 0}, nullptr, 0);
+    case Reply::Kind::refusal:
+        return lane.send_short(wire::rma_refused, {reply.word, reply.region}, nullptr, 0);
     case Reply::Kind::failure: return lane.send_short(wire::rma_failed, {}, nullptr, 0);
     case Reply::Kind::value:
         taken = lane.send_short(wire::rma_result, {}, &reply.word, reply.length) ? reply.length : 0;

@@ -67,6 +67,18 @@ void Target::queue_ack(std::uint64_t token) {
         replies_.push({.kind = Reply::Kind::ack, .word = token});
 }
 
+// It stands in order, so that the flush that covers the access is the one to fail. Only if hundreds of
+// replies wait does an earlier flush that fails anyway stand for it.
+void Target::refuse(Header header) {
+    const std::size_t size = replies_.size();
+    const auto is = [&](std::size_t index, Reply::Kind kind) { return replies_[index].kind == kind; };
+    if (size != 0 && is(size - 1, Reply::Kind::refusal)) return;
+    if (size > crowd && is(size - 2, Reply::Kind::refusal) && is(size - 1, Reply::Kind::ack)) return;
+    make_room();
+    replies_.push({Reply::Kind::refusal, header.extra, header.word});
+    replies_.make_room();  // for the access's own acknowledgement
+}
+
 void Target::end() {
     replies_ = {};
     spare_.reset();

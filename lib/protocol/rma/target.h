@@ -2,8 +2,6 @@
 // It touches a region only within a call, so nothing is left to wait for when one is destroyed.
 #pragma once
 
-#include <optional>
-
 #include "base/fifo.h"
 #include "memory/regions.h"
 #include "protocol/rma/wire.h"
@@ -47,7 +45,7 @@ public:
 
 private:
     struct Reply {
-        enum class Kind : std::uint8_t { ack, failure, value, values, memory };
+        enum class Kind : std::uint8_t { ack, refusal, failure, value, values, memory };
 
         Kind kind;
         memory::RegionNumber region = 0;
@@ -57,14 +55,14 @@ private:
         std::unique_ptr<std::byte[]> values{};
     };
 
+    static constexpr std::size_t crowd = 2 * wire::most_results;
+
     void make_room() {
-        // An origin has one acknowledgement waiting between two results at most.
-        wire::require(replies_.size() <= 2 * wire::most_results + 1);
+        // Once it is crowded, a result is followed by two acknowledgements and a refusal at most.
+        wire::require(replies_.size() <= crowd + 4 * (wire::most_results + 1));
         replies_.make_room();
     }
-    bool may_reply_now(const transport::Lane* lane) const {
-        return lane != nullptr && replies_.empty() && !refusal_;
-    }
+    bool may_reply_now(const transport::Lane* lane) const { return lane != nullptr && replies_.empty(); }
 
     void put(transport::Header header, const std::byte* payload, std::size_t size) {
         std::byte* bytes = place(header, size);
@@ -83,7 +81,7 @@ private:
     void update(transport::Lane* lane, transport::Header header, const std::byte* payload, std::size_t size);
     void give_value(transport::Lane* lane, std::uint64_t value, std::size_t length);
     void queue_ack(std::uint64_t token);
-    void refuse(transport::Header header) { refusal_ = refusal_.value_or(header); }
+    [[gnu::cold]] void refuse(transport::Header header);
 
     // replies.cpp
     bool send(transport::Lane& lane, const transport::Profile& profile, Reply& reply);
@@ -93,8 +91,7 @@ private:
 
     memory::Reader& regions_;
     Fifo<Reply> replies_;
-    std::optional<transport::Header> refusal_;  // the first that the origin has not been told of
-    std::unique_ptr<std::byte[]> spare_;        // takes what the kernel leaves of a lent piece
+    std::unique_ptr<std::byte[]> spare_;  // takes what the kernel leaves of a lent piece
     transport::Ticket spare_ticket_ = 0;
 };
 

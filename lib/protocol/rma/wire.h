@@ -6,7 +6,8 @@
 //   rma_update -------------->     <-------- rma_result, ...      rma_update, asking ------>
 //                                  <------------- rma_failed      <---------------- rma_ack
 //
-//   <------------ rma_refused      ahead of the next reply, if an access without one was not carried out
+//   <------------ rma_refused      in its place among the replies, if an access that fetches nothing was not
+//   done
 //
 // An access has its address in header.word, and its region's number in header.extra. wire.h lists the ids.
 #pragma once

@@ -161,6 +161,41 @@ static void polling_with_flushes_moves_messages_on(void) {
     free(data);
 }
 
+/* Rank 1's own lock comes last in the order of rank 0. */
+static void lock_all_gets_along_with_ascending_exclusive_locks(void) {
+    if (rank == 0) MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, win);
+    MPI_Barrier(WORLD);
+    if (rank == 0) {
+        usleep(LATE_MICROSECONDS);
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, win);
+        write_cell(0, 0, 1);
+        write_cell(1, 0, 1);
+        MPI_Win_unlock(1, win);
+        MPI_Win_unlock(0, win);
+    } else if (rank == 1) {
+        MPI_Win_lock_all(0, win);
+        REQUIRE_EQUAL(read_cell(0, 0) + read_cell(1, 0), 2);
+        MPI_Win_unlock_all(win);
+    }
+}
+
+static void window_from_the_bottom_reaches_any_address(void) {
+    static long cell;
+    MPI_Aint own = 0;
+    MPI_Aint theirs = 0;
+    MPI_Win all = MPI_WIN_NULL;
+    MPI_Get_address(&cell, &own);
+    MPI_Sendrecv(&own, 1, MPI_AINT, left, TAG, &theirs, 1, MPI_AINT, right, TAG, WORLD, MPI_STATUS_IGNORE);
+    MPI_Win_create(MPI_BOTTOM, PTRDIFF_MAX, 1, MPI_INFO_NULL, WORLD, &all);
+    MPI_Win_lock_all(0, all);
+    const long value = rank + 1;
+    MPI_Put(&value, 1, MPI_LONG, right, theirs, 1, MPI_LONG, all);
+    MPI_Put(&value, 1, MPI_LONG, MPI_PROC_NULL, theirs, 1, MPI_LONG, all);
+    MPI_Win_unlock_all(all);
+    MPI_Win_free(&all);
+    REQUIRE_EQUAL(cell, left + 1);
+}
+
 void passive_target(void) {
     REQUIRE(ranks >= 3);
     on_each_flavor(writers_exclude_each_other_and_readers);
@@ -168,6 +203,8 @@ void passive_target(void) {
     on_each_flavor(overlapping_readers_do_not_starve_a_writer);
     on_each_flavor(waiting_writer_does_not_block_a_reader_that_the_holder_waits_for);
     on_each_flavor(unchecked_locks_allow_accesses);
+    on_each_flavor(lock_all_gets_along_with_ascending_exclusive_locks);
+    window_from_the_bottom_reaches_any_address();
     locked_on_each_flavor(every_flush_frees_the_buffers);
     locked_on_each_flavor(polling_with_sync_sees_a_put);
     locked_on_each_flavor(polling_with_flushes_moves_messages_on);

@@ -59,6 +59,12 @@ TEST_F(MappedTest, DestroyedRegionIsLetGoAndItsAddressesMeanOtherBytes) {
     }
 }
 
+TEST_F(MappedTest, DestroyedRegionIsLetGoWithoutAnotherMessage) {
+    const std::size_t before = mapped_regions();
+    EXPECT_EQ(carry(allocated, plain), "mapped");
+    EXPECT_TRUE(progress_until([&] { return mapped_regions() == before; }));
+}
+
 TEST_F(MappedTest, RegionThatCannotBeMappedIsRead) {
 #ifdef __SANITIZE_ADDRESS__
     GTEST_SKIP() << "the sanitizers need descriptors of their own";

@@ -75,7 +75,8 @@ protected:
     std::uint64_t any_value(std::uint32_t element) {
         if (element >= WEFT_DOUBLE) return bits_of(static_cast<double>(random() % 2001) / 8 - 125, element);
         const std::uint64_t sign = std::uint64_t{1} << (8 * widths[element] - 1);
-        const std::array<std::uint64_t, 8> values{0, 1, UINT64_MAX, sign, sign - 1, sign << 1, random(), random()};
+        const std::array<std::uint64_t, 8> values{0,        1,         UINT64_MAX, sign,
+                                                  sign - 1, sign << 1, random(),   random()};
         return values[random() % values.size()];
     }
 
@@ -251,8 +252,8 @@ TEST(AtomicDomain, FourProcessesLoseNoUpdateInAMillion) {
             const weft_op_params_t params{sizeof params, WEFT_OP_DEFER, nullptr, nullptr, nullptr, nullptr};
             const weft_atomic_t one = adding(1);
             for (std::uint64_t done = 1; done <= each; done++) {
-                ASSERT_GE(weft_atomic(origin.endpoint, &one, nullptr, counter.info.address, counter.key, &params,
-                                      nullptr),
+                ASSERT_GE(weft_atomic(origin.endpoint, &one, nullptr, counter.info.address, counter.key,
+                                      &params, nullptr),
                           WEFT_OK);
                 if (done % 2500 != 0) continue;
                 ASSERT_EQ(wait(origin.flush()), WEFT_OK);

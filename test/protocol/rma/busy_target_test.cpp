@@ -97,10 +97,10 @@ TEST_P(BusyTargetTest, OwnGetThatUnpacksWaitsForTheProgram) {
     source.write(pattern(source.size, 1));
     back.warm_up(source.at(0));
     Buffer result(source.size, 0, Layout::generic);
-    std::optional<Stall> stall(origin.node);
+    Stall stall(origin.node);
     const Operation& got = back.get(result, source.at(0));
     progress_alone_a_while(target);
-    stall.reset();
+    stall.end();
 
     expect_served(origin, target, 100 * KiB);
     EXPECT_TRUE(result.is_untouched_beyond(0));
@@ -126,7 +126,8 @@ TEST_P(BusyProcessTest, PastTheBudgetAccessesWaitForTheProgramAndNothingIsLost) 
         node.send(origin.endpoint, message, sent);
         origin.atomic(adding(1), nullptr, window.at(0));
         flushed = &origin.flush();
-        const auto patience = Clock::now() + std::chrono::milliseconds(sent * 8000 < 1 * MiB - 32 * KiB ? 20'000 : 100);
+        const auto patience =
+            Clock::now() + std::chrono::milliseconds(sent * 8000 < 1 * MiB - 32 * KiB ? 20'000 : 100);
         progress_alone_until(node, [&] { return flushed->done() || Clock::now() > patience; });
     }
     EXPECT_GT(sent * 8000, 1 * MiB - 32 * KiB);

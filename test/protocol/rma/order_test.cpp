@@ -21,7 +21,8 @@ public:
         if (choice < 3) return flush();
         if (choice < 8) return fence();
         if (choice < 14) return static_cast<void>(weft_worker_progress(origin_.node.worker));
-        if (choice < 18) return static_cast<void>(progress_until([left = 2]() mutable { return left-- == 0; }));
+        if (choice < 18)
+            return static_cast<void>(progress_until([left = 2]() mutable { return left-- == 0; }));
         const auto kind = static_cast<Kind>(random_() % kinds);
         const std::size_t key = random_() % 2;
         const std::size_t count = 1 + random_() % (random_() % 12 == 0 ? words / 2 : 4);
@@ -180,7 +181,7 @@ TEST_P(PeersOrderTest, FenceHoldsMappedAccessesOfEveryEndpointUntilTheTargetAnsw
     origin.warm_up(here.at(0));
     origin.warm_up(flags.at(0));
     second.warm_up(flags.at(0));
-    std::optional<Stall> stall(target);
+    Stall stall(target);
     origin.put(data_of(one), here.at(0));
     origin.fence();
     EXPECT_EQ(origin.put(data_of(one), flags.at(0), WEFT_OP_IMMEDIATE).status, WEFT_ERR_WOULD_BLOCK);
@@ -188,7 +189,7 @@ TEST_P(PeersOrderTest, FenceHoldsMappedAccessesOfEveryEndpointUntilTheTargetAnsw
                           &origin.atomic(adding(1), nullptr, flags.at(16))};
     progress_alone_a_while(origin.node);
     EXPECT_EQ(std::string(flags.bytes, 24), std::string(24, '\0'));
-    stall.reset();
+    stall.end();
 
     for (const Operation* each : held) EXPECT_EQ(wait(*each), WEFT_OK);
     EXPECT_EQ(here.word() + flags.word(0) + flags.word(8) + flags.word(16), 4);
@@ -198,7 +199,7 @@ TEST_P(PeersOrderTest, FenceHoldsMappedAccessesOfEveryEndpointUntilTheTargetAnsw
 TEST_P(PeersOrderTest, WorkerFenceHoldsAtEachPeerAndOnlyForThatPeer) {
     const Window flag_here = make_window(Backing::allocated, 8);
     const Window flag_there(origin.node, *other_target, Backing::allocated, 8);
-    std::optional<Stall> stall(target);
+    Stall stall(target);
     origin.put(data_of(one), here.at(0));
     other.put(data_of(one), there.at(0));
     ASSERT_EQ(weft_worker_fence(origin.node.worker), WEFT_OK);
@@ -207,13 +208,13 @@ TEST_P(PeersOrderTest, WorkerFenceHoldsAtEachPeerAndOnlyForThatPeer) {
     EXPECT_EQ(wait_alone(origin.node, other.put(data_of(one), flag_there.at(0))), WEFT_OK);
     EXPECT_EQ(there.word(), 1);
     EXPECT_FALSE(held.done());
-    stall.reset();
+    stall.end();
     EXPECT_EQ(wait(held), WEFT_OK);
     EXPECT_EQ(here.word(), 1);
 }
 
 TEST_P(PeersOrderTest, WorkerFlushWaitsForEveryPeerAndEndpointFlushForItsOwn) {
-    std::optional<Stall> stall(target);
+    Stall stall(target);
     origin.put(data_of(one), here.at(0));
     other.put(data_of(one), there.at(0));
     const Operation& all = origin.flush_worker();
@@ -222,21 +223,78 @@ TEST_P(PeersOrderTest, WorkerFlushWaitsForEveryPeerAndEndpointFlushForItsOwn) {
     EXPECT_EQ(there.word(), 1);
     progress_alone_a_while(origin.node);
     EXPECT_FALSE(all.done());
-    stall.reset();
+    stall.end();
     EXPECT_EQ(wait(all), WEFT_OK);
     EXPECT_EQ(here.word(), 1);
     EXPECT_EQ(origin.flush_worker().status, WEFT_OK);
 }
 
 TEST_P(PeersOrderTest, FlushDoesNotWaitForLaterAccesses) {
-    std::optional<Stall> stall(target);
+    Stall stall(target);
     other.put(data_of(one), there.at(0));
     const Operation& all = origin.flush_worker();
     origin.put(data_of(one), here.at(0));
 
     EXPECT_EQ(wait_alone(origin.node, all), WEFT_OK);
-    stall.reset();
+    stall.end();
     EXPECT_EQ(wait(origin.flush()), WEFT_OK);
+}
+
+TEST_P(PeersOrderTest, RefusalFailsTheFlushThatCoversIt) {
+    Window gone = make_window(Backing::registered, 8);
+    gone.destroy();
+    origin.warm_up(here.at(0));
+    Stall stall(target);
+    const std::array is_stale{false, true, false, true, true, false};
+    std::vector<const Operation*> flushes;
+    for (const bool each : is_stale) {
+        origin.put(data_of(one), each ? gone.at(0) : here.at(0));
+        flushes.push_back(&origin.flush());
+    }
+    stall.end();
+    for (std::size_t index = 0; index < flushes.size(); index++)
+        EXPECT_EQ(wait(*flushes[index]), is_stale[index] ? WEFT_ERR_ACCESS : WEFT_OK) << index;
+}
+
+TEST_P(PeersOrderTest, ThousandsOfRefusalsAndFlushesLeaveTheEndpointWorking) {
+    Window gone = make_window(Backing::registered, 8);
+    gone.destroy();
+    origin.warm_up(here.at(0));
+    Stall stall(target);
+    for (int round = 0; round < 3000; round++) {
+        origin.bare_put(data_of(one), gone.at(0));
+        weft_endpoint_flush(origin.endpoint, nullptr, nullptr);
+    }
+    stall.end();
+    origin.put(data_of(one), here.at(0));
+    EXPECT_EQ(wait(origin.flush()), WEFT_OK);
+    EXPECT_EQ(here.word(), 1);
+}
+
+TEST_P(PeersOrderTest, UnusedEndpointFlushesTheAccessesOfAnother) {
+    origin.warm_up(here.at(0));
+    const Accessor unused(origin.node, target.address());
+    Stall stall(target);
+    origin.put(data_of(one), here.at(0));
+    const Operation& flush = unused.flush();
+    EXPECT_FALSE(flush.done());
+    stall.end();
+    EXPECT_EQ(wait(flush), WEFT_OK);
+    EXPECT_EQ(here.word(), 1);
+}
+
+TEST_P(PeersOrderTest, RepeatedImmediateFlushSucceeds) {
+    for (const bool of_worker : {false, true}) {
+        for (int count = 0; count < 3; count++) origin.atomic(adding(1), nullptr, here.at(0));
+        weft_op_params_t params{};
+        params.size = sizeof params;
+        params.flags = WEFT_OP_IMMEDIATE;
+        EXPECT_TRUE(progress_alone_until(origin.node, [&] {
+            return (of_worker ? weft_worker_flush(origin.node.worker, &params, nullptr)
+                              : weft_endpoint_flush(origin.endpoint, &params, nullptr)) == WEFT_OK;
+        }));
+        EXPECT_EQ(here.word(), of_worker ? 6 : 3);
+    }
 }
 
 TEST_P(PeersOrderTest, OneWorkerFlushTellsOfRefusalsAtSeveralPeers) {

@@ -84,8 +84,9 @@ TEST_P(AccessThreadTest, AnotherThreadMayDestroyAndUnmapARegionThatIsBeingAccess
         const Data data{local.data(), local.size()};
         Status flushed = WEFT_OK;
         while (flushed == WEFT_OK) {
-            ASSERT_GE(round % 2 == 0 ? origin.bare_put(data, window.at(0)) : origin.bare_get(data, window.at(0)),
-                      WEFT_OK);
+            ASSERT_GE(
+                round % 2 == 0 ? origin.bare_put(data, window.at(0)) : origin.bare_get(data, window.at(0)),
+                WEFT_OK);
             flushed = round % 4 < 2 ? wait(origin.flush()) : wait_alone(node, origin.flush());
         }
         EXPECT_EQ(flushed, WEFT_ERR_ACCESS);

@@ -99,8 +99,9 @@ TEST_P(TransferTest, NothingIsDoneAtOnceAnywhereUpToTheRegionsEnd) {
             const Window window = make_window(backing, size);
             EXPECT_EQ(origin.put({}, window.at(size)).status, WEFT_OK);
             EXPECT_EQ(origin.get({}, window.at(size)).status, WEFT_OK);
-            EXPECT_EQ(origin.accumulate(WEFT_ATOMIC_ADD, WEFT_INT64, nullptr, nullptr, 0, window.at(size)).status,
-                      WEFT_OK);
+            EXPECT_EQ(
+                origin.accumulate(WEFT_ATOMIC_ADD, WEFT_INT64, nullptr, nullptr, 0, window.at(size)).status,
+                WEFT_OK);
             EXPECT_EQ(origin.flush().status, WEFT_OK);
         }
     }
@@ -116,7 +117,8 @@ TEST_P(TransferTest, ImmediateAccessFinishesOrDoesNothing) {
 
     EXPECT_EQ(origin.put(large, emulated.at(0), WEFT_OP_IMMEDIATE).status, WEFT_ERR_WOULD_BLOCK);
     EXPECT_EQ(origin.get(result, emulated.at(0), WEFT_OP_IMMEDIATE).status, WEFT_ERR_WOULD_BLOCK);
-    EXPECT_EQ(origin.atomic(adding(1), &word, emulated.at(0), WEFT_OP_IMMEDIATE).status, WEFT_ERR_WOULD_BLOCK);
+    EXPECT_EQ(origin.atomic(adding(1), &word, emulated.at(0), WEFT_OP_IMMEDIATE).status,
+              WEFT_ERR_WOULD_BLOCK);
     EXPECT_EQ(origin.put_signal(large, mapped.at(0), adding(1), emulated.at(0), WEFT_OP_IMMEDIATE).status,
               WEFT_ERR_WOULD_BLOCK);
     EXPECT_EQ(origin.flush(WEFT_OP_IMMEDIATE).status, WEFT_OK);
@@ -126,9 +128,11 @@ TEST_P(TransferTest, ImmediateAccessFinishesOrDoesNothing) {
     EXPECT_EQ(origin.get(result, mapped.at(0), WEFT_OP_IMMEDIATE).status, WEFT_OK);
     EXPECT_TRUE(result.bytes() == large.bytes());
 
-    progress_until([&] { return origin.put(data_of(word), emulated.at(0), WEFT_OP_IMMEDIATE).status == WEFT_OK; });
     progress_until(
-        [&] { return origin.atomic(adding(3), nullptr, emulated.at(8), WEFT_OP_IMMEDIATE).status == WEFT_OK; });
+        [&] { return origin.put(data_of(word), emulated.at(0), WEFT_OP_IMMEDIATE).status == WEFT_OK; });
+    progress_until([&] {
+        return origin.atomic(adding(3), nullptr, emulated.at(8), WEFT_OP_IMMEDIATE).status == WEFT_OK;
+    });
     EXPECT_EQ(wait(origin.flush()), WEFT_OK);
     EXPECT_EQ(emulated.word(0), 7);
     EXPECT_EQ(emulated.word(8), 3);
@@ -143,7 +147,8 @@ TEST_P(TransferTest, NotImmediateSuccessComesAsACompletion) {
         std::uint64_t result = 1;
         for (const Operation* each :
              {&origin.flush(flags), &origin.flush_worker(flags), &origin.put({}, window.at(0), flags),
-              &origin.put(data_of(word), window.at(0), flags), &origin.get(data_of(result), window.at(8), flags),
+              &origin.put(data_of(word), window.at(0), flags),
+              &origin.get(data_of(result), window.at(8), flags),
               &origin.atomic(adding(1), nullptr, window.at(16), flags),
               &origin.put_signal({}, window.at(0), adding(1), window.at(16), flags), &origin.flush(flags)}) {
             EXPECT_EQ(each->first_outcome, WEFT_IN_PROGRESS);
@@ -160,8 +165,9 @@ TEST_P(TransferTest, DeferredAccessesLeaveWithoutAnotherCall) {
     origin.warm_up(window.at(0));
     std::uint64_t accepted = 0;
     for (int each = 0; each < 50; each++) {
-        accepted += origin.atomic(adding(1), nullptr, window.at(0), WEFT_OP_DEFER | WEFT_OP_IMMEDIATE).status ==
-                    WEFT_OK;
+        accepted +=
+            origin.atomic(adding(1), nullptr, window.at(0), WEFT_OP_DEFER | WEFT_OP_IMMEDIATE).status ==
+            WEFT_OK;
     }
     EXPECT_GT(accepted, 0);
     progress_alone_until(target, [&] { return window.word() == accepted; });
@@ -195,7 +201,7 @@ TEST_P(WaitingTransferTest, OnlyAnAccessThatHasNotBegunIsCanceled) {
     std::string source(beyond_any_lane, 's');
     std::uint64_t word = 9;
     origin.warm_up(small.at(0));
-    std::optional<Stall> stall(target);
+    Stall stall(target);
     const Operation& begun = origin.put({source.data(), source.size()}, large.at(0));
     const std::array waiting{&origin.put(data_of(word), small.at(0)), &origin.get(data_of(word), small.at(0)),
                              &origin.atomic(adding(1), &word, small.at(0)), &origin.flush()};
@@ -209,7 +215,7 @@ TEST_P(WaitingTransferTest, OnlyAnAccessThatHasNotBegunIsCanceled) {
         weft_request_cancel(each->request);
         EXPECT_EQ(wait_alone(origin.node, *each), WEFT_ERR_CANCELED);
     }
-    stall.reset();
+    stall.end();
 
     EXPECT_EQ(wait(origin.flush()), WEFT_OK);
     EXPECT_EQ(wait(begun), WEFT_OK);
@@ -224,13 +230,13 @@ TEST_P(WaitingTransferTest, CanceledFlushLeavesItsRefusalToTheNext) {
     Window window = make_window(Backing::registered, 8);
     origin.warm_up(window.at(0));
     window.destroy();
-    std::optional<Stall> stall(target);
+    Stall stall(target);
     origin.atomic(adding(1), nullptr, window.at(0));
     const Operation& flushed = origin.flush();
     progress_alone_a_while(origin.node);
     weft_request_cancel(flushed.request);
     EXPECT_EQ(wait_alone(origin.node, flushed), WEFT_ERR_CANCELED);
-    stall.reset();
+    stall.end();
 
     EXPECT_EQ(wait(origin.flush()), WEFT_ERR_ACCESS);
 }
@@ -284,8 +290,8 @@ public:
         if (all == MAP_FAILED) throw system_error("reserve addresses");
         bytes = static_cast<char*>(all);
         for (std::size_t at = 0; at < repeated; at += stretch) {
-            if (mmap(bytes + at, stretch, rights, MAP_SHARED | MAP_FIXED | MAP_POPULATE, file.descriptor(), 0) ==
-                MAP_FAILED)
+            if (mmap(bytes + at, stretch, rights, MAP_SHARED | MAP_FIXED | MAP_POPULATE, file.descriptor(),
+                     0) == MAP_FAILED)
                 throw system_error("alias memory");
         }
     }
