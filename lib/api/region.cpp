@@ -17,7 +17,7 @@ Status make_region(weft_context_t* context, const weft_region_params_t* params, 
         *region = nullptr;
         require(context != nullptr, "a region needs a context");
         const std::uint64_t flags = read(params).flags;
-        require_flags(flags, memory::all_rights | WEFT_REGION_SPARSE);
+        require_flags(flags, memory::all_rights | WEFT_REGION_SPARSE | WEFT_REGION_LOCKED);
         *region = reinterpret_cast<weft_region_t*>(&make(from(context)->regions, flags));
         return WEFT_OK;
     });

@@ -105,7 +105,7 @@ weft_status_t weft_put(weft_endpoint_t* endpoint, const void* buffer, size_t cou
     if (endpoint != nullptr && buffer != nullptr && key != nullptr) [[likely]] {
         if (std::byte* bytes = reach(endpoint, key, memory::may_put, address, count, params)) {
             request_slot(request);
-            memory::transfer(bytes, buffer, count);
+            memory::store(bytes, buffer, count);
             return WEFT_OK;
         }
         const protocol::rma::Place place{from(key), address};
@@ -138,7 +138,7 @@ weft_status_t weft_atomic(weft_endpoint_t* endpoint, const weft_atomic_t* atomic
     if (width != 0) [[likely]] {
         if (std::byte* element = reach(endpoint, key, memory::may_update, address, width, params)) {
             memory::Update::of(atomic->op, atomic->element)
-                .apply(element, memory::operands_of(*atomic), result, 1);
+                .apply(from(key)->guard(), element, memory::operands_of(*atomic), result, 1);
             return done(request);
         }
         const protocol::rma::Place place{from(key), address};

@@ -123,8 +123,8 @@ constexpr std::array table = std::to_array<SettingDefinition>({
      "How rendezvous messages reach this process: it reads them from the sender, the sender writes them, it "
      "copies them from a mapping of the sender's allocated region, or they come in messages. A scheme that "
      "cannot work for a message gives way: rkey_ptr to get_zcopy, that to put_zcopy, and that to am, which "
-     "is "
-     "all that tcp has. get and get_ppln mean get_zcopy, and put and put_ppln mean put_zcopy. Any value but "
+     "is all that tcp has. get and get_ppln mean get_zcopy, and put and put_ppln mean put_zcopy. Any value "
+     "but "
      "auto overrides WEFT_RNDV_COPY.",
      parse_scheme},
 

@@ -8,6 +8,7 @@
 #include <bit>
 
 #include "base/copy.h"
+#include "memory/update_locks.h"
 
 namespace weft::memory {
 
@@ -40,7 +41,8 @@ struct Update {
     }
 
     // Only `elements` has to be aligned. `results` may be nullptr.
-    void apply(std::byte* elements, const void* operands, void* results, std::size_t count) const;
+    void apply(const Guard& guard, std::byte* elements, const void* operands, void* results,
+               std::size_t count) const;
 };
 
 inline const std::byte* operands_of(const weft_atomic_t& atomic) {
@@ -59,6 +61,14 @@ inline const std::byte* operands_of(const weft_atomic_t& atomic) {
     } else {
         copy_bytes(to, from, size);
     }
+}
+
+// A mapped put. Its source is this core's own, and for that memcpy is the faster.
+[[gnu::always_inline]] inline void store(void* to, const void* from, std::size_t size) {
+    if (size > most_inline_copy)
+        std::memcpy(to, from, size);
+    else
+        transfer(to, from, size);
 }
 
 // With acquire order. `width` is 1, 2, 4 or 8.

@@ -36,7 +36,7 @@ void Block::create(std::size_t length, SharedFile::Pages kind, int numa_node) {
     file_.emplace(file_name(name_), 0, kind);
     page_size_ = file_->page_size();
     if (kind == SharedFile::Pages::huge && page_size_ > length) return;
-    name_.size = round_up(round_up(length, trailer_size) + trailer_size, page_size_);
+    name_.size = round_up(length + sizeof(Trailer), page_size_);
     name_.descriptor = file_->descriptor();
     file_->grow(name_.size);
     pages_ = file_->map(0, name_.size);
@@ -48,7 +48,7 @@ void Block::create(std::size_t length, SharedFile::Pages kind, int numa_node) {
 
 Block::Block(const BlockName& name) : name_(name) {
     Descriptor found = open_shared_file(name.process, name.descriptor, file_name(name));
-    if (!found || name.size < trailer_size || name.size % trailer_size != 0) {
+    if (!found || name.size < sizeof(Trailer) || name.size % alignof(Trailer) != 0) {
         throw Error(WEFT_ERR_UNREACHABLE,
                     "the region has been destroyed, or this process cannot see its owner in /proc; keep the "
                     "region until it is imported, and run both as one user in one PID namespace");
@@ -60,7 +60,7 @@ Block::Block(const BlockName& name) : name_(name) {
 }
 
 void Block::withdraw() {
-    trailer().store(true, std::memory_order_seq_cst);
+    trailer().is_withdrawn.store(true, std::memory_order_seq_cst);
     file_.reset();
 }
 

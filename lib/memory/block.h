@@ -1,13 +1,14 @@
 // Pages that weft has allocated, and that the other processes of the host can map. They last until their
-// last user lets go. A word behind the caller's bytes tells all users whether the owner still offers them.
+// last user lets go. A trailer behind the caller's bytes tells all users whether the owner still offers them,
+// and holds their locks.
 #pragma once
 
 #include <atomic>
 #include <cstdint>
 #include <optional>
 
-#include "base/units.h"
 #include "memory/shared_file.h"
+#include "memory/update_locks.h"
 
 namespace weft::memory {
 
@@ -30,18 +31,22 @@ public:
 
     const BlockName& name() const { return name_; }
     std::byte* bytes() const { return pages_.get(); }
-    std::size_t capacity() const { return name_.size - trailer_size; }
+    std::size_t capacity() const { return name_.size - sizeof(Trailer); }
     std::size_t page_size() const { return page_size_; }
 
-    const std::atomic<bool>& is_withdrawn() const { return trailer(); }
+    const std::atomic<bool>& is_withdrawn() const { return trailer().is_withdrawn; }
+    Guard guard() const { return {&trailer().locks, reinterpret_cast<std::uintptr_t>(bytes()), getpid()}; }
 
     // For the owner. Nobody can map it afterwards.
     void withdraw();
 
 private:
-    static constexpr std::size_t trailer_size = false_sharing_distance;
+    struct Trailer {
+        std::atomic<bool> is_withdrawn;
+        UpdateLocks locks;
+    };
 
-    std::atomic<bool>& trailer() const { return *reinterpret_cast<std::atomic<bool>*>(bytes() + capacity()); }
+    Trailer& trailer() const { return *reinterpret_cast<Trailer*>(bytes() + capacity()); }
     void create(std::size_t length, SharedFile::Pages kind, int numa_node);
 
     BlockName name_;

@@ -11,6 +11,7 @@ Key::Key(Regions& regions, const Voucher& voucher) : extent(voucher.extent), blo
     if (!block_ || extent.length > block_->capacity()) return;
     pointer_ = block_->bytes();
     is_withdrawn_ = &block_->is_withdrawn();
+    if ((extent.denied & WEFT_REGION_LOCKED) != 0) guard_ = block_->guard();
 }
 
 void Key::refuse(Right right, std::uint64_t address, std::size_t size) const {

@@ -35,6 +35,8 @@ public:
             refuse(right, address, size);
     }
 
+    const Guard& guard() const { return guard_; }  // if it is mapped
+
     const Extent extent;
 
 private:
@@ -44,6 +46,7 @@ private:
 
     std::byte* pointer_ = nullptr;
     const std::atomic<bool>* is_withdrawn_ = nullptr;
+    Guard guard_;
     std::shared_ptr<Block> block_;
     alignas(cache_line) mutable std::atomic<std::size_t> holders_ = 1;
 };

@@ -66,6 +66,7 @@ struct Region {
     bool is_imported;
     Voucher key;
     Voucher exported;
+    Guard guard{};
 };
 
 }  // namespace weft::memory

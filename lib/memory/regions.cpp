@@ -69,6 +69,8 @@ Region& Regions::import(const Voucher& exported, std::uint32_t denied) {
     const auto block = std::make_shared<Block>(exported.block);
     if (exported.extent.length > block->capacity())
         throw Error(WEFT_ERR_INVALID_ARGUMENT, "the region is longer than its memory; export it again");
+    // All users of a block must update it in the same way.
+    denied = (denied & ~WEFT_REGION_LOCKED) | (exported.extent.denied & WEFT_REGION_LOCKED);
     return insert(block->bytes(), exported.extent.length, denied, block, true);
 }
 
@@ -89,6 +91,8 @@ Region& Regions::insert(void* address, std::size_t length, std::uint32_t denied,
                       block && !is_imported ? block->name() : BlockName{}};
     Region& region = all_.try_emplace(latest_, Region{this, extent, std::move(block), is_imported, key, key})
                          .first->second;
+    if ((denied & WEFT_REGION_LOCKED) != 0)
+        region.guard = region.block ? region.block->guard() : Guard{locks_.get(), 0, getpid()};
     region.exported.kind = Voucher::Kind::exported;
     region.key.seal();
     region.exported.seal();

@@ -54,6 +54,7 @@ private:
     RegionNumber latest_;
     std::map<RegionNumber, Region> all_;
     List<Reader> readers_;
+    const std::unique_ptr<UpdateLocks> locks_ = std::make_unique<UpdateLocks>();  // of all registered memory
     std::map<std::uint64_t, std::weak_ptr<Block>> foreign_;  // by serial, since a process has few mappings
     std::size_t foreign_in_use_ = 0;                         // when those that had expired last went
 };
@@ -69,17 +70,23 @@ public:
     void start();
     void stop();
 
-    // The bytes, which stay until unpin; or nullptr if the access is not allowed. Nothing may wait meanwhile.
+    // The bytes, which stay until unpin; or nullptr if the access is not allowed. Meanwhile nothing may wait,
+    // except for an update's lock.
     std::byte* pin(RegionNumber number, Right right, std::uint64_t address, std::size_t size) {
         // Either this sees the empty slot, or Regions::remove sees the pin.
         pinned_.store(Regions::slot_of(number), std::memory_order_seq_cst);
         const Region* region = regions_.slot(number).load(std::memory_order_seq_cst);
         if (region != nullptr && region->extent.number == number &&
-            region->extent.allows(right, address, size)) [[likely]]
+            region->extent.allows(right, address, size)) [[likely]] {
+            region_ = region;
             return reinterpret_cast<std::byte*>(address);
+        }
         unpin();
         return nullptr;
     }
+
+    // Of the region that is pinned.
+    const Guard& guard() const { return region_->guard; }
 
     // Pairs with Regions::remove.
     void unpin() { pinned_.store(no_slot, std::memory_order_release); }
@@ -92,6 +99,7 @@ private:
     static constexpr std::uint32_t no_slot = UINT32_MAX;
 
     std::atomic<std::uint32_t> pinned_ = no_slot;
+    const Region* region_ = nullptr;
     Regions& regions_;
     Deputy& deputy_;
 };

@@ -22,6 +22,22 @@ private:
     transport::Lane* lane_;
 };
 
+// What the lane takes meanwhile leaves together, at its end.
+class Gathering {
+public:
+    explicit Gathering(transport::Lane* lane) : lane_(lane) {
+        if (lane_ != nullptr) lane_->gather(true);
+    }
+    Gathering(const Gathering&) = delete;
+    Gathering& operator=(const Gathering&) = delete;
+    ~Gathering() {
+        if (lane_ != nullptr) lane_->gather(false);
+    }
+
+private:
+    transport::Lane* lane_;
+};
+
 // Deferrable sends to one peer that follow each other closely, with no progress in between. The first few
 // leave at once: most bursts end there, and their program may compute before it waits.
 class Burst {

@@ -28,8 +28,9 @@ std::byte* place_for_peer(void* owner, Header header, std::size_t size) {
 template <wire::Id message>
 Then on_access(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
     prefetch_start(payload, size);
-    peer.target.serve<message>(peer.lends ? nullptr : peer.lane, header, payload, size);
-    if (peer.target.has_replies()) peer.wake();
+    // Where a reply takes a system call, a poll's first leaves at once, and the rest together.
+    peer.target.serve<message>(peer.lends && peer.is_busy() ? nullptr : peer.lane, header, payload, size);
+    if (peer.lends || peer.target.has_replies()) peer.wake();
     return Then::go_on;
 }
 

@@ -79,7 +79,7 @@ unsigned Peer::advance() {
         return has_ended() ? 1 : 0;
     unsigned count = 0;
     {
-        const Hold batch = hold();
+        const Gathering batch = gather();
         count += send_advice();
         if (target.has_replies()) count += target.reply(*lane, *profile);
         count += send_envelopes(*this);

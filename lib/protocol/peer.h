@@ -94,7 +94,9 @@ public:
 
     void enqueue(List<Request>& queue, Request& request, Stage stage);
     void update_limits();
+    bool is_busy() const { return busy_; }
     Hold hold() const { return Hold(lends ? lane : nullptr); }
+    Gathering gather() const { return Gathering(lends ? lane : nullptr); }
 
     // Sends a notice behind the queued messages. The request is used up, and saves asking for memory now.
     void tell(Request& spare, wire::Id message, transport::Header header);

@@ -8,9 +8,8 @@ unsigned Worker::reply_to_peers() {
     for (Peer* next = busy_peers.first(); next != nullptr;) {
         Peer& peer = *std::exchange(next, busy_peers.after(*next));
         if (!peer.target.has_replies() || (!peer.is_connected() && !peer.connect())) continue;
-        const Hold batch = peer.hold();
+        const Gathering batch = peer.gather();
         count += peer.target.reply(*peer.lane, *peer.profile);
-        peer.lane->flush();
     }
     return count;
 }

@@ -92,6 +92,8 @@ public:
     // one. It arrives behind its prefix, which is copied. The two have at most max_buffered bytes, or
     // max_bulk if the message is divisible.
     virtual void hold(bool /*on*/) {}
+    // Holds until it is switched off, and then flushes, which spares the backstop.
+    virtual void gather(bool /*on*/) {}
     virtual bool lend(MessageId /*id*/, Header /*header*/, Bytes /*prefix*/, Bytes /*payload*/) {
         return false;
     }

@@ -19,6 +19,7 @@ public:
     void unreserve() override { inner_.unreserve(); }
     void fill(std::span<std::byte> room, const std::byte* from) override { inner_.fill(room, from); }
     void hold(bool on) override { inner_.hold(on); }
+    void gather(bool on) override { inner_.gather(on); }
     bool lend(MessageId id, Header header, Bytes prefix, Bytes payload) override {
         return inner_.lend(id, header, prefix, payload);
     }

@@ -17,11 +17,20 @@ static block_t* blocks;
 static opal_mutex_t blocks_mutex = OPAL_MUTEX_STATIC_INIT;
 static int32_t shareable_regions;
 
+/* MPI's accumulates need not be atomic against the CPU's, so a lock can make the long ones fast. A small
+ * window holds counters and locks, which under contention do better without. A window from MPI_BOTTOM is the
+ * way of MPI-2 to expose all memory. */
+static weft_region_params_t params_for(size_t length, bool is_sparse) {
+    enum { SMALL_WINDOW = 1024 };
+    const uint64_t flags =
+        (length > SMALL_WINDOW ? WEFT_REGION_LOCKED : 0) | (is_sparse ? WEFT_REGION_SPARSE : 0);
+    return (weft_region_params_t){sizeof(weft_region_params_t), flags};
+}
+
 int mca_osc_weft_borrow_memory(mca_osc_weft_memory_t* memory, void* address, size_t length) {
     *memory = (mca_osc_weft_memory_t){NULL, address, length, MCA_OSC_WEFT_BORROWED};
     if (length == 0) return MPI_SUCCESS;
-    /* A window from MPI_BOTTOM is the way of MPI-2 to expose all memory. */
-    const weft_region_params_t params = {sizeof params, address == MPI_BOTTOM ? WEFT_REGION_SPARSE : 0};
+    const weft_region_params_t params = params_for(length, address == MPI_BOTTOM);
     return mca_osc_weft_error(
         weft_region_register(mca_common_weft_context(), address, length, &params, &memory->region));
 }
@@ -49,16 +58,21 @@ static bool can_spare_a_descriptor(void) {
 }
 
 /* Private memory is only slower, so it stands in whenever the other kind is not to be had. */
-int mca_osc_weft_shareable_memory(mca_osc_weft_memory_t* memory, size_t length) {
+static int allocate(mca_osc_weft_memory_t* memory, size_t length, const weft_region_params_t* params) {
     weft_region_t* region = NULL;
     if (length == 0 || !can_spare_a_descriptor() ||
-        weft_region_allocate(mca_common_weft_context(), length, NULL, &region) != WEFT_OK)
+        weft_region_allocate(mca_common_weft_context(), length, params, &region) != WEFT_OK)
         return mca_osc_weft_private_memory(memory, length);
     weft_region_info_t info = {.size = sizeof info};
     weft_region_query(region, &info);
     *memory = (mca_osc_weft_memory_t){region, info.address, length, MCA_OSC_WEFT_SHAREABLE};
     OPAL_THREAD_ADD_FETCH32(&shareable_regions, 1);
     return MPI_SUCCESS;
+}
+
+int mca_osc_weft_shareable_memory(mca_osc_weft_memory_t* memory, size_t length) {
+    const weft_region_params_t params = params_for(length, false);
+    return allocate(memory, length, &params);
 }
 
 void mca_osc_weft_release_memory(mca_osc_weft_memory_t* memory) {
@@ -76,7 +90,7 @@ static int take_state(mca_osc_weft_state_t** state) {
     if (block == NULL) {
         block = calloc(1, sizeof *block);
         if (block == NULL) return MPI_ERR_NO_MEM;
-        const int result = mca_osc_weft_shareable_memory(&block->memory, STATES_PER_BLOCK * sizeof **state);
+        const int result = allocate(&block->memory, STATES_PER_BLOCK * sizeof **state, NULL);
         if (result != MPI_SUCCESS) {
             free(block);
             return result;

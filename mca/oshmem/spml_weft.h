@@ -42,6 +42,7 @@ __attribute__((cold, noreturn, format(printf, 1, 2))) void mca_spml_weft_abort(c
 /* ---- Memory ---- */
 
 void* mca_spml_weft_allocate_heap(size_t size);
+bool mca_spml_weft_is_on_heap(const void* address);
 sshmem_mkey_t* mca_spml_weft_register(void* address, size_t size, uint64_t id, int* key_count);
 int mca_spml_weft_deregister(sshmem_mkey_t* packed_key);
 void* mca_spml_weft_pointer(const void* address, sshmem_mkey_t* packed_key, int pe);

@@ -5,6 +5,7 @@
 
 static weft_region_t* heap_region;
 static void* heap_base;
+static size_t heap_size;
 static opal_mutex_t routes_lock = OPAL_MUTEX_STATIC_INIT;
 
 /* The heap lies at another address in each PE, yet shmem_align must find the same offset in all. So its base
@@ -21,7 +22,12 @@ void* mca_spml_weft_allocate_heap(size_t size) {
         mca_spml_weft_abort("it cannot allocate a heap of %zu bytes; lower SHMEM_SYMMETRIC_HEAP_SIZE", size);
     }
     heap_base = (char*)info.address + (-(uintptr_t)info.address & (alignment - 1));
+    heap_size = size;
     return heap_base;
+}
+
+bool mca_spml_weft_is_on_heap(const void* address) {
+    return (uintptr_t)address - (uintptr_t)heap_base < heap_size;
 }
 
 sshmem_mkey_t* mca_spml_weft_register(void* address, size_t size, uint64_t id, int* key_count) {
@@ -66,6 +72,7 @@ void mca_spml_weft_release_segments(void) {
     }
     heap_region = NULL;
     heap_base = NULL;
+    heap_size = 0;
 }
 
 void mca_spml_weft_open_route(mca_spml_weft_segment_t* segment, int pe) {

@@ -52,10 +52,25 @@ static inline bool compare(int64_t found, int comparison, int64_t value) {
     }
 }
 
+static inline void relax(void) {
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#endif
+}
+
 int mca_spml_weft_wait(void* address, int comparison, void* value, int type) {
     const size_t width = width_of(type);
     const int64_t wanted = load(value, width);
-    while (!compare(load(address, width), comparison, wanted)) mca_spml_weft_poll();
+    /* Local PEs store to the heap directly. Such a store shows sooner after a pause than after a poll, or in
+     * a tight loop. */
+    enum { LOOKS_PER_POLL = 4 };
+    const bool is_on_heap = mca_spml_weft_is_on_heap(address);
+    for (unsigned looks = 1; !compare(load(address, width), comparison, wanted); looks++) {
+        if (is_on_heap && looks % LOOKS_PER_POLL != 0)
+            relax();
+        else
+            mca_spml_weft_poll();
+    }
     return OSHMEM_SUCCESS;
 }
 

@@ -118,7 +118,7 @@ std::string log_of_transfers(const std::string& method) {
 TEST(MethodChoice, SettingPinsAMethodAndAutoTriesAll) {
     for (const std::string pinned : {"both", "staged", "receiver", "auto"}) {
         const std::string log = log_of_transfers(pinned);
-        for (const std::string method : copy_method_names) {
+        for (const std::string method : {"both", "staged", "receiver"}) {
             EXPECT_EQ(contains(log, "copy method " + method), pinned == method || pinned == "auto") << pinned;
         }
     }

@@ -129,7 +129,7 @@ TEST(Address, AnotherWireVersionIsNamed) {
     const Error error = refusal_of(bytes);
     EXPECT_EQ(error.status(), WEFT_ERR_UNSUPPORTED);
     EXPECT_TRUE(
-        std::string(error.what()).starts_with("the peer speaks wire version 99 and this process version 3"));
+        std::string(error.what()).starts_with("the peer speaks wire version 99 and this process version 4"));
 }
 
 TEST(Address, DamagedEntriesAreRefusedOrGiveUsableLanes) {

@@ -52,7 +52,7 @@ Status Origin::put(Lane& lane, const Order& order, weft_pack_t pack, const void*
     const auto mapped = [&](std::byte* bytes) {
         std::span room(bytes, length);
         if (pack != nullptr) return pack_once(lane, pack, const_cast<void*>(state), room);
-        memory::transfer(bytes, state, length);
+        memory::store(bytes, state, length);
         return WEFT_OK;
     };
     return start(lane, order, length, false, mapped, [&](transport::Lane& out, Header header) {
@@ -155,7 +155,7 @@ Status Origin::update(Lane& lane, const Order& order, const weft_atomic_t& atomi
     const memory::Update operation = memory::Update::of(atomic.op, atomic.element);
     const bool fetches = result != nullptr;
     const auto mapped = [&](std::byte* element) {
-        operation.apply(element, memory::operands_of(atomic), result, 1);
+        operation.apply(order.place.key->guard(), element, memory::operands_of(atomic), result, 1);
         return WEFT_OK;
     };
     return start(lane, order, operation.width(), fetches, mapped, [&](transport::Lane& out, Header header) {

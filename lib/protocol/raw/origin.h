@@ -55,6 +55,7 @@ public:
     void on_failed();
     void on_refused(std::uint64_t address) {
         note_failure({WEFT_ERR_ACCESS, address, std::min(confirmed_ + 1, sent_)});
+        failure_.latest = sent_;
     }
     unsigned complete_fetches(Runner runner);
 
@@ -67,7 +68,8 @@ private:
     struct Failure {
         Status status = WEFT_OK;
         std::uint64_t address = 0;
-        std::uint64_t earliest = 0;  // a flush up to less than this does not cover it
+        std::uint64_t earliest = 0;  // a refused access lies between these two
+        std::uint64_t latest = 0;
     };
 
     struct Fetch {
@@ -97,6 +99,7 @@ private:
     std::size_t send_piece(Rest& rest);
 
     Fetch& awaited();
+    void confirm(std::uint64_t sequence);
     void note_answered();
     bool unpack(Payload& payload, std::size_t offset, transport::Bytes bytes) const;
     void note_failure(Failure failure) {

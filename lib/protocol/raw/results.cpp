@@ -9,7 +9,12 @@ namespace weft::protocol::raw {
 void Origin::on_ack(std::uint64_t token) {
     wire::require(token > confirmed_ && token <= asked_ &&
                   (answered_ == fetches_.size() || token < awaited().sequence));
-    confirmed_ = token;
+    confirm(token);
+}
+
+void Origin::confirm(std::uint64_t sequence) {
+    confirmed_ = sequence;
+    failure_.latest = std::min(failure_.latest, sequence);
 }
 
 Origin::Fetch& Origin::awaited() {
@@ -43,7 +48,7 @@ void Origin::on_failed() {
 }
 
 void Origin::note_answered() {
-    confirmed_ = fetches_[answered_++].sequence;
+    confirm(fetches_[answered_++].sequence);
     link_.interface.links.watch(link_);
 }
 
@@ -78,7 +83,8 @@ unsigned Origin::complete_fetches(Runner runner) {
 
 void Origin::tell_failure(std::uint64_t sequence, transport::Ending& flush) {
     told_ = std::max(told_, sequence);
-    const Failure failure = sequence >= failure_.earliest ? std::exchange(failure_, {}) : Failure{};
+    const Failure failure = sequence >= failure_.earliest ? failure_ : Failure{};
+    if (sequence >= failure_.latest) failure_ = {};
     const Status status = has_confirmed(sequence) ? report_failure(failure) : link_.report_end();
     if (status != WEFT_OK) flush.note(status, last_error());
 }

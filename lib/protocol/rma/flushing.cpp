@@ -119,10 +119,18 @@ void Origins::fence() {
         origin->fence();
 }
 
+// Of the origins that have nothing left to wait for. One stands for all.
+Status Origins::take_failures(Cause& cause) {
+    Status status = WEFT_OK;
+    for (Origin* origin = listed_.first(); origin != nullptr; origin = listed_.after(*origin)) {
+        if (origin->is_flushed() && origin->failure_ != WEFT_OK) status = origin->take_failure(cause);
+    }
+    return status;
+}
+
 Status Origins::flush(const weft_op_params_t& params, Request** request) {
     const bool is_immediate = (params.flags & WEFT_OP_IMMEDIATE) != 0;
     std::size_t waiting = 0;
-    Origin* failed = nullptr;
     for (Origin* next = listed_.first(); next != nullptr;) {
         Origin& origin = *std::exchange(next, listed_.after(*next));
         // With its last endpoint the program has let go of a peer that has ended.
@@ -130,16 +138,14 @@ Status Origins::flush(const weft_op_params_t& params, Request** request) {
         if (!origin.is_flushed()) {
             waiting++;
             if (is_immediate) origin.ask();
-        } else if (origin.failure_ != WEFT_OK) {
-            failed = &origin;
-        } else {
+        } else if (origin.failure_ == WEFT_OK) {
             origin.note_flush();
             origin.unlist();
         }
     }
     Cause cause = unknown_cause;
     if (waiting == 0) {
-        const Status status = failed != nullptr ? failed->take_failure(cause) : WEFT_OK;
+        const Status status = take_failures(cause);
         return status == WEFT_OK ? status : report_failure(worker_, status, cause);
     }
     if (is_immediate) return report(WEFT_ERR_WOULD_BLOCK);
@@ -147,7 +153,7 @@ Status Origins::flush(const weft_op_params_t& params, Request** request) {
     Request& whole = start_marker(worker_, Kind::flush, params, request == nullptr);
     whole.stage = Stage::fetching;
     whole.access.unanswered = waiting;
-    if (failed != nullptr) whole.result = failed->take_failure(whole.cause);
+    whole.result = take_failures(whole.cause);
     if (request != nullptr) *request = &whole;
     for (Origin* origin = listed_.first(); origin != nullptr; origin = listed_.after(*origin)) {
         if (origin->is_flushed()) continue;

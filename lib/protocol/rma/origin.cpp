@@ -89,9 +89,14 @@ Status Origin::start(Endpoint& endpoint, Payload& payload, const Access& access,
     if (is_free) first = access_mapped(started);
     if (first != Step::finished && queue_.empty()) {
         const bool defer = joins_batch(peer_, deferrable);
-        const Hold hold = peer_.hold();
-        first = step(started);
-        if (peer_.lends && !defer && peer_.lane->flush() >= peer_.lane->latest_ticket())
+        if (defer) {
+            const Hold hold = peer_.hold();
+            first = step(started);
+        } else {
+            const Gathering batch = peer_.gather();
+            first = step(started);
+        }
+        if (started.access.has_lent && !defer && peer_.lane->flush() >= peer_.lane->latest_ticket())
             started.access.has_lent = false;
         note_burst(peer_, deferrable);
     }
@@ -187,6 +192,10 @@ void Origin::cancel_unbegun(const Endpoint& endpoint, Status status, Cause cause
         }
     }
     while (!dropped.empty()) drop(dropped.front(), status, cause);
+    // A worker's flush must not wait for a connection that nothing needs any more.
+    while (sent_ == 0 && !queue_.empty() && queue_.front().access.kind >= Kind::fence)
+        pass_on(queue_.pop_front());
+    if (queue_.empty()) queue_is_fenced_ = false;
 }
 
 void Origin::take_queue_of(Origin& stand_in) {

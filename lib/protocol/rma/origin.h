@@ -144,6 +144,8 @@ public:
 private:
     friend class Origin;
 
+    Status take_failures(Cause& cause);
+
     Worker& worker_;
     List<Origin> listed_;
 };

@@ -57,13 +57,15 @@ Origin::Step Origin::access_mapped(Request& request) {
     std::byte* bytes = access.place.key->pointer_to(access.place.address);
     if (access.kind == Kind::update) {
         access.update().apply(
-            bytes, access.operands != nullptr ? access.operands : memory::operands_of(access.atomic),
+            access.place.key->guard(), bytes,
+            access.operands != nullptr ? access.operands : memory::operands_of(access.atomic),
             access.fetches ? payload.bytes() : nullptr, access.length / access.update().width());
         return Step::finished;
     }
     const bool puts = access.kind == Kind::put;
     if (payload.is_contiguous())
-        memory::transfer(puts ? bytes : payload.bytes(), puts ? payload.bytes() : bytes, access.length);
+        puts ? memory::store(bytes, payload.bytes(), access.length)
+             : memory::transfer(payload.bytes(), bytes, access.length);
     else if (puts ? !payload.pack_whole({bytes, access.length}) : !payload.unpack(0, bytes, access.length))
         request.result = WEFT_ERR_DATATYPE;
     if (!turn_to_signal(request)) return Step::finished;

@@ -39,8 +39,8 @@ void Target::update(transport::Lane* lane, Header header, const std::byte* paylo
                               ? nullptr
                               : regions_.pin(header.extra, memory::may_update, header.word, length);
     if (elements != nullptr) [[likely]] {
-        operation.apply(elements, payload + sizeof body, body.reply == Wanted::result ? results : nullptr,
-                        body.count);
+        operation.apply(regions_.guard(), elements, payload + sizeof body,
+                        body.reply == Wanted::result ? results : nullptr, body.count);
         regions_.unpin();
     }
     if (body.reply != Wanted::result) {

@@ -44,6 +44,15 @@ std::byte* Lane::room_for(std::size_t size) {
 
 void Lane::added() {
     if (!holding_ || (output_.size() >= full_batch && !blocked_)) write();
+    if (!gathering_from_) interface_.note_sent(*this);
+}
+
+void Lane::gather(bool on) {
+    holding_ = on;
+    const std::optional<Ticket> from =
+        std::exchange(gathering_from_, on ? std::optional(output_.taken()) : std::nullopt);
+    if (on || from == output_.taken()) return;
+    flush();
     interface_.note_sent(*this);
 }
 

@@ -34,6 +34,7 @@ public:
     void commit(MessageId id, Header header, std::size_t size) override;
     void unreserve() override { output_.give_back_if_empty(); }
     void hold(bool on) override { holding_ = on; }
+    void gather(bool on) override;
     bool lend(MessageId id, Header header, Bytes prefix, Bytes payload) override;
     Ticket latest_ticket() const override { return output_.taken(); }
     Ticket flush() override;
@@ -87,6 +88,7 @@ private:
     Descriptor socket_;
     Output output_;
     bool holding_ = false;
+    std::optional<Ticket> gathering_from_;
     bool blocked_ = false;  // the socket did not take all at the last attempt
     int error_ = 0;         // of a write
     std::optional<Ticket> before_goodbye_;

@@ -1,4 +1,5 @@
 // Atomics, accumulates and signals.
+#include <csignal>
 #include <random>
 
 #include "support/child.h"
@@ -88,9 +89,15 @@ protected:
 
     // The elements on both sides must stay.
     void check_accumulate(Backing backing, std::uint32_t op, std::uint32_t element, std::size_t count) {
+        check_accumulate(backing, op, element, count, 0);
+        check_accumulate(backing, op, element, count, WEFT_REGION_LOCKED);
+    }
+
+    void check_accumulate(Backing backing, std::uint32_t op, std::uint32_t element, std::size_t count,
+                          std::uint64_t flags) {
         SCOPED_TRACE(testing::Message() << backing << ", op " << op << ", element " << element);
         const std::size_t width = widths[element];
-        const Window window = make_window(backing, (count + 2) * width);
+        const Window window = make_window(backing, (count + 2) * width, flags);
         const std::string before = any_values(count + 2, element);
         const std::string operands = any_values(count, element);
         std::string after = before;
@@ -164,7 +171,8 @@ TEST_P(AtomicsTest, EachAccumulateAgreesWithTheOracle) {
     for (const Backing backing : backings) {
         for (std::uint32_t element = 0; element <= WEFT_FLOAT; element++) {
             for (std::uint32_t op = 0; op <= last_op(element); op++) {
-                if (op != WEFT_ATOMIC_COMPARE_SWAP) check_accumulate(backing, op, element, 1 + random() % 20);
+                if (op != WEFT_ATOMIC_COMPARE_SWAP)
+                    check_accumulate(backing, op, element, 1 + random() % 100);
             }
         }
     }
@@ -237,6 +245,74 @@ TEST_P(SignalTest, DoesNotFollowAPutThatFailed) {
             EXPECT_EQ(signal.word(), 0);
         }
     }
+}
+
+TEST_P(AtomicsTest, LockedRegionComparesAndSwapsAndFetchesInPlace) {
+    for (const Backing backing : backings) {
+        const Window window = make_window(backing, 800, WEFT_REGION_LOCKED);
+        std::uint64_t found = 1;
+        for (const std::uint64_t value : {5, 6})
+            EXPECT_EQ(
+                wait(origin.atomic({WEFT_ATOMIC_COMPARE_SWAP, WEFT_UINT64, value, 0}, &found, window.at(0))),
+                WEFT_OK);
+        EXPECT_TRUE(found == 5 && window.word() == 5);
+
+        std::vector<std::uint64_t> both(100, 2);
+        EXPECT_EQ(wait(origin.accumulate(WEFT_ATOMIC_ADD, WEFT_UINT64, both.data(), both.data(), both.size(),
+                                         window.at(0))),
+                  WEFT_OK);
+        EXPECT_TRUE(both.front() == 5 && both.back() == 0 && window.word() == 7 && window.word(792) == 2);
+    }
+}
+
+// One maps the region and one does not. Their accumulates start at different places in a stripe.
+TEST(AtomicDomain, LockedRegionLosesNoUpdate) {
+    constexpr std::size_t count = 5000;
+    constexpr std::uint64_t rounds = 2000;
+    const auto add = [](const Strings& settings, std::size_t first) {
+        return [=](const Line& line) {
+            Node node(settings);
+            const Accessor origin(node, line.hear());
+            const UnpackedKey key(node, line.hear());
+            const std::vector<std::uint64_t> ones(count, 1);
+            line.hear();
+            for (std::uint64_t round = 0; round < rounds; round++) {
+                origin.accumulate(WEFT_ATOMIC_ADD, WEFT_UINT64, ones.data(), nullptr, count - first,
+                                  key.at(8 * first));
+                origin.atomic(adding(1), nullptr, key.at(8 * (count - 1)));
+                ASSERT_EQ(wait(origin.flush()), WEFT_OK);
+            }
+            line.say("done");
+        };
+    };
+    std::array children{Child(add({}, 0)), Child(add({}, 1)), Child(add({"WEFT_TLS=tcp"}, 1001))};
+    Node node;
+    const TargetRegion sums(node, Backing::allocated, 8 * count, WEFT_REGION_LOCKED);
+    for (const std::string& text : {node.address(), sums.packed, std::string("go")}) {
+        for (const Child& child : children) child.say(text);
+    }
+    for (Child& child : children) EXPECT_TRUE(child.hear() == "done" && child.succeeds());
+    const std::string bytes = sums.contents();
+    for (std::size_t index = 1001; index < count; index++)
+        ASSERT_EQ(load(bytes, index, WEFT_UINT64), (index == count - 1 ? 6 : 3) * rounds) << index;
+}
+
+TEST(AtomicDomain, ProcessThatDiesWithALockLosesIt) {
+    const Child child([](const Line& line) {
+        const Node node;
+        const UnpackedKey key(node, line.hear());
+        const memory::Guard::Turn turn(reinterpret_cast<const memory::Key*>(key.key)->guard(), 0);
+        line.say("locked");
+        line.hear();
+    });
+    Node node;
+    const Accessor origin(node, node.address());
+    const Window window(node, node, Backing::allocated, 8, WEFT_REGION_LOCKED);
+    child.say(window.packed);
+    ASSERT_EQ(child.hear(), "locked");
+    child.signal(SIGKILL);
+    EXPECT_EQ(wait(origin.atomic(adding(1), nullptr, window.at(0))), WEFT_OK);
+    EXPECT_EQ(window.word(), 1);
 }
 
 TEST(AtomicDomain, FourProcessesLoseNoUpdateInAMillion) {

@@ -72,6 +72,7 @@ TEST_P(AccessThreadTest, ThreadsShareAnEndpointAndKeysWhileRegionsComeAndGo) {
 }
 
 TEST_P(AccessThreadTest, AnotherThreadMayDestroyAndUnmapARegionThatIsBeingAccessed) {
+    const TargetRegion keeps_the_helper_serving(target, Backing::registered, 8);
     std::string local(600 * KiB, 'x');
     for (int round = 0; round < 20; round++) {
         Window window(node, target, Backing::registered, local.size());
