@@ -5,6 +5,24 @@
 using namespace weft;
 using namespace weft::api;
 
+namespace {
+
+[[gnu::noinline]] Status flush(weft_endpoint_t* endpoint, const weft_op_params_t* params,
+                               weft_request_t** request) {
+    return guarded([&] {
+        protocol::Request** slot = request_slot(request);
+        require(endpoint != nullptr, "weft_endpoint_flush needs an endpoint");
+        const weft_op_params_t checked = read_operation(params, 0);
+        protocol::Endpoint& self = *from(endpoint);
+        return operate(self.worker, checked, slot, [&] {
+            protocol::Peer* peer = self.known_peer();
+            return peer != nullptr ? peer->origin.flush(self, checked, slot) : self.status();
+        });
+    });
+}
+
+}  // namespace
+
 weft_status_t weft_endpoint_fence(weft_endpoint_t* endpoint) {
     return guarded([&] {
         require(endpoint != nullptr, "weft_endpoint_fence needs an endpoint");
@@ -30,17 +48,13 @@ weft_status_t weft_worker_fence(weft_worker_t* worker) {
 
 weft_status_t weft_endpoint_flush(weft_endpoint_t* endpoint, const weft_op_params_t* params,
                                   weft_request_t** request) {
-    return guarded([&] {
-        protocol::Request** slot = request_slot(request);
-        require(endpoint != nullptr, "weft_endpoint_flush needs an endpoint");
-        const weft_op_params_t checked = read_operation(params, 0);
-        protocol::Endpoint& self = *from(endpoint);
-        protocol::rma::flush_mapped();
-        return operate(self.worker, checked, slot, [&] {
-            protocol::Peer* peer = self.known_peer();
-            return peer != nullptr ? peer->origin.flush(self, checked, slot) : self.status();
-        });
-    });
+    protocol::rma::flush_mapped();
+    const bool is_done = endpoint != nullptr && (params == nullptr || is_plain(*params, 0)) &&
+                         try_hot_send(*from(endpoint), params, request, [&] {
+                             const protocol::Peer* peer = from(endpoint)->working_peer();
+                             return peer != nullptr && peer->origin.has_nothing_to_flush();
+                         });
+    return is_done ? WEFT_OK : flush(endpoint, params, request);
 }
 
 weft_status_t weft_worker_flush(weft_worker_t* worker, const weft_op_params_t* params,

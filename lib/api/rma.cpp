@@ -105,7 +105,7 @@ weft_status_t weft_put(weft_endpoint_t* endpoint, const void* buffer, size_t cou
     if (endpoint != nullptr && buffer != nullptr && key != nullptr) [[likely]] {
         if (std::byte* bytes = reach(endpoint, key, memory::may_put, address, count, params)) {
             request_slot(request);
-            memory::store(bytes, buffer, count);
+            memory::transfer_mapped(bytes, buffer, count);
             return WEFT_OK;
         }
         const protocol::rma::Place place{from(key), address};
@@ -123,7 +123,7 @@ weft_status_t weft_get(weft_endpoint_t* endpoint, void* buffer, size_t count, ui
     if (endpoint != nullptr && buffer != nullptr && key != nullptr) [[likely]] {
         if (const std::byte* bytes = reach(endpoint, key, memory::may_get, address, count, params)) {
             request_slot(request);
-            memory::transfer(buffer, bytes, count);
+            memory::transfer_mapped(buffer, bytes, count);
             return WEFT_OK;
         }
     }

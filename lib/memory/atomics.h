@@ -63,8 +63,8 @@ inline const std::byte* operands_of(const weft_atomic_t& atomic) {
     }
 }
 
-// A mapped put. Its source is this core's own, and for that memcpy is the faster.
-[[gnu::always_inline]] inline void store(void* to, const void* from, std::size_t size) {
+// The same for a mapped access. Its source is often in this core's cache, and then memcpy is the faster.
+[[gnu::always_inline]] inline void transfer_mapped(void* to, const void* from, std::size_t size) {
     if (size > most_inline_copy)
         std::memcpy(to, from, size);
     else

@@ -52,7 +52,7 @@ Status Origin::put(Lane& lane, const Order& order, weft_pack_t pack, const void*
     const auto mapped = [&](std::byte* bytes) {
         std::span room(bytes, length);
         if (pack != nullptr) return pack_once(lane, pack, const_cast<void*>(state), room);
-        memory::store(bytes, state, length);
+        memory::transfer_mapped(bytes, state, length);
         return WEFT_OK;
     };
     return start(lane, order, length, false, mapped, [&](transport::Lane& out, Header header) {
@@ -138,7 +138,7 @@ Status Origin::get(Lane& lane, const Order& order, Payload payload) {
     const wire::Get body{payload.length()};
     const auto mapped = [&](const std::byte* bytes) {
         if (payload.is_contiguous())
-            memory::transfer(payload.bytes(), bytes, body.length);
+            memory::transfer_mapped(payload.bytes(), bytes, body.length);
         else if (!unpack(payload, 0, {bytes, body.length}))
             return report_failure({WEFT_ERR_DATATYPE, order.place.address});
         return WEFT_OK;

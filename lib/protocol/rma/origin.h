@@ -33,6 +33,7 @@ public:
     void fence();
     Status flush(Endpoint& endpoint, const weft_op_params_t& params, Request** request);
     bool is_flushed() const { return queue_.empty() && confirmed_ == sent_; }
+    bool has_nothing_to_flush() const { return is_flushed() && flushed_at_ == sent_ && failure_ == WEFT_OK; }
 
     bool has_queue() const { return !queue_.empty(); }
 

@@ -64,8 +64,8 @@ Origin::Step Origin::access_mapped(Request& request) {
     }
     const bool puts = access.kind == Kind::put;
     if (payload.is_contiguous())
-        puts ? memory::store(bytes, payload.bytes(), access.length)
-             : memory::transfer(payload.bytes(), bytes, access.length);
+        memory::transfer_mapped(puts ? bytes : payload.bytes(), puts ? payload.bytes() : bytes,
+                                access.length);
     else if (puts ? !payload.pack_whole({bytes, access.length}) : !payload.unpack(0, bytes, access.length))
         request.result = WEFT_ERR_DATATYPE;
     if (!turn_to_signal(request)) return Step::finished;
