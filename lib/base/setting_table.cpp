@@ -124,8 +124,7 @@ constexpr std::array table = std::to_array<SettingDefinition>({
      "copies them from a mapping of the sender's allocated region, or they come in messages. A scheme that "
      "cannot work for a message gives way: rkey_ptr to get_zcopy, that to put_zcopy, and that to am, which "
      "is all that tcp has. get and get_ppln mean get_zcopy, and put and put_ppln mean put_zcopy. Any value "
-     "but "
-     "auto overrides WEFT_RNDV_COPY.",
+     "but auto overrides WEFT_RNDV_COPY.",
      parse_scheme},
 
     {"WEFT_RNDV_COPY", "auto", "auto, receiver, both or staged",

@@ -76,7 +76,7 @@ public:
         // Either this sees the empty slot, or Regions::remove sees the pin.
         pinned_.store(Regions::slot_of(number), std::memory_order_seq_cst);
         const Region* region = regions_.slot(number).load(std::memory_order_seq_cst);
-        if (region != nullptr && region->extent.number == number &&
+        if (region != nullptr && region->extent.number == number && address != 0 &&
             region->extent.allows(right, address, size)) [[likely]] {
             region_ = region;
             return reinterpret_cast<std::byte*>(address);

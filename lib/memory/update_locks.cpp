@@ -6,15 +6,17 @@
 #include <sys/syscall.h>
 
 #include <cerrno>
+#include <csignal>
 
 #include "base/descriptor.h"
 
 namespace weft::memory {
 namespace {
 
+// Only a pidfd tells of a process that its parent has yet to wait for.
 bool has_ended(std::int32_t process) {
     const Descriptor handle(static_cast<int>(syscall(SYS_pidfd_open, process, 0)));
-    if (!handle) return errno == ESRCH;
+    if (!handle) return kill(process, 0) != 0 && errno == ESRCH;
     pollfd end{handle.get(), POLLIN, 0};
     return poll(&end, 1, 0) == 1;
 }

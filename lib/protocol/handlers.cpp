@@ -24,7 +24,6 @@ std::byte* place_for_peer(void* owner, Header header, std::size_t size) {
     return place(*static_cast<Peer*>(owner), header, size);
 }
 
-// On a lane that lends, replies wait for the end of the poll, so that a batch gets one back.
 template <wire::Id message>
 Then on_access(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
     prefetch_start(payload, size);

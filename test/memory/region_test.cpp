@@ -175,6 +175,18 @@ TEST(Regions, MemoryWithAHoleIsRefusedUnlessItIsSparse) {
     munmap(pages + 2 * page, page);
 }
 
+TEST(Regions, SparseOneRefusesAddressZeroAndCanStillBeDestroyed) {
+    Node node;
+    const Accessor origin(node, node.address());
+    const weft_region_params_t sparse{sizeof sparse, WEFT_REGION_SPARSE};
+    weft_region_t* region = nullptr;
+    ASSERT_EQ(weft_region_register(node.context, nullptr, PTRDIFF_MAX, &sparse, &region), WEFT_OK);
+    const UnpackedKey key(node, packed_key(region));
+    origin.atomic(adding(1), nullptr, key.at(0));
+    EXPECT_EQ(wait(origin.flush()), WEFT_ERR_ACCESS);
+    weft_region_destroy(region);
+}
+
 TEST(Regions, EveryWorkerOfTheContextServesThem) {
     Node target;
     Node node;

@@ -34,15 +34,15 @@ TEST_P(RawApart, RefusalFailsTheFlushThatCoversIt) {
     const RawWindow sound(*receiver, *sender, 8);
     RawWindow gone(*receiver, *sender, 8);
     gone.destroy_region();
-    std::array<Outcome, 2> flushes;
+    std::array<Outcome, 3> flushes;
     for (std::size_t index = 0; index < flushes.size(); index++) {
         const weft_send_params_t params = flushes[index].for_send();
-        ASSERT_EQ(insist_unheard([&] { return (index == 0 ? sound : gone).put(lane, 1); }), WEFT_OK);
+        ASSERT_EQ(insist_unheard([&] { return (index == 1 ? gone : sound).put(lane, 1); }), WEFT_OK);
         ASSERT_EQ(weft_lane_flush(lane, &params), WEFT_IN_PROGRESS);
     }
-    until([&] { return flushes[1].calls != 0; });
-    // If the lane refused its question, one answer serves both.
-    EXPECT_TRUE(flushes[0].status == WEFT_OK || GetParam().is_faulty);
+    until([&] { return flushes.back().calls != 0; });
+    // If the lane refused a question, one answer serves several.
+    EXPECT_TRUE((flushes[0].status == WEFT_OK && flushes[2].status == WEFT_OK) || GetParam().is_faulty);
     EXPECT_EQ(flushes[1].status, WEFT_ERR_ACCESS);
 }
 

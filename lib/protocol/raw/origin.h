@@ -104,6 +104,7 @@ private:
     bool unpack(Payload& payload, std::size_t offset, transport::Bytes bytes) const;
     void note_failure(Failure failure) {
         if (failure_.status == WEFT_OK) failure_ = failure;
+        failure_.earliest = std::min(failure_.earliest, failure.earliest);
     }
     Status report_failure(Failure failure) const;
 

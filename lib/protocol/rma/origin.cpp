@@ -178,8 +178,9 @@ void Origin::drop(Request& request, Status status, Cause cause) {
 }
 
 void Origin::cancel(Request& request) {
-    if (!request.access.has_begun && request.endpoint != nullptr)
-        drop(request, WEFT_ERR_CANCELED, unknown_cause);
+    if (request.access.has_begun || request.endpoint == nullptr) return;
+    drop(request, WEFT_ERR_CANCELED, unknown_cause);
+    pass_on_markers();
 }
 
 // A flush has begun once it has asked, but needs nothing of the peer to be given up.
@@ -192,7 +193,11 @@ void Origin::cancel_unbegun(const Endpoint& endpoint, Status status, Cause cause
         }
     }
     while (!dropped.empty()) drop(dropped.front(), status, cause);
-    // A worker's flush must not wait for a connection that nothing needs any more.
+    pass_on_markers();
+}
+
+// A flush must not wait for a connection that nothing needs any more.
+void Origin::pass_on_markers() {
     while (sent_ == 0 && !queue_.empty() && queue_.front().access.kind >= Kind::fence)
         pass_on(queue_.pop_front());
     if (queue_.empty()) queue_is_fenced_ = false;

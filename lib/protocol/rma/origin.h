@@ -77,6 +77,7 @@ private:
     void unlist();
     void enqueue(Request& request, bool is_fence);
     void pass_on(Request& request);
+    void pass_on_markers();
     void drop(Request& request, Status status, Cause cause);
 
     // steps.cpp

@@ -61,8 +61,11 @@ void Target::give_value(transport::Lane* lane, std::uint64_t value, std::size_t 
 }
 
 void Target::queue_ack(std::uint64_t token) {
-    if (!replies_.empty() && replies_[replies_.size() - 1].kind == Reply::Kind::ack)
-        replies_[replies_.size() - 1].word = token;
+    const std::size_t size = replies_.size();
+    // The one behind a refusal tells the origin how far the refused access may lie.
+    const bool must_stay = size > 1 && size <= crowd && is_at(size - 2, Reply::Kind::refusal);
+    if (size != 0 && is_at(size - 1, Reply::Kind::ack) && !must_stay)
+        replies_[size - 1].word = token;
     else
         replies_.push({.kind = Reply::Kind::ack, .word = token});
 }
@@ -71,9 +74,8 @@ void Target::queue_ack(std::uint64_t token) {
 // replies wait does an earlier flush that fails anyway stand for it.
 void Target::refuse(Header header) {
     const std::size_t size = replies_.size();
-    const auto is = [&](std::size_t index, Reply::Kind kind) { return replies_[index].kind == kind; };
-    if (size != 0 && is(size - 1, Reply::Kind::refusal)) return;
-    if (size > crowd && is(size - 2, Reply::Kind::refusal) && is(size - 1, Reply::Kind::ack)) return;
+    if (size != 0 && is_at(size - 1, Reply::Kind::refusal)) return;
+    if (size > crowd && is_at(size - 2, Reply::Kind::refusal) && is_at(size - 1, Reply::Kind::ack)) return;
     make_room();
     replies_.push({Reply::Kind::refusal, header.extra, header.word});
     replies_.make_room();  // for the access's own acknowledgement

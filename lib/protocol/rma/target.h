@@ -62,6 +62,7 @@ private:
         wire::require(replies_.size() <= crowd + 4 * (wire::most_results + 1));
         replies_.make_room();
     }
+    bool is_at(std::size_t index, Reply::Kind kind) { return replies_[index].kind == kind; }
     bool may_reply_now(const transport::Lane* lane) const { return lane != nullptr && replies_.empty(); }
 
     void put(transport::Header header, const std::byte* payload, std::size_t size) {

@@ -6,8 +6,7 @@
 //   rma_update -------------->     <-------- rma_result, ...      rma_update, asking ------>
 //                                  <------------- rma_failed      <---------------- rma_ack
 //
-//   <------------ rma_refused      in its place among the replies, if an access that fetches nothing was not
-//   done
+//   <------------ rma_refused      among the replies, for a failed access that fetches nothing
 //
 // An access has its address in header.word, and its region's number in header.extra. wire.h lists the ids.
 #pragma once
