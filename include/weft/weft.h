@@ -461,8 +461,8 @@ weft_status_t weft_stream_poll(weft_worker_t* worker, weft_endpoint_t** endpoint
 /* The range to register may have holes, which the key's holders must keep out of. */
 #define WEFT_REGION_SPARSE 0x8U
 
-/* Atomics and accumulates take a lock. Long accumulates are then many times faster, but none is atomic
- * against the program's own CPU atomics. */
+/* Atomics and accumulates take a lock. An accumulate of several elements is then many times faster, but not
+ * atomic against the program's own CPU atomics. */
 #define WEFT_REGION_LOCKED 0x10U
 
 typedef struct weft_region_params {

@@ -62,23 +62,6 @@ template <class Element>
     return old;
 }
 
-// The same under a lock. Its store pairs with a program that waits for the element to change.
-template <class Element>
-[[gnu::always_inline]] inline Element update_alone(unsigned op, Element& element, const void* operands,
-                                                   std::size_t offset) {
-    const std::atomic_ref target(element);
-    const Element old = target.load(std::memory_order_relaxed);
-    if (op == WEFT_ATOMIC_READ) return old;
-    const auto operand = element_at<Element>(operands, offset);
-    if (op != WEFT_ATOMIC_COMPARE_SWAP) {
-        target.store(combine(op, old, operand), std::memory_order_release);
-    } else if (std::bit_cast<std::array<std::byte, sizeof old>>(old) ==
-               element_at<std::array<std::byte, sizeof old>>(operands, sizeof(std::uint64_t))) {
-        target.store(operand, std::memory_order_release);
-    }
-    return old;
-}
-
 struct Arrays {
     std::byte* elements;
     const std::byte* operands;
@@ -128,12 +111,12 @@ void update_at_once(unsigned op, Arrays arrays, std::size_t offset, std::size_t 
     combine_by<Element>(op, elements, arrays.operands + offset, count, Ops<Element>());
 }
 
-template <class Element, auto update_one>
+template <class Element>
 [[gnu::always_inline]] inline void update_range(unsigned op, Arrays arrays, std::size_t offset,
                                                 std::size_t end) {
     for (; offset < end; offset += sizeof(Element)) {
         const Element old =
-            update_one(op, *reinterpret_cast<Element*>(arrays.elements + offset), arrays.operands, offset);
+            update(op, *reinterpret_cast<Element*>(arrays.elements + offset), arrays.operands, offset);
         if (arrays.results != nullptr) std::memcpy(arrays.results + offset, &old, sizeof old);
     }
 }
@@ -146,7 +129,7 @@ template <class Element>
         end = std::min(length, offset + UpdateLocks::stripe - (start + offset) % UpdateLocks::stripe);
         const Guard::Turn turn(guard, start + offset);
         if (is_in_place)
-            update_range<Element, update_alone<Element>>(op, arrays, offset, end);
+            update_range<Element>(op, arrays, offset, end);
         else
             update_at_once<Element>(op, arrays, offset, end);
     }
@@ -156,11 +139,11 @@ template <class Element>
 void update_each(unsigned op, const Guard& guard, std::byte* elements, const void* operands, void* results,
                  std::size_t count) {
     const Arrays arrays{elements, static_cast<const std::byte*>(operands), static_cast<std::byte*>(results)};
-    if (guard.locks == nullptr)
-        return update_range<Element, update<Element>>(op, arrays, 0, count * sizeof(Element));
+    if (guard.locks == nullptr) return update_range<Element>(op, arrays, 0, count * sizeof(Element));
     if (count != 1) return update_stripes<Element>(op, guard, arrays, count * sizeof(Element));
+    // The lock keeps accumulates out. It is still a CPU atomic, since the program may use those too.
     const Guard::Turn turn(guard, reinterpret_cast<std::uintptr_t>(elements) - guard.origin);
-    update_range<Element, update_alone<Element>>(op, arrays, 0, sizeof(Element));
+    update_range<Element>(op, arrays, 0, sizeof(Element));
 }
 
 template <class Word>

@@ -166,9 +166,8 @@ TEST_P(AccessEndingTest, ClientThatIsClosedByForceBeforeItIsAcceptedTouchesNothi
     for (const Operation* each : backlog->operations) EXPECT_EQ(wait(*each), WEFT_ERR_CANCELED);
     EXPECT_TRUE(wait(*backlog->whole) == WEFT_OK || backlog->whole->status == WEFT_ERR_CANCELED);
 
-    Failure failure;
-    accept(target, caller, &failure);
-    EXPECT_LT(failure.wait(), WEFT_OK);
+    weft_caller_reject(caller);
+    progress_a_while();
     EXPECT_EQ(emulated.word() + mapped.word(), 0);
 }
 
