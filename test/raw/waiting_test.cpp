@@ -61,7 +61,12 @@ TEST_P(RawApart, PeersShareTheSendBuffersAndAFreedOneWakesTheSender) {
     receiver->record(0);
     third.record(0);
     const std::size_t size = sender->info.max_buffered;
-    const std::uint64_t taken = fill(lane, 0, size);
+    std::uint64_t taken = 0;
+    // A delayed acknowledgement makes room in a socket that seemed full.
+    while (const std::uint64_t more = fill(lane, taken, size) - taken) {
+        taken += more;
+        std::this_thread::sleep_for(60ms);
+    }
     ASSERT_EQ(fill(other, 0, size), 0);
 
     auto reader = std::async(std::launch::async, [&] {
