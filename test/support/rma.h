@@ -20,7 +20,7 @@ struct Spot {
 // Zeroed at first. Its end checks the bytes on both sides of registered memory.
 class TargetRegion {
 public:
-    TargetRegion(const Node& owner, Backing backing, std::size_t size, std::uint64_t flags = 0);
+    TargetRegion(const Node& owner, Backing backing, std::size_t length, std::uint64_t flags = 0);
     TargetRegion(const TargetRegion&) = delete;
     TargetRegion& operator=(const TargetRegion&) = delete;
     ~TargetRegion();

@@ -67,7 +67,7 @@ TEST_P(BusyTargetTest, MessagesInFrontOfAccessesArriveLaterWholeAndInOrder) {
     weft_endpoint_t* far_end = target.reach(origin.node.address());
     std::deque<Buffer> messages;
     std::deque<Buffer> buffers;
-    std::vector<const Operation*> operations;
+    std::deque<const Operation*> operations;
     std::string streamed;
     for (const std::size_t size : sizes) {
         operations.push_back(&target.receive(buffers.emplace_back(size, 0, Layout::generic), anything));
