@@ -4,8 +4,11 @@
 top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck disable=SC2034  # for the scripts
 base_packages=(g++ make autoconf automake pkg-config libhwloc-dev libnuma-dev libopenmpi-dev openmpi-bin)
+# shellcheck disable=SC2034  # for the scripts
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/weft
 
 say() { echo "${0##*/}: $*" >&2; }
+die() { say "$*" && exit 2; }
 
 # quietly LOG COMMAND...: appends the command's output to the log. If it fails, shows the log's end and exits.
 quietly() {
@@ -43,24 +46,38 @@ install_packages() {
     rm "$log"
 }
 
-# build_tree DIRECTORY [CONFIGURE_ARGUMENT...]: its log is DIRECTORY/build.log.
-build_tree() {
-    local directory log stamp arguments
-    mkdir -p "$1"
-    directory=$(cd "$1" && pwd)
-    shift
+# build_source SOURCE DIRECTORY [CONFIGURE_ARGUMENT...]: its log is DIRECTORY/build.log.
+build_source() {
+    local source=$1 directory log stamp arguments
+    mkdir -p "$2"
+    directory=$(cd "$2" && pwd)
+    shift 2
     log=$directory/build.log
     stamp=$directory/configure.arguments
-    arguments=$(printf '%q ' "$@")
+    arguments=$(printf '%q ' "$source" "$@")
     say "building in $directory"
     : >"$log"
-    [[ -x $top/configure && -f $top/Makefile.in ]] || quietly "$log" "$top/autogen.sh"
+    [[ -x $source/configure && -f $source/Makefile.in ]] || quietly "$log" "$source/autogen.sh"
     if [[ ! -f $directory/Makefile || ! -f $stamp || $(<"$stamp") != "$arguments" ]]; then
+        local was_configured=false
+        [[ ! -f $directory/Makefile ]] || was_configured=true
         rm -f "$stamp"
-        quietly "$log" env -C "$directory" "$top/configure" "$@"
+        quietly "$log" env -C "$directory" "$source/configure" "$@"
         # make would keep objects that were compiled with the old flags.
-        quietly "$log" make -C "$directory" clean
+        if $was_configured; then quietly "$log" make -C "$directory" clean; fi
         echo "$arguments" >"$stamp"
     fi
     quietly "$log" make -C "$directory" -j"$(nproc)"
+}
+
+# build_tree DIRECTORY [CONFIGURE_ARGUMENT...]: weft itself.
+build_tree() { build_source "$top" "$@"; }
+
+# mpi_in_tree SOURCE_DIR: prints its name and version, or nothing.
+mpi_in_tree() {
+    if [[ -f $1/maint/version.m4 ]]; then
+        sed -n 's/^m4_define(\[MPICH_VERSION_m4\],\[\(.*\)\]).*/MPICH \1/p' "$1/maint/version.m4"
+    elif [[ -f $1/VERSION && -d $1/ompi ]]; then
+        echo "Open MPI $(sed -En 's/^(major|minor|release)=//p' "$1/VERSION" | paste -sd.)"
+    fi
 }

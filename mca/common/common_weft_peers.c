@@ -1,7 +1,13 @@
 /* Addresses travel through the launcher. A peer's is fetched when it is first needed. */
 #include "common_weft.h"
 
+#if OMPI_MAJOR_VERSION >= 5
+#include "opal/mca/pmix/pmix-internal.h"
+#define EVERYWHERE PMIX_GLOBAL
+#else
 #include "opal/mca/pmix/pmix.h"
+#define EVERYWHERE OPAL_PMIX_GLOBAL
+#endif
 
 static char address_key[] = "weft.address"; /* Open MPI's macro takes no const */
 static opal_mutex_t endpoints_lock = OPAL_MUTEX_STATIC_INIT;
@@ -12,7 +18,7 @@ int mca_common_weft_publish_address(void) {
     const weft_status_t status = weft_worker_address(mca_common_weft_worker(), &address, &length);
     if (status != WEFT_OK) return mca_common_weft_error(status);
     int result = OMPI_SUCCESS;
-    OPAL_MODEX_SEND_STRING(result, OPAL_PMIX_GLOBAL, address_key, address, length);
+    OPAL_MODEX_SEND_STRING(result, EVERYWHERE, address_key, address, length);
     return result;
 }
 
@@ -24,7 +30,7 @@ static weft_endpoint_t* new_endpoint(ompi_proc_t* proc) {
     int result = OMPI_SUCCESS;
     OPAL_MODEX_RECV_STRING(result, address_key, &proc->super.proc_name, &address, &length);
     if (result != OMPI_SUCCESS) {
-        opal_output(0, "weft: %s published no address; start all ranks with weft_run", name);
+        opal_output(0, "weft: %s published no address; all ranks must use pml/weft", name);
         return NULL;
     }
     const weft_endpoint_params_t params = {.size = sizeof params, .name = name};

@@ -65,7 +65,13 @@ static int query(ompi_win_t* win, void** base, size_t size, int unit, ompi_commu
     return flavor == MPI_WIN_FLAVOR_SHARED ? DECLINED : ABOVE_RDMA_AND_SM;
 }
 
-static char* take_no_locks(opal_infosubscriber_t* subscriber, char* key, char* value) {
+#if OMPI_MAJOR_VERSION >= 5
+typedef const char* info_text_t;
+#else
+typedef char* info_text_t;
+#endif
+
+static info_text_t take_no_locks(opal_infosubscriber_t* subscriber, info_text_t key, info_text_t value) {
     (void)key;
     ompi_win_t* win = (ompi_win_t*)subscriber;
     const bool no_locks = strcmp(value, "true") == 0;
@@ -74,7 +80,7 @@ static char* take_no_locks(opal_infosubscriber_t* subscriber, char* key, char* v
 }
 
 /* These hints allow shortcuts that would gain nothing here. */
-static char* take_hint(opal_infosubscriber_t* subscriber, char* key, char* value) {
+static info_text_t take_hint(opal_infosubscriber_t* subscriber, info_text_t key, info_text_t value) {
     (void)subscriber;
     (void)key;
     return value;

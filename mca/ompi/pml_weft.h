@@ -23,10 +23,15 @@ typedef struct {
 } mca_pml_weft_state_t;
 
 extern __attribute__((visibility("hidden"))) mca_pml_weft_state_t mca_pml_weft;
-OMPI_DECLSPEC extern mca_pml_base_component_2_0_0_t mca_pml_weft_component;
+OMPI_DECLSPEC extern mca_pml_base_component_t mca_pml_weft_component;
 
 static inline uint64_t mca_pml_weft_tag(const ompi_communicator_t* comm, int tag) {
-    return (uint64_t)comm->c_contextid << 32 | (uint32_t)tag;
+#if OMPI_MAJOR_VERSION >= 5
+    const uint64_t id = comm->c_index; /* the same in all ranks, since this pml takes no extended ids */
+#else
+    const uint64_t id = comm->c_contextid;
+#endif
+    return id << 32 | (uint32_t)tag;
 }
 
 /* Collectives use negative tags, which MPI_ANY_TAG must not match: it keeps the sign bit in its mask. */

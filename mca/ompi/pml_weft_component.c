@@ -71,8 +71,14 @@ static mca_pml_base_module_t* init(int* priority, bool progress_threads, bool th
     return NULL;
 }
 
-mca_pml_base_component_2_0_0_t mca_pml_weft_component = {
-    .pmlm_version = {MCA_PML_BASE_VERSION_2_0_0, .mca_component_name = "weft",
+#if OMPI_MAJOR_VERSION >= 5
+#define FRAMEWORK_VERSION MCA_PML_BASE_VERSION_2_1_0
+#else
+#define FRAMEWORK_VERSION MCA_PML_BASE_VERSION_2_0_0
+#endif
+
+mca_pml_base_component_t mca_pml_weft_component = {
+    .pmlm_version = {FRAMEWORK_VERSION, .mca_component_name = "weft",
                      MCA_BASE_MAKE_VERSION(component, WEFT_VERSION_MAJOR, WEFT_VERSION_MINOR,
                                            WEFT_VERSION_PATCH)},
     .pmlm_data = {.param_field = MCA_BASE_METADATA_PARAM_NONE},

@@ -43,6 +43,28 @@ static int compare_swap(shmem_ctx_t context, void* target, uint64_t* result, uin
     return spml->fetch(&atomic, target, pe, result);
 }
 
+#if OMPI_MAJOR_VERSION >= 5
+/* The non-blocking forms may complete at once. Their `scratch` is on the caller's stack. */
+#define DEFINE_NON_BLOCKING(name)                                                                        \
+    static int name##_nb(shmem_ctx_t context, void* result, void* target, void* scratch, uint64_t value, \
+                         size_t size, int pe) {                                                          \
+        (void)scratch;                                                                                   \
+        return name(context, target, result, value, size, pe);                                           \
+    }
+
+DEFINE_NON_BLOCKING(fetch_add)
+DEFINE_NON_BLOCKING(fetch_and)
+DEFINE_NON_BLOCKING(fetch_or)
+DEFINE_NON_BLOCKING(fetch_xor)
+DEFINE_NON_BLOCKING(swap)
+
+static int compare_swap_nb(shmem_ctx_t context, void* result, void* target, uint64_t* scratch,
+                           uint64_t compare, uint64_t value, size_t size, int pe) {
+    (void)scratch;
+    return compare_swap(context, target, result, compare, value, size, pe);
+}
+#endif
+
 static int start(bool progress_threads, bool threads) {
     (void)progress_threads;
     (void)threads;
@@ -65,6 +87,14 @@ static mca_atomic_base_module_t* query(int* priority) {
     module->atomic_fxor = fetch_xor;
     module->atomic_swap = swap;
     module->atomic_cswap = compare_swap;
+#if OMPI_MAJOR_VERSION >= 5
+    module->atomic_fadd_nb = fetch_add_nb;
+    module->atomic_fand_nb = fetch_and_nb;
+    module->atomic_for_nb = fetch_or_nb;
+    module->atomic_fxor_nb = fetch_xor_nb;
+    module->atomic_swap_nb = swap_nb;
+    module->atomic_cswap_nb = compare_swap_nb;
+#endif
     return module;
 }
 

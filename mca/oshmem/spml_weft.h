@@ -39,6 +39,9 @@ extern mca_spml_weft_state_t mca_spml_weft __attribute__((visibility("hidden")))
 __attribute__((cold, noreturn)) void mca_spml_weft_fail(weft_status_t status, const char* action, int pe);
 __attribute__((cold, noreturn, format(printf, 1, 2))) void mca_spml_weft_abort(const char* pattern, ...);
 
+/* Fills the further slots of Open MPI 5. */
+void mca_spml_weft_add_version5(mca_spml_base_module_t* module);
+
 /* ---- Memory ---- */
 
 void* mca_spml_weft_allocate_heap(size_t size);
@@ -65,6 +68,8 @@ static inline const mca_spml_weft_route_t* mca_spml_weft_route(const void* addre
 
 int mca_spml_weft_put(shmem_ctx_t context, void* target, size_t size, void* source, int pe);
 int mca_spml_weft_put_nb(shmem_ctx_t context, void* target, size_t size, void* source, int pe, void** handle);
+void mca_spml_weft_put_signal(void* target, const void* source, size_t size, const weft_atomic_t* update,
+                              void* flag, int pe);
 int mca_spml_weft_put_all_nb(void* target, const void* source, size_t size, long* counter);
 int mca_spml_weft_get(shmem_ctx_t context, void* source, size_t size, void* target, int pe);
 int mca_spml_weft_get_nb(shmem_ctx_t context, void* source, size_t size, void* target, int pe, void** handle);

@@ -83,6 +83,19 @@ int mca_spml_weft_put_nb(shmem_ctx_t context, void* target, size_t size, void* s
     return status == WEFT_OK ? OSHMEM_SUCCESS : leave_in_progress(status, "put to", pe);
 }
 
+void mca_spml_weft_put_signal(void* target, const void* source, size_t size, const weft_atomic_t* update,
+                              void* flag, int pe) {
+    if (size == 0) target = flag;
+    const mca_spml_weft_route_t* route = mca_spml_weft_route(target, pe);
+    const mca_spml_weft_route_t* flag_route = mca_spml_weft_route(flag, pe);
+    const weft_signal_t signal = {*update, remote(flag_route, flag), flag_route->key};
+    REQUEST_ON_STACK(0);
+    note_unfinished_access();
+    const weft_status_t status = weft_put_signal(route->endpoint, source, size, remote(route, target),
+                                                 route->key, &signal, &params, &request);
+    finish(status, request, "put to", pe);
+}
+
 /* A PE's counter tells only of the blocks that it has received, yet the program then reuses its source. So
  * each block has left the source before this returns. */
 int mca_spml_weft_put_all_nb(void* target, const void* source, size_t size, long* counter) {
@@ -90,18 +103,10 @@ int mca_spml_weft_put_all_nb(void* target, const void* source, size_t size, long
     const int count = oshmem_num_procs();
     const weft_atomic_t increment = {
         .op = WEFT_ATOMIC_ADD, .element = sizeof *counter == 8 ? WEFT_UINT64 : WEFT_UINT32, .operand = 1};
-    const void* slot = size != 0 ? (char*)target + me * size : (void*)counter;
-    REQUEST_ON_STACK(0);
-    note_unfinished_access();
     for (int step = 1; step <= count; step++) {
         const int pe = (me + step) % count;
-        const mca_spml_weft_route_t* route = mca_spml_weft_route(slot, pe);
-        const mca_spml_weft_route_t* counter_route = mca_spml_weft_route(counter, pe);
-        const weft_signal_t signal = {increment, remote(counter_route, counter), counter_route->key};
-        const weft_status_t status =
-            weft_put_signal(route->endpoint, (const char*)source + pe * size, size, remote(route, slot),
-                            route->key, &signal, &params, &request);
-        finish(status, request, "put to", pe);
+        mca_spml_weft_put_signal((char*)target + me * size, (const char*)source + pe * size, size, &increment,
+                                 counter, pe);
     }
     return OSHMEM_SUCCESS;
 }

@@ -112,7 +112,8 @@ static mca_spml_base_module_t* init(int* priority, bool progress_threads, bool t
     *priority = ABOVE_UCX;
     mca_spml_weft.worker = mca_common_weft_worker();
     if (mca_spml_weft.worker == NULL) {
-        opal_output(0, "weft: spml/weft needs pml/weft; start the job with weft_run --shmem");
+        opal_output(
+            0, "weft: spml/weft needs pml/weft; give --mca pml weft, or start the job with weft_run --shmem");
         return NULL;
     }
     /* Open MPI grants any level, also if an earlier MPI_Init has fixed a lower one for the worker. */
@@ -120,6 +121,9 @@ static mca_spml_base_module_t* init(int* priority, bool progress_threads, bool t
         oshmem_mpi_thread_provided = SHMEM_THREAD_SERIALIZED;
     mca_spml_weft.request_words = (weft_request_size() + sizeof(uint64_t) - 1) / sizeof(uint64_t);
     oshmem_ctx_default = &default_context;
+#if OMPI_MAJOR_VERSION >= 5
+    mca_spml_weft_add_version5(&module);
+#endif
     return &module;
 }
 

@@ -1,0 +1,29 @@
+## The weft netmod, as a part of MPICH's Makefile.
+
+if BUILD_CH4_NETMOD_WEFT
+AM_CPPFLAGS += $(WEFT_CPPFLAGS)
+
+mpi_core_sources += \
+	src/mpid/ch4/netmod/weft/func_table.c \
+	src/mpid/ch4/netmod/weft/weft_access.c \
+	src/mpid/ch4/netmod/weft/weft_am.c \
+	src/mpid/ch4/netmod/weft/weft_door.c \
+	src/mpid/ch4/netmod/weft/weft_flush.c \
+	src/mpid/ch4/netmod/weft/weft_generic.c \
+	src/mpid/ch4/netmod/weft/weft_init.c \
+	src/mpid/ch4/netmod/weft/weft_peers.c \
+	src/mpid/ch4/netmod/weft/weft_progress.c \
+	src/mpid/ch4/netmod/weft/weft_recv.c \
+	src/mpid/ch4/netmod/weft/weft_send.c \
+	src/mpid/ch4/netmod/weft/weft_spawn.c \
+	src/mpid/ch4/netmod/weft/weft_staged.c \
+	src/mpid/ch4/netmod/weft/weft_window.c
+
+## As one word, libtool neither reorders the archive nor passes it on to those who link with libmpi. Hidden
+## there, it leaves a program free to link with a weft of its own.
+external_ldflags += -Wl,--whole-archive,$(WEFT_ARCHIVE),--no-whole-archive,--exclude-libs,libweft.a
+external_libs += $(WEFT_DEPENDENCIES)
+
+## So that a newer archive is linked in.
+$(lib_LTLIBRARIES): $(WEFT_ARCHIVE)
+endif

@@ -1,0 +1,93 @@
+/* The netmod's start and end. */
+#include "weft_netmod.h"
+
+#include <sys/random.h>
+#include <sys/resource.h>
+
+MPIDI_WEFT_state_t MPIDI_WEFT_state;
+
+/* weft's helper thread sleeps while it serves a busy rank's windows. Waking it takes a second descriptor for
+ * each local peer; where those are scarce, it polls. */
+static bool can_afford_wakeup(void) {
+    enum { DESCRIPTORS_PER_PEER_WITH_MARGIN = 8 };
+    struct rlimit limit = {0, 0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return (rlim_t)MPIR_Process.local_size * MPIDI_global.n_vcis * DESCRIPTORS_PER_PEER_WITH_MARGIN <=
+           limit.rlim_cur;
+}
+
+int MPIDI_WEFT_init_local(int* tag_bits) {
+    MPIDI_WEFT_state_t* state = &MPIDI_WEFT_state;
+    *tag_bits = MPIR_TAG_BITS_DEFAULT;
+    *state = (MPIDI_WEFT_state_t){.request_words =
+                                      (weft_request_size() + sizeof(uint64_t) - 1) / sizeof(uint64_t)};
+    if (getentropy(&state->id, sizeof state->id) != 0) return MPIDI_WEFT_fail(MPI_ERR_OTHER, strerror(errno));
+
+    const weft_context_params_t job = {.size = sizeof job, .expected_endpoints = MPIR_Process.size};
+    const weft_worker_params_t params = {.size = sizeof params,
+                                         .thread_mode = WEFT_THREAD_SERIALIZED,
+                                         .flags = can_afford_wakeup() ? 0 : WEFT_WORKER_NO_WAKEUP};
+    int result = MPIDI_WEFT_error(weft_context_create(&job, &state->context));
+    for (int vci = 0; vci < MPIDI_global.n_vcis && result == MPI_SUCCESS; vci++) {
+        result = MPIDI_WEFT_error(weft_worker_create(state->context, &params, &state->channels[vci].worker));
+        if (result == MPI_SUCCESS) result = MPIDI_WEFT_install_handlers(vci);
+    }
+    return result;
+}
+
+int MPIDI_WEFT_init_world(void) { return MPIDI_WEFT_meet_first_workers(); }
+
+int MPIDI_WEFT_post_init(void) {
+    return MPIDI_global.n_vcis > 1 ? MPIDI_WEFT_meet_other_workers() : MPI_SUCCESS;
+}
+
+void MPIDI_WEFT_finish(weft_status_t status, weft_request_t** request) {
+    if (status != WEFT_IN_PROGRESS) return;
+    while (weft_request_test(*request) == WEFT_IN_PROGRESS) {
+        for (int vci = 0; vci < MPIDI_global.n_vcis; vci++)
+            weft_worker_progress_or_yield(MPIDI_WEFT_worker(vci));
+    }
+    weft_request_free(*request);
+}
+
+/* On an endpoint of its own: closing it delivers the message, and waits for no send that the program has left
+ * unmatched. */
+static void tell(int rank, uint64_t tag) {
+    const MPIDI_WEFT_card_t* card = MPIDIU_get_av(0, rank).netmod.weft.routes->card;
+    weft_endpoint_t* endpoint = NULL;
+    weft_request_t* request = NULL;
+    if (weft_endpoint_create(MPIDI_WEFT_worker(0), card->address, card->length, NULL, &endpoint) != WEFT_OK)
+        return;
+    weft_tag_send(endpoint, NULL, 0, tag, 0, NULL, NULL);
+    MPIDI_WEFT_finish(weft_endpoint_close(endpoint, NULL, &request), &request);
+}
+
+static void hear_from(int rank, uint64_t tag) {
+    const weft_tag_filter_t filter = {.tag = tag, .tag_mask = UINT64_MAX};
+    weft_endpoint_t* endpoint = NULL;
+    weft_request_t* request = NULL;
+    if (MPIDI_WEFT_endpoint(&MPIDIU_get_av(0, rank), 0, &endpoint) != MPI_SUCCESS) return;
+    MPIDI_WEFT_finish(weft_tag_recv_from(endpoint, NULL, 0, &filter, NULL, NULL, &request), &request);
+}
+
+/* Others may still need this rank's progress, which the launcher's barrier would not make. */
+static void wait_for_all_ranks(void) {
+    const int64_t size = MPIR_Process.size;
+    for (int64_t distance = 1; distance < size; distance *= 2) {
+        const uint64_t tag = MPIDI_WEFT_tag(MPIDI_WEFT_END_CONTEXT, (int)distance);
+        tell((int)((MPIR_Process.rank + distance) % size), tag);
+        hear_from((int)((MPIR_Process.rank + size - distance) % size), tag);
+    }
+}
+
+int MPIDI_WEFT_mpi_finalize_hook(void) {
+    /* A program that only made sessions may never have met the others. */
+    if (MPIDI_global.is_initialized) wait_for_all_ranks();
+    MPIDI_WEFT_leave_other_jobs();
+    MPIDI_WEFT_close_door();
+    MPIDI_WEFT_state.is_ending = true;
+    for (int vci = 0; vci < MPIDI_global.n_vcis; vci++) weft_worker_destroy(MPIDI_WEFT_worker(vci));
+    weft_context_destroy(MPIDI_WEFT_state.context);
+    MPIDI_WEFT_forget_world();
+    return MPI_SUCCESS;
+}

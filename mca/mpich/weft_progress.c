@@ -1,0 +1,58 @@
+/* Progress, the locks around it, and weft's errors in MPI's terms. */
+#include "weft_netmod.h"
+
+#include <sched.h>
+
+void MPIDI_WEFT_take_lock(int vci) { MPID_THREAD_CS_ENTER(VCI, MPIDI_VCI(vci).lock); }
+void MPIDI_WEFT_drop_lock(int vci) { MPID_THREAD_CS_EXIT(VCI, MPIDI_VCI(vci).lock); }
+
+/* MPICH's locks are not fair, and its wait loops take them again at once. So a thread that finds nothing to
+ * do steps aside without the lock, which weft's own yield would keep. */
+static __attribute__((noinline)) void progress_among_threads(int vci) {
+    enum { IDLE_POLLS_PER_YIELD = 16 };
+    static _Thread_local unsigned idle_polls;
+    idle_polls = weft_worker_progress(MPIDI_WEFT_worker(vci)) != 0 ? 0 : idle_polls + 1;
+    if (idle_polls < IDLE_POLLS_PER_YIELD) return;
+    idle_polls = 0;
+    MPIDI_WEFT_drop_lock(vci);
+    sched_yield();
+    MPIDI_WEFT_take_lock(vci);
+}
+
+/* MPICH owns the wait loop and never sleeps in it, so giving way to other ranks has to happen here. */
+int MPIDI_WEFT_progress(int vci) {
+    MPIDI_WEFT_channel_t* channel = &MPIDI_WEFT_state.channels[vci];
+    if (unlikely(MPIR_IS_THREADED))
+        progress_among_threads(vci);
+    else
+        weft_worker_progress_or_yield(channel->worker);
+    const int error = channel->error;
+    if (unlikely(error != MPI_SUCCESS)) channel->error = MPI_SUCCESS;
+    return error;
+}
+
+int MPIDI_WEFT_poll(int vci) {
+    const int result = MPIDI_progress_test_vci(vci);
+    MPID_THREAD_CS_YIELD(GLOBAL, MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX);
+    return result;
+}
+
+/* A message that is not in MPICH's table serves as its own format. */
+int MPIDI_WEFT_fail(int error_class, const char* sentence) {
+    return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, "weft", __LINE__, error_class, "**fail",
+                                "%s", sentence);
+}
+
+int MPIDI_WEFT_no_memory(void) {
+    return MPIDI_WEFT_fail(MPI_ERR_NO_MEM, "out of memory; ask for less at a time, or raise ulimit -v");
+}
+
+int MPIDI_WEFT_translate(weft_status_t status) {
+    switch (status) {
+    case WEFT_ERR_TRUNCATED: return MPIDI_WEFT_fail(MPI_ERR_TRUNCATE, weft_last_error());
+    case WEFT_ERR_NO_MEMORY: return MPIDI_WEFT_fail(MPI_ERR_NO_MEM, weft_last_error());
+    case WEFT_ERR_INVALID_ARGUMENT: return MPIDI_WEFT_fail(MPI_ERR_ARG, weft_last_error());
+    case WEFT_ERR_ACCESS: return MPIDI_WEFT_fail(MPI_ERR_RMA_RANGE, weft_last_error());
+    default: return MPIDI_WEFT_fail(MPI_ERR_OTHER, weft_last_error());
+    }
+}
