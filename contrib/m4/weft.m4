@@ -9,6 +9,8 @@
 #   WEFT_CPPFLAGS       for the headers
 #   WEFT_ARCHIVE        the path of libweft.a
 #   WEFT_DEPENDENCIES   the libraries that must follow the archive
+#   WEFT_EMBED_LDFLAGS  both as one word, which puts weft inside a shared library: libtool neither reorders it
+#                       nor passes it on to those who link with that library
 #
 # and runs ACTION-IF-FOUND. Otherwise $weft_problem has the reason, and ACTION-IF-NOT-FOUND runs. By default
 # that stops configure, as does any problem once the user has asked for weft. Later calls repeat no check.
@@ -26,6 +28,7 @@ AC_DEFUN([_WEFT_OPTIONS], [
     AC_SUBST([WEFT_CPPFLAGS])
     AC_SUBST([WEFT_ARCHIVE])
     AC_SUBST([WEFT_DEPENDENCIES])
+    AC_SUBST([WEFT_EMBED_LDFLAGS])
 ])
 
 AC_DEFUN([_WEFT_FIND], [
@@ -57,13 +60,15 @@ AC_DEFUN([_WEFT_LINK], [
     WEFT_CPPFLAGS=$($weft_pkg_config --cflags "$weft_package")
     WEFT_ARCHIVE=$($weft_pkg_config --variable=libdir "$weft_package")/libweft.a
     WEFT_DEPENDENCIES=$($weft_pkg_config --libs "$weft_package" | sed 's/.*-lweft *//; s/ *$//')
+    WEFT_EMBED_LDFLAGS=$(echo "-Wl,--whole-archive,$WEFT_ARCHIVE,--no-whole-archive $WEFT_DEPENDENCIES" |
+        sed 's/ -pthread/ -lpthread/; s/  */,/g')
     weft_saved_cppflags=$CPPFLAGS
     weft_saved_libs=$LIBS
     CPPFLAGS="$WEFT_CPPFLAGS $CPPFLAGS"
     LIBS="$WEFT_ARCHIVE $WEFT_DEPENDENCIES $LIBS"
     AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <weft/weft.h>]], [[return weft_version() == 0;]])], [], [
         weft_problem="a program does not link with $WEFT_ARCHIVE $WEFT_DEPENDENCIES; config.log tells why"
-        WEFT_CPPFLAGS= WEFT_ARCHIVE= WEFT_DEPENDENCIES=
+        WEFT_CPPFLAGS= WEFT_ARCHIVE= WEFT_DEPENDENCIES= WEFT_EMBED_LDFLAGS=
     ])
     CPPFLAGS=$weft_saved_cppflags
     LIBS=$weft_saved_libs

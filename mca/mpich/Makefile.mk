@@ -19,10 +19,8 @@ mpi_core_sources += \
 	src/mpid/ch4/netmod/weft/weft_staged.c \
 	src/mpid/ch4/netmod/weft/weft_window.c
 
-## As one word, libtool neither reorders the archive nor passes it on to those who link with libmpi. Hidden
-## there, it leaves a program free to link with a weft of its own.
-external_ldflags += -Wl,--whole-archive,$(WEFT_ARCHIVE),--no-whole-archive,--exclude-libs,libweft.a
-external_libs += $(WEFT_DEPENDENCIES)
+## Hidden inside libmpi, it leaves a program free to link with a weft of its own.
+external_ldflags += $(WEFT_EMBED_LDFLAGS) -Wl,--exclude-libs,libweft.a
 
 ## So that a newer archive is linked in.
 $(lib_LTLIBRARIES): $(WEFT_ARCHIVE)

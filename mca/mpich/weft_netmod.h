@@ -2,6 +2,8 @@
 #ifndef WEFT_NETMOD_H
 #define WEFT_NETMOD_H
 
+#include "mpidimpl.h" /* first, since it includes netmod_inline.h */
+
 #include "weft_impl.h"
 #include "weft_noinline.h"
 

@@ -13,10 +13,11 @@ static void sent(void* user_data, weft_status_t status) {
     if (MPIDI_WEFT_state.is_ending) return;
     weft_request_free(MPIDI_WEFT_part(request)->active);
     if (unlikely(MPIDI_WEFT_part(request)->packed != NULL)) MPL_free(MPIDI_WEFT_part(request)->packed);
-    if (unlikely(status == WEFT_ERR_CANCELED))
+    if (unlikely(status == WEFT_ERR_CANCELED)) {
         MPIR_STATUS_SET_CANCEL_BIT(request->status, TRUE);
-    else
+    } else {
         request->status.MPI_ERROR = MPIDI_WEFT_error(status);
+    }
     MPIDI_WEFT_finish_request(request);
 }
 

@@ -9,7 +9,7 @@ if ((EUID == 0)); then export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CO
 export ASAN_OPTIONS=detect_leaks=0${ASAN_OPTIONS:+:$ASAN_OPTIONS}
 
 weft_run=$builddir/test/weft_run
-time_limit=120
+time_limit=${TEST_TIME_LIMIT:-120}
 
 # launch RANKS [OPTION...] PROGRAM [ARGUMENT...]
 # Ranks are not bound, or the jobs of a parallel `make check` would all sit on the first cores. Each job has

@@ -1,0 +1,26 @@
+# shellcheck shell=bash
+# Sourced by the tests of an MPI that has weft inside. contrib/check runs them in a folder that it keeps, with
+#
+#     mpi_prefix   where build-mpi has installed it
+#     mpi_source   its source tree
+#
+# Jobs start with the plain launcher, and with nothing that names weft.
+# shellcheck source=test/mpi/jobs.sh
+. "${srcdir:?}/test/mpi/jobs.sh"
+
+export PATH=${mpi_prefix:?}/bin:$PATH
+: "${mpi_source:?}"
+
+if [[ -x $mpi_prefix/bin/mpichversion ]]; then
+    suite=Mpich
+    # Spawned ranks start on the same host, and call the launcher on loopback.
+    mpiexec=("$mpi_prefix/bin/mpiexec" -launcher fork -host 127.0.0.1 -localhost 127.0.0.1)
+else
+    suite=OpenMpi$(ompi_info --version | sed -n '1s/^[^0-9]*\([0-9]*\).*/\1/p')
+    export OMPI_MCA_btl=self PRTE_MCA_oob_tcp_if_include=lo PRTE_MCA_prte_if_include=lo
+    mpiexec=("$mpi_prefix/bin/mpirun" --oversubscribe --bind-to none)
+fi
+
+is_mpich() { [[ $suite == Mpich ]]; }
+
+launch() { TMPDIR=$PWD timeout --kill-after=10 "$time_limit" "${mpiexec[@]}" -n "$@"; }
