@@ -4,6 +4,7 @@ if BUILD_CH4_NETMOD_WEFT
 AM_CPPFLAGS += $(WEFT_CPPFLAGS)
 
 mpi_core_sources += \
+	src/mpid/ch4/netmod/weft/common_weft_lock.c \
 	src/mpid/ch4/netmod/weft/func_table.c \
 	src/mpid/ch4/netmod/weft/weft_access.c \
 	src/mpid/ch4/netmod/weft/weft_am.c \
@@ -11,6 +12,7 @@ mpi_core_sources += \
 	src/mpid/ch4/netmod/weft/weft_flush.c \
 	src/mpid/ch4/netmod/weft/weft_generic.c \
 	src/mpid/ch4/netmod/weft/weft_init.c \
+	src/mpid/ch4/netmod/weft/weft_lock.c \
 	src/mpid/ch4/netmod/weft/weft_peers.c \
 	src/mpid/ch4/netmod/weft/weft_progress.c \
 	src/mpid/ch4/netmod/weft/weft_recv.c \

@@ -206,9 +206,12 @@ static __attribute__((noinline)) int update_generically(MPIR_Win* win, const MPI
 
 int MPIDI_WEFT_atomic(MPIR_Win* win, const MPIDI_WEFT_access_t* access, MPI_Op op, const void* compare,
                       void* result) {
-    MPIDI_WEFT_lock(MPIDI_WEFT_window(win)->vci);
+    MPIDI_WEFT_window_t* window = MPIDI_WEFT_window(win);
+    MPIDI_WEFT_lock(window->vci);
     const int error = update_element(win, access, op, compare, result);
-    return is_left_to_generic(MPIDI_WEFT_window(win), error)
-               ? update_generically(win, access, op, compare, result)
-               : error;
+    /* MPI does not promise it, but mpi4py's tests expect a result from the own rank at once. */
+    const bool must_wait =
+        window->unfinished != 0 && error == MPI_SUCCESS && access->rank == win->comm_ptr->rank;
+    if (is_left_to_generic(window, error)) return update_generically(win, access, op, compare, result);
+    return unlikely(must_wait) ? MPIDI_WEFT_complete(win, access->rank, MPIDI_WEFT_LOCALLY) : error;
 }

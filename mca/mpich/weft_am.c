@@ -1,4 +1,4 @@
-/* MPICH's active messages on weft's, under the same ids. They carry epochs, locks, partitioned messages, and
+/* MPICH's active messages on weft's, under the same ids. They carry active epochs, partitioned messages, and
  * the accesses that weft has no form for. */
 #include "weft_data.h"
 

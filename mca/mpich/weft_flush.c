@@ -52,7 +52,7 @@ int MPIDI_WEFT_complete(MPIR_Win* win, int rank, MPIDI_WEFT_completion_t complet
     return result;
 }
 
-/* A program may spin on mapped memory with nothing but these calls. It must still grant locks, serve other
+/* A program may spin on mapped memory with nothing but these calls. It must still serve other
  * ranks' accesses, and give its core to those who need one. */
 static inline int poll_now_and_then(MPIDI_WEFT_window_t* window) {
     enum { CALLS_PER_POLL = 16 };

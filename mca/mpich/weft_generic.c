@@ -29,8 +29,6 @@ int MPIDI_WEFT_mpi_win_attach(MPIR_Win* win, void* base, MPI_Aint size) {
 
 int MPIDI_WEFT_mpi_win_detach(MPIR_Win* win, const void* base) { return MPIDIG_mpi_win_detach(win, base); }
 
-int MPIDI_WEFT_mpi_win_free(MPIR_Win** win_p) { return MPIDIG_mpi_win_free(win_p); }
-
 int MPIDI_WEFT_mpi_win_set_info(MPIR_Win* win, MPIR_Info* info) { return MPIDIG_mpi_win_set_info(win, info); }
 
 int MPIDI_WEFT_mpi_win_get_info(MPIR_Win* win, MPIR_Info** info_p) {

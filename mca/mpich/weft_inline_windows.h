@@ -1,4 +1,4 @@
-/* MPICH's entry points for windows. Accesses and flushes are weft's; epochs and locks are generic. */
+/* MPICH's entry points for windows. Accesses, flushes and locks are weft's; active epochs are generic. */
 #ifndef WEFT_INLINE_WINDOWS_H
 #define WEFT_INLINE_WINDOWS_H
 
@@ -103,11 +103,11 @@ MPIDI_WEFT_FORWARD(mpi_win_post, (MPIR_Group* group, int mode, MPIR_Win* win),
 MPIDI_WEFT_FORWARD(mpi_win_wait, (MPIR_Win* win), MPIDIG_mpi_win_wait(win))
 MPIDI_WEFT_FORWARD(mpi_win_test, (MPIR_Win* win, int* done), MPIDIG_mpi_win_test(win, done))
 MPIDI_WEFT_FORWARD(mpi_win_lock, (int type, int rank, int mode, MPIR_Win* win, MPIDI_av_entry_t* peer),
-                   MPIDIG_mpi_win_lock(type, rank, mode, win))
+                   MPIDI_WEFT_win_lock(win, rank, type, mode))
 MPIDI_WEFT_FORWARD(mpi_win_unlock, (int rank, MPIR_Win* win, MPIDI_av_entry_t* peer),
-                   MPIDIG_mpi_win_unlock(rank, win))
-MPIDI_WEFT_FORWARD(mpi_win_lock_all, (int mode, MPIR_Win* win), MPIDIG_mpi_win_lock_all(mode, win))
-MPIDI_WEFT_FORWARD(mpi_win_unlock_all, (MPIR_Win* win), MPIDIG_mpi_win_unlock_all(win))
+                   MPIDI_WEFT_win_unlock(win, rank))
+MPIDI_WEFT_FORWARD(mpi_win_lock_all, (int mode, MPIR_Win* win), MPIDI_WEFT_win_lock_all(win, mode))
+MPIDI_WEFT_FORWARD(mpi_win_unlock_all, (MPIR_Win* win), MPIDI_WEFT_win_unlock_all(win))
 MPIDI_WEFT_FORWARD(mpi_win_shared_query, (MPIR_Win* win, int rank, MPI_Aint* size, int* unit, void* base),
                    MPIDIG_mpi_win_shared_query(win, rank, size, unit, base))
 /* clang-format on */

@@ -1,8 +1,10 @@
-/* A window: one region in each rank, whose keys all ranks have. */
+/* A window: memory and a lock in each rank, whose keys all ranks have. */
 #ifndef WEFT_WINDOW_H
 #define WEFT_WINDOW_H
 
 #include "weft_data.h"
+
+#include "common_weft_lock.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -12,7 +14,10 @@ typedef struct {
     char* mapped;              /* the window's first byte, if it is mapped here */
     uint64_t base;             /* the same in its own process */
     uint64_t size;
-    int64_t unit;
+    int32_t unit;
+    int32_t held; /* the type of lock that this rank holds there, or 0 */
+    uint64_t lock;
+    weft_key_t* lock_key; /* may be the same as `key` */
 } MPIDI_WEFT_target_t;
 
 typedef struct MPIDI_WEFT_window {
@@ -23,9 +28,11 @@ typedef struct MPIDI_WEFT_window {
     unsigned idle_calls;
     weft_op_params_t params; /* for the accesses that count as unfinished once they are in progress */
     weft_region_t* region;
+    weft_region_t* lock_region; /* for `lock`; a shareable region has the lock at its end instead */
+    mca_common_weft_lock_t* lock;
     void* private_memory; /* what MPI_Win_allocate took if it could not have a shareable region */
     bool is_shareable;
-    char* introductions; /* each rank's, with its packed key */
+    char* introductions; /* each rank's, with its packed keys */
     size_t introduction_size;
     MPIDI_WEFT_target_t targets[];
 } MPIDI_WEFT_window_t;

@@ -8,6 +8,7 @@
 #include "ompi_config.h"
 
 #include "common_weft.h"
+#include "common_weft_lock.h"
 #include "ompi/communicator/communicator.h"
 #include "ompi/datatype/ompi_datatype.h"
 #include "ompi/mca/osc/osc.h"
@@ -17,18 +18,11 @@
 
 #pragma GCC visibility push(hidden)
 
-/* osc_weft_lock.c has the meaning of the words. */
 typedef struct {
-    uint64_t holders;
-    uint64_t next_ticket;
-    uint64_t served_ticket;
-} __attribute__((aligned(64))) mca_osc_weft_lock_t;
-
-typedef struct {
-    mca_osc_weft_lock_t window_lock;
-    mca_osc_weft_lock_t accumulate_lock; /* for the elements that weft has no atomics for */
-    mca_osc_weft_lock_t directory_lock;  /* of a dynamic window */
-    uint64_t completions;                /* the calls of MPI_Win_complete that have named this rank */
+    mca_common_weft_lock_t window_lock;
+    mca_common_weft_lock_t accumulate_lock; /* for the elements that weft has no atomics for */
+    mca_common_weft_lock_t directory_lock;  /* of a dynamic window */
+    uint64_t completions;                   /* the calls of MPI_Win_complete that have named this rank */
 } mca_osc_weft_state_t;
 
 /* How accesses to a peer are allowed. They are from ACTIVE on, and in passive mode from UNCHECKED on. */
@@ -192,14 +186,13 @@ int mca_osc_weft_new_state(mca_osc_weft_state_t** state);
 weft_region_t* mca_osc_weft_state_region(const mca_osc_weft_state_t* state);
 void mca_osc_weft_release_state(mca_osc_weft_state_t* state);
 
-/* osc_weft_lock.c. `lock` is an offset in the peer's state. The holder flushes before it releases. */
+/* osc_weft_passive.c. `lock` is an offset in the peer's state. The holder flushes before it releases. */
 #define MCA_OSC_WEFT_LOCK(name) offsetof(mca_osc_weft_state_t, name)
 int mca_osc_weft_acquire(mca_osc_weft_peer_t* peer, size_t lock, bool exclusive);
 int mca_osc_weft_release(mca_osc_weft_peer_t* peer, size_t lock, bool exclusive);
 
 /* osc_weft_flush.c. The drains wait for weft alone; the settles also for the staged accesses' ends. */
 void mca_osc_weft_poll(unsigned* polls);
-int mca_osc_weft_wait(weft_status_t started, weft_request_t* request);
 int mca_osc_weft_drain(mca_osc_weft_peer_t* peer);
 int mca_osc_weft_drain_all(void);
 int mca_osc_weft_settle(mca_osc_weft_peer_t* peer);

@@ -21,8 +21,6 @@ static inline __attribute__((always_inline)) int wait_for(weft_status_t status, 
     return mca_osc_weft_error(status);
 }
 
-int mca_osc_weft_wait(weft_status_t started, weft_request_t* request) { return wait_for(started, request); }
-
 static inline __attribute__((always_inline)) int drain(mca_osc_weft_peer_t* peer) {
     uint64_t memory[mca_osc_weft.request_words];
     const weft_op_params_t params = {.size = sizeof params, .request_memory = memory};

@@ -3,6 +3,22 @@
  * hosts that would cost a connection to every rank, so it takes each other rank's at the first access. */
 #include "osc_weft.h"
 
+static void poll_for_lock(void* polls) { mca_osc_weft_poll(polls); }
+
+int mca_osc_weft_acquire(mca_osc_weft_peer_t* peer, size_t lock, bool exclusive) {
+    unsigned polls = 0;
+    const mca_common_weft_lock_site_t site = {peer->endpoint, peer->state_key, peer->state + lock,
+                                              poll_for_lock, &polls};
+    mca_osc_weft_note_quick_call();
+    return mca_osc_weft_error(mca_common_weft_acquire(&site, exclusive));
+}
+
+int mca_osc_weft_release(mca_osc_weft_peer_t* peer, size_t lock, bool exclusive) {
+    const mca_common_weft_lock_site_t site = {peer->endpoint, peer->state_key, peer->state + lock, NULL,
+                                              NULL};
+    return mca_osc_weft_error(mca_common_weft_release(&site, exclusive));
+}
+
 /* Needs the module's mutex. */
 static int claim(mca_osc_weft_module_t* module, int rank) {
     const int result = mca_osc_weft_connect(module, rank);

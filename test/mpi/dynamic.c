@@ -41,7 +41,8 @@ static void count_in_a_window(MPI_Comm comm, int rounds) {
     MPI_Win_allocate(sizeof one, sizeof one, MPI_INFO_NULL, comm, &counter, &window);
     *counter = 0;
     MPI_Win_fence(0, window);
-    for (int i = 0; i < size * rounds; i++) MPI_Accumulate(&one, 1, MPI_LONG, i % size, 0, 1, MPI_LONG, MPI_SUM, window);
+    for (int i = 0; i < size * rounds; i++)
+        MPI_Accumulate(&one, 1, MPI_LONG, i % size, 0, 1, MPI_LONG, MPI_SUM, window);
     MPI_Win_fence(0, window);
     REQUIRE_EQUAL(*counter, (long)size * rounds);
     MPI_Win_free(&window);
@@ -61,7 +62,8 @@ static void spawned_ranks_join_in(void) {
     MPI_Comm other = MPI_COMM_NULL;
     MPI_Comm_get_parent(&other);
     const bool is_child = other != MPI_COMM_NULL;
-    if (!is_child) MPI_Comm_spawn(program, arguments, 2, MPI_INFO_NULL, 0, WORLD, &other, MPI_ERRCODES_IGNORE);
+    if (!is_child)
+        MPI_Comm_spawn(program, arguments, 2, MPI_INFO_NULL, 0, WORLD, &other, MPI_ERRCODES_IGNORE);
     work_together(other, is_child);
 }
 
@@ -87,7 +89,8 @@ static void serve_another_job(void) {
     if (rank == 0) {
         MPI_Open_port(MPI_INFO_NULL, port);
         FILE* file = fopen("port.new", "w");
-        REQUIRE(file != NULL && fputs(port, file) >= 0 && fclose(file) == 0 && rename("port.new", "port") == 0);
+        REQUIRE(file != NULL && fputs(port, file) >= 0 && fclose(file) == 0 &&
+                rename("port.new", "port") == 0);
     }
     MPI_Comm_accept(port, MPI_INFO_NULL, 0, WORLD, &other);
     work_together(other, false);
@@ -127,7 +130,8 @@ static void* use_communicator(void* argument) {
         const int size = 1 << round % 19;
         char* out = fill(allocate(size), size, key_of(rank, round));
         char* in = allocate(size);
-        MPI_Sendrecv(out, size, MPI_BYTE, right, round, in, size, MPI_BYTE, MPI_ANY_SOURCE, round, *comm, MPI_STATUS_IGNORE);
+        MPI_Sendrecv(out, size, MPI_BYTE, right, round, in, size, MPI_BYTE, MPI_ANY_SOURCE, round, *comm,
+                     MPI_STATUS_IGNORE);
         VERIFY(in, size, key_of(left, round));
         free(in);
         free(out);
@@ -142,12 +146,14 @@ static void threads_use_their_own_communicators(void) {
     pthread_t threads[THREADS];
     MPI_Comm comms[THREADS];
     for (int i = 0; i < THREADS; i++) MPI_Comm_dup(WORLD, &comms[i]);
-    for (int i = 0; i < THREADS; i++) REQUIRE(pthread_create(&threads[i], NULL, use_communicator, &comms[i]) == 0);
+    for (int i = 0; i < THREADS; i++)
+        REQUIRE(pthread_create(&threads[i], NULL, use_communicator, &comms[i]) == 0);
     for (int i = 0; i < THREADS; i++) REQUIRE(pthread_join(threads[i], NULL) == 0);
     for (int i = 0; i < THREADS; i++) MPI_Comm_free(&comms[i]);
 }
 
-#define CASE(name, ranks, threads) {#name, name, ranks, MPI_THREAD_##threads}
+#define CASE(name, ranks, threads) \
+    { #name, name, ranks, MPI_THREAD_##threads }
 
 static const Case cases[] = {
     CASE(spawned_ranks_join_in, TWO_OR_MORE_RANKS, SINGLE),

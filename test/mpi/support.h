@@ -12,6 +12,12 @@
 #define WORLD MPI_COMM_WORLD
 #define LENGTH(array) ((int)(sizeof(array) / sizeof *(array)))
 
+#ifdef OPEN_MPI
+enum { IS_OPEN_MPI = true };
+#else
+enum { IS_OPEN_MPI = false };
+#endif
+
 enum { KIB = 1 << 10, MIB = 1 << 20 };
 
 typedef enum { TWO_OR_MORE_RANKS, TWO_RANKS, PAIRS_OF_RANKS } Ranks;

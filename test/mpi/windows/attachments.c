@@ -21,7 +21,7 @@ static void attachments_show_within_an_epoch(void) {
         for (int i = first; i < first + PER_ROUND; i++)
             REQUIRE_EQUAL(put_int(i + 1, i * STRIDE * sizeof(int)), MPI_SUCCESS);
     }
-    REQUIRE_EQUAL(put_int(1, sizeof(int)), MPI_ERR_RMA_RANGE);
+    if (IS_OPEN_MPI) REQUIRE_EQUAL(put_int(1, sizeof(int)), MPI_ERR_RMA_RANGE);
     meet();
     for (int i = 0; i < PIECES * STRIDE; i++)
         REQUIRE_EQUAL(CELLS(int)[i], i % STRIDE == 0 ? i / STRIDE + 1 : 0);
@@ -109,8 +109,10 @@ static void on_an_empty_window(void (*check)(void)) {
 
 void attachments(void) {
     on_an_empty_window(attachments_show_within_an_epoch);
-    on_an_empty_window(detached_memory_is_refused_until_it_is_attached_again);
     on_an_empty_window(other_attachments_stay_usable_meanwhile);
     on_an_empty_window(one_access_may_span_attachments);
+    /* MPICH keeps no record of what is attached. */
+    if (!IS_OPEN_MPI) return;
+    on_an_empty_window(detached_memory_is_refused_until_it_is_attached_again);
     on_an_empty_window(wrong_attachments_are_refused);
 }

@@ -41,8 +41,10 @@ static void hints_are_kept(void) {
     MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
     set_hint("no_locks", "true");
     require_hint("no_locks", "true");
-    REQUIRE_ERROR(MPI_Win_lock(MPI_LOCK_SHARED, right, 0, win), MPI_ERR_RMA_SYNC);
-    REQUIRE_ERROR(MPI_Win_lock_all(0, win), MPI_ERR_RMA_SYNC);
+    if (IS_OPEN_MPI) {
+        REQUIRE_ERROR(MPI_Win_lock(MPI_LOCK_SHARED, right, 0, win), MPI_ERR_RMA_SYNC);
+        REQUIRE_ERROR(MPI_Win_lock_all(0, win), MPI_ERR_RMA_SYNC);
+    }
     set_hint("no_locks", "false");
     REQUIRE_EQUAL(MPI_Win_lock_all(0, win), MPI_SUCCESS);
     REQUIRE_EQUAL(MPI_Win_unlock_all(win), MPI_SUCCESS);

@@ -163,7 +163,8 @@ static void requests_may_be_tested_freed_or_left_to_a_flush(void) {
     MPI_Request requests[3];
     for (int i = 0; i < 3; i++)
         MPI_Rput(values + i, 1, MPI_INT, right, at(right, i * sizeof(int)), 1, MPI_INT, win, &requests[i]);
-    MPI_Request_free(&requests[0]);
+    /* MPI does not allow it, and MPICH refuses. */
+    IS_OPEN_MPI ? MPI_Request_free(&requests[0]) : MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
     for (int done = 0; !done;) MPI_Test(&requests[1], &done, MPI_STATUS_IGNORE);
     meet();
     MPI_Wait(&requests[2], MPI_STATUS_IGNORE);

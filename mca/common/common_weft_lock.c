@@ -1,10 +1,12 @@
-/* A reader-writer lock in a peer's state, made of remote atomics. A free one takes one round trip.
+/* A reader-writer lock in a peer's region, made of remote atomics. A free one takes one round trip.
  *
  * Writers queue by ticket, and the first in line sets WANTED. A reader that finds a writer inside keeps its
  * count, so it comes before the next writer. A reader that finds WANTED gives way, but not for ever, since
  * the readers inside may be waiting for it. Each reader that overtakes makes the next one more patient, so
  * the writer gets its turn however long readers stay. */
-#include "osc_weft.h"
+#include "common_weft_lock.h"
+
+#include <time.h>
 
 /* The parts of the word `holders`. */
 static const uint64_t READER = 1;
@@ -13,46 +15,53 @@ static const uint64_t OVERTAKER = UINT64_C(1) << 32;
 static const uint64_t WANTED = UINT64_C(1) << 62;
 static const uint64_t WRITER = UINT64_C(1) << 63;
 
-#define WORD(name) offsetof(mca_osc_weft_lock_t, name)
+#define WORD(name) offsetof(mca_common_weft_lock_t, name)
 
 /* After an error, every step does nothing and fetches 0, which ends every wait but that for a ticket. */
 typedef struct {
-    mca_osc_weft_peer_t* peer;
-    uint64_t address;
-    int result;
-    unsigned polls;
+    const mca_common_weft_lock_site_t* site;
+    weft_status_t status;
     unsigned pause;
 } attempt_t;
 
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
 static uint64_t fetch(attempt_t* attempt, size_t word, weft_atomic_op_t op, uint64_t operand,
                       uint64_t compare) {
-    if (attempt->result != MPI_SUCCESS) return 0;
-    uint64_t memory[mca_osc_weft.request_words];
-    const weft_op_params_t params = {.size = sizeof params, .request_memory = memory};
+    const mca_common_weft_lock_site_t* site = attempt->site;
+    if (attempt->status != WEFT_OK) return 0;
     const weft_atomic_t atomic = {op, WEFT_UINT64, operand, compare};
     uint64_t value = 0;
     weft_request_t* request = NULL;
-    const weft_status_t status =
-        weft_atomic(attempt->peer->endpoint, &atomic, &value, attempt->address + word,
-                    attempt->peer->state_key, &params, &request);
-    attempt->result = mca_osc_weft_wait(status, request);
-    return attempt->result == MPI_SUCCESS ? value : 0;
+    attempt->status =
+        weft_atomic(site->endpoint, &atomic, &value, site->address + word, site->key, NULL, &request);
+    while (attempt->status == WEFT_IN_PROGRESS) {
+        site->poll(site->state);
+        attempt->status = weft_request_test(request);
+    }
+    weft_request_free(request);
+    return attempt->status == WEFT_OK ? value : 0;
 }
 
 /* weft keeps it in order with this rank's later atomics on the lock, so nobody waits for it. */
 static void add(attempt_t* attempt, size_t word, uint64_t operand) {
-    if (attempt->result != MPI_SUCCESS) return;
+    const mca_common_weft_lock_site_t* site = attempt->site;
+    if (attempt->status != WEFT_OK) return;
     const weft_atomic_t atomic = {WEFT_ATOMIC_ADD, WEFT_UINT64, operand, 0};
-    attempt->result =
-        mca_osc_weft_error(weft_atomic(attempt->peer->endpoint, &atomic, NULL, attempt->address + word,
-                                       attempt->peer->state_key, NULL, NULL));
+    const weft_status_t status =
+        weft_atomic(site->endpoint, &atomic, NULL, site->address + word, site->key, NULL, NULL);
+    if (status != WEFT_IN_PROGRESS) attempt->status = status;
 }
 
 /* The pauses grow, so that the waiting ranks leave the target time for the holder. */
 static uint64_t look_again(attempt_t* attempt, size_t word) {
     enum { LONGEST_PAUSE = 32 };
     if (attempt->pause < LONGEST_PAUSE) attempt->pause++;
-    for (unsigned i = 0; i < attempt->pause; i++) mca_osc_weft_poll(&attempt->polls);
+    for (unsigned i = 0; i < attempt->pause; i++) attempt->site->poll(attempt->site->state);
     return fetch(attempt, word, WEFT_ATOMIC_READ, 0, 0);
 }
 
@@ -61,10 +70,9 @@ static bool writer_waits_for_readers(uint64_t holders) { return (holders & (WANT
 static uint64_t give_way(attempt_t* attempt, uint64_t holders) {
     const double patience_seconds = 0.01;
     const uint64_t overtakers = (holders & ~WANTED) / OVERTAKER;
-    const double end = PMPI_Wtime() + (double)(overtakers + 1) * patience_seconds;
+    const double end = now() + (double)(overtakers + 1) * patience_seconds;
     add(attempt, WORD(holders), -READER);
-    while (writer_waits_for_readers(holders) && PMPI_Wtime() < end)
-        holders = look_again(attempt, WORD(holders));
+    while (writer_waits_for_readers(holders) && now() < end) holders = look_again(attempt, WORD(holders));
     const uint64_t entry = writer_waits_for_readers(holders) ? READER + OVERTAKER : READER;
     return fetch(attempt, WORD(holders), WEFT_ATOMIC_ADD, entry, 0);
 }
@@ -78,11 +86,11 @@ static void acquire_shared(attempt_t* attempt) {
 static void acquire_exclusive(attempt_t* attempt) {
     if (fetch(attempt, WORD(holders), WEFT_ATOMIC_COMPARE_SWAP, WRITER, 0) == 0) return;
     const uint64_t ticket = fetch(attempt, WORD(next_ticket), WEFT_ATOMIC_ADD, 1, 0);
-    while (look_again(attempt, WORD(served_ticket)) != ticket && attempt->result == MPI_SUCCESS) continue;
+    while (look_again(attempt, WORD(served_ticket)) != ticket && attempt->status == WEFT_OK) continue;
 
     attempt->pause = 0;
     uint64_t holders = fetch(attempt, WORD(holders), WEFT_ATOMIC_OR, WANTED, 0) | WANTED;
-    while (attempt->result == MPI_SUCCESS) {
+    while (attempt->status == WEFT_OK) {
         if ((holders & (READERS | WRITER)) == 0 &&
             fetch(attempt, WORD(holders), WEFT_ATOMIC_COMPARE_SWAP, WRITER, holders) == holders)
             break;
@@ -92,19 +100,19 @@ static void acquire_exclusive(attempt_t* attempt) {
 }
 
 /* The fences order the holder's own loads and stores, and pair with each other across processes. */
-int mca_osc_weft_acquire(mca_osc_weft_peer_t* peer, size_t lock, bool exclusive) {
-    attempt_t attempt = {.peer = peer, .address = peer->state + lock};
+weft_status_t mca_common_weft_acquire(const mca_common_weft_lock_site_t* site, bool exclusive) {
+    attempt_t attempt = {.site = site};
     if (exclusive)
         acquire_exclusive(&attempt);
     else
         acquire_shared(&attempt);
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
-    return attempt.result;
+    return attempt.status;
 }
 
-int mca_osc_weft_release(mca_osc_weft_peer_t* peer, size_t lock, bool exclusive) {
-    attempt_t attempt = {.peer = peer, .address = peer->state + lock};
+weft_status_t mca_common_weft_release(const mca_common_weft_lock_site_t* site, bool exclusive) {
+    attempt_t attempt = {.site = site};
     __atomic_thread_fence(__ATOMIC_RELEASE);
     add(&attempt, WORD(holders), exclusive ? -WRITER : -READER);
-    return attempt.result;
+    return attempt.status;
 }
