@@ -24,12 +24,14 @@ typedef struct {
     sshmem_mkey_t packed_key;
 } mca_spml_weft_segment_t;
 
+enum { MCA_SPML_WEFT_MOST_SEGMENTS = 32 }; /* Open MPI 4's own limit */
+
 typedef struct {
     weft_worker_t* worker;
     size_t request_words;
     bool may_need_quiet;
     int segment_count;
-    mca_spml_weft_segment_t segments[MCA_MEMHEAP_MAX_SEGMENTS];
+    mca_spml_weft_segment_t segments[MCA_SPML_WEFT_MOST_SEGMENTS];
 } mca_spml_weft_state_t;
 
 extern mca_spml_weft_state_t mca_spml_weft __attribute__((visibility("hidden")));

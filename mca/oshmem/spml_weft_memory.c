@@ -32,6 +32,8 @@ bool mca_spml_weft_is_on_heap(const void* address) {
 
 sshmem_mkey_t* mca_spml_weft_register(void* address, size_t size, uint64_t id, int* key_count) {
     (void)id;
+    if (mca_spml_weft.segment_count == MCA_SPML_WEFT_MOST_SEGMENTS)
+        mca_spml_weft_abort("its static data lies in too many pieces; move some to the symmetric heap");
     weft_region_t* region = heap_region;
     const void* packed = NULL;
     size_t length = 0;

@@ -44,8 +44,11 @@ static double use_busy_target(MPI_Win win, MPI_Aint base) {
     MPI_Win_flush(1, win);
     const double waited = now() - start;
     REQUIRE_EQUAL(earlier, 40);
-    MPI_Accumulate(&(long double){2}, 1, MPI_LONG_DOUBLE, 1, base + offsetof(Exposed, wide), 1,
-                   MPI_LONG_DOUBLE, MPI_SUM, win);
+    /* Under MPICH, only the target can add long doubles. */
+    if (IS_OPEN_MPI) {
+        MPI_Accumulate(&(long double){2}, 1, MPI_LONG_DOUBLE, 1, base + offsetof(Exposed, wide), 1,
+                       MPI_LONG_DOUBLE, MPI_SUM, win);
+    }
     MPI_Put(data, SIZE, MPI_BYTE, 1, base + offsetof(Exposed, data), SIZE, MPI_BYTE, win);
     MPI_Win_unlock(1, win);
 
@@ -81,7 +84,7 @@ static double wait_on_busy_target(int flavor) {
         waited = use_busy_target(win, base);
     } else {
         compute_until_set(&exposed->finished);
-        REQUIRE(exposed->counter == 41 && exposed->wide == 3);
+        REQUIRE(exposed->counter == 41 && exposed->wide == (IS_OPEN_MPI ? 3 : 1));
         VERIFY(exposed->data, SIZE, key_of(0, 0));
     }
     MPI_Win_free(&win);
