@@ -7,6 +7,7 @@ mpi_core_sources += \
 	src/mpid/ch4/netmod/weft/common_weft_lock.c \
 	src/mpid/ch4/netmod/weft/func_table.c \
 	src/mpid/ch4/netmod/weft/weft_access.c \
+	src/mpid/ch4/netmod/weft/weft_allreduce.c \
 	src/mpid/ch4/netmod/weft/weft_am.c \
 	src/mpid/ch4/netmod/weft/weft_door.c \
 	src/mpid/ch4/netmod/weft/weft_flush.c \

@@ -1,16 +1,26 @@
-/* The netmod as MPICH sees it. Collectives and partitioned messages stay generic, on top of the rest. */
+/* The netmod as MPICH sees it. Partitioned messages, and all collectives but one, stay generic. */
 #ifndef WEFT_NETMOD_INLINE_H
 #define WEFT_NETMOD_INLINE_H
 
 #include "weft_impl.h"
 
+/* The generic collectives come only as a set. */
+#define MPIDI_NM_mpi_allreduce MPIDI_WEFT_unused_allreduce
 #include "netmod_am_fallback_coll.h"
+#undef MPIDI_NM_mpi_allreduce
+
 #include "netmod_am_fallback_part.h"
 #include "weft_inline_messages.h"
 #include "weft_inline_windows.h"
 #include "weft_noinline.h"
 
 MPL_STATIC_INLINE_PREFIX int MPIDI_NM_progress(int vci, int blocking) { return MPIDI_WEFT_progress(vci); }
+
+MPL_STATIC_INLINE_PREFIX int MPIDI_NM_mpi_allreduce(const void* operands, void* result, MPI_Aint count,
+                                                    MPI_Datatype type, MPI_Op op, MPIR_Comm* comm,
+                                                    MPIR_Errflag_t* failure) {
+    return MPIDI_WEFT_allreduce(operands, result, count, type, op, comm, failure);
+}
 
 MPL_STATIC_INLINE_PREFIX int MPIDI_NM_rank_is_local(int rank, MPIR_Comm* comm) {
     return MPIDIU_rank_is_local(rank, comm);

@@ -56,7 +56,7 @@ int MPIDI_WEFT_complete(MPIR_Win* win, int rank, MPIDI_WEFT_completion_t complet
  * ranks' accesses, and give its core to those who need one. */
 static inline int poll_now_and_then(MPIDI_WEFT_window_t* window) {
     enum { CALLS_PER_POLL = 16 };
-    return ++window->idle_calls % CALLS_PER_POLL == 0 ? MPIDI_WEFT_poll(window->vci) : MPI_SUCCESS;
+    return ++window->idle_calls % CALLS_PER_POLL == 0 ? MPIDI_WEFT_poll_all(window->vci) : MPI_SUCCESS;
 }
 
 /* It comes back to MPIDI_WEFT_complete. */

@@ -35,6 +35,9 @@ int MPIDI_WEFT_probe(uint64_t tag, int source, MPIR_Comm* comm, int* found, MPIR
 /* The caller holds the VCI's lock. */
 int MPIDI_WEFT_cancel(MPIR_Request* request);
 
+int MPIDI_WEFT_allreduce(const void* operands, void* result, MPI_Aint count, MPI_Datatype type, MPI_Op op,
+                         MPIR_Comm* comm, MPIR_Errflag_t* failure);
+
 /* ---- Active messages ---- */
 
 /* The caller holds the VCI's lock. `data` and `request` are both NULL for a header alone. */

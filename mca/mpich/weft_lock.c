@@ -4,7 +4,7 @@
 
 static void poll_for(void* state) {
     MPIDI_WEFT_window_t* window = state;
-    const int result = MPIDI_WEFT_poll(window->vci);
+    const int result = MPIDI_WEFT_poll_all(window->vci);
     window->error = MPIDI_WEFT_first_error(window->error, result);
 }
 

@@ -48,8 +48,10 @@ static inline void MPIDI_WEFT_unlock(int vci) {
     if (unlikely(MPIR_IS_THREADED)) MPIDI_WEFT_drop_lock(vci);
 }
 
-/* One turn of a wait loop, with the VCI's lock held. Other threads may get the lock meanwhile. */
+/* One turn of a wait loop, with the VCI's lock held. Other threads may get the lock meanwhile. The second is
+ * slower, and also moves non-blocking collectives on. */
 int MPIDI_WEFT_poll(int vci);
+int MPIDI_WEFT_poll_all(int vci);
 
 /* ---- Errors ---- */
 

@@ -37,6 +37,14 @@ int MPIDI_WEFT_poll(int vci) {
     return result;
 }
 
+int MPIDI_WEFT_poll_all(int vci) {
+    MPIDI_WEFT_unlock(vci);
+    const int result = MPID_Progress_test(NULL);
+    MPID_THREAD_CS_YIELD(GLOBAL, MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX);
+    MPIDI_WEFT_lock(vci);
+    return result;
+}
+
 /* A message that is not in MPICH's table serves as its own format. */
 int MPIDI_WEFT_fail(int error_class, const char* sentence) {
     return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, "weft", __LINE__, error_class, "**fail",

@@ -126,10 +126,7 @@ static int wait_for(weft_status_t status, weft_request_t* request, int timeout) 
     const double start = PMPI_Wtime();
     int result = MPI_SUCCESS;
     while (status == WEFT_IN_PROGRESS) {
-        MPIDI_WEFT_unlock(0);
-        result = MPIDI_WEFT_first_error(result, MPID_Progress_test(NULL));
-        MPID_THREAD_CS_YIELD(GLOBAL, MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX);
-        MPIDI_WEFT_lock(0);
+        result = MPIDI_WEFT_first_error(result, MPIDI_WEFT_poll_all(0));
         if (result != MPI_SUCCESS || (timeout > 0 && PMPI_Wtime() - start > timeout))
             weft_request_cancel(request);
         status = weft_request_test(request);

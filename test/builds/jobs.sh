@@ -17,10 +17,18 @@ if [[ -x $mpi_prefix/bin/mpichversion ]]; then
     mpiexec=("$mpi_prefix/bin/mpiexec" -launcher fork -host 127.0.0.1 -localhost 127.0.0.1)
 else
     suite=OpenMpi$(ompi_info --version | sed -n '1s/^[^0-9]*\([0-9]*\).*/\1/p')
-    export OMPI_MCA_btl=self PRTE_MCA_oob_tcp_if_include=lo PRTE_MCA_prte_if_include=lo
+    export OMPI_MCA_btl=self
     mpiexec=("$mpi_prefix/bin/mpirun" --oversubscribe --bind-to none)
+fi
+
+# Open MPI 5's launcher takes loopback only where there is no other network.
+isolated=()
+if [[ $suite == OpenMpi5 ]]; then
+    unset OMPI_MCA_oob_tcp_if_include
+    export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+    isolated=(unshare --map-root-user --net sh -c 'ip link set lo up && exec "$@"' sh)
 fi
 
 is_mpich() { [[ $suite == Mpich ]]; }
 
-launch() { TMPDIR=$PWD timeout --kill-after=10 "$time_limit" "${mpiexec[@]}" -n "$@"; }
+launch() { TMPDIR=$PWD timeout --kill-after=10 "$time_limit" "${isolated[@]}" "${mpiexec[@]}" -n "$@"; }

@@ -1,5 +1,5 @@
-# Turns the report of MPICH's runtests into lines of GoogleTest's form. Files: the exceptions, then the report.
-# Variables: transport, and expected, the number of lines in the list that was run.
+# Turns the report of MPICH's runtests into lines of GoogleTest's form. Files: the exceptions, the list that was
+# run, and the report, which has an entry for each line of the list. Variable: transport.
 
 function show(verdict, reason) {
     printf "[%s] MpichSuite.%s/%s_ranks/%d/%s%s\n", verdict, program, ranks, seen, transport, reason
@@ -10,12 +10,16 @@ FILENAME == ARGV[1] {
     next
 }
 
+FILENAME == ARGV[2] {
+    program_of[++expected] = $1
+    ranks_of[expected] = NF > 1 ? $2 : 2
+    next
+}
+
 /^(not )?ok / {
     passed = $1 == "ok"
-    program = $(passed ? 4 : 5)
-    ranks = $(passed ? 5 : 6)
-    sub(/^\.\//, "", program)
-    seen++
+    program = program_of[++seen]
+    ranks = ranks_of[seen]
     if (/# SKIP/) {
         show("  SKIPPED ", " (" substr($0, index($0, "# SKIP") + 7) ")")
     } else if (passed) {
