@@ -61,7 +61,7 @@ AC_DEFUN([_WEFT_LINK], [
     WEFT_ARCHIVE=$($weft_pkg_config --variable=libdir "$weft_package")/libweft.a
     WEFT_DEPENDENCIES=$($weft_pkg_config --libs "$weft_package" | sed 's/.*-lweft *//; s/ *$//')
     WEFT_EMBED_LDFLAGS=$(echo "-Wl,--whole-archive,$WEFT_ARCHIVE,--no-whole-archive $WEFT_DEPENDENCIES" |
-        sed 's/ -pthread/ -lpthread/; s/  */,/g')
+        sed 's/ -pthread/ -lpthread/g; s/ -Wl,/ /g; s/ -f[[^ ]]*//g; s/  */,/g')
     weft_saved_cppflags=$CPPFLAGS
     weft_saved_libs=$LIBS
     CPPFLAGS="$WEFT_CPPFLAGS $CPPFLAGS"

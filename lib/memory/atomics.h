@@ -63,12 +63,13 @@ inline const std::byte* operands_of(const weft_atomic_t& atomic) {
     }
 }
 
-// The same for a mapped access. Its source is often in this core's cache, and then memcpy is the faster.
+// The same for a mapped access. Its source is often in this core's cache, and then memcpy is the faster,
+// except where both sides fit in the first level: its string instruction is slow to start.
 [[gnu::always_inline]] inline void transfer_mapped(void* to, const void* from, std::size_t size) {
-    if (size > most_inline_copy)
-        std::memcpy(to, from, size);
-    else
+    if (size <= most_inline_copy || (size > 2 * KiB && size <= 16 * KiB))
         transfer(to, from, size);
+    else
+        std::memcpy(to, from, size);
 }
 
 // With acquire order. `width` is 1, 2, 4 or 8.

@@ -3,7 +3,7 @@
  *
  * Short data is swapped whole with a partner at each power of two. Long data is halved on the way out, and
  * put together on the way back. The ranks beyond the greatest power of two only hand theirs in. */
-#include "weft_netmod.h"
+#include "weft_sum.h"
 
 enum { SCRATCH_ON_STACK = 4096 };
 
@@ -43,8 +43,8 @@ static void wait_for(reduction_t* self, weft_status_t status, weft_request_t* re
 }
 
 /* Either buffer may be NULL, for no message in that direction. */
-static void swap(reduction_t* self, int partner, const char* out, size_t out_count, char* in,
-                 size_t in_count) {
+static void swap_at_once(reduction_t* self, int partner, const char* out, size_t out_count, char* in,
+                         size_t in_count) {
     const uint64_t tag = MPIDI_WEFT_tag(self->comm->context_id + MPIR_CONTEXT_INTRA_COLL, MPIR_ALLREDUCE_TAG);
     weft_endpoint_t* endpoint = NULL;
     note(self, MPIDI_WEFT_endpoint(MPIDIU_comm_rank_to_av(self->comm, partner), self->vci, &endpoint));
@@ -75,6 +75,24 @@ static void swap(reduction_t* self, int partner, const char* out, size_t out_cou
     wait_for(self, sent, send);
 }
 
+/* Within a host, freshly written data of middling size moves faster in pieces that need no rendezvous. */
+static void swap(reduction_t* self, int partner, const char* out, size_t out_count, char* in,
+                 size_t in_count) {
+    enum { PIECE = 16 * 1024, LONGEST_IN_PIECES = 128 * 1024 };
+    const size_t longer = MPL_MAX(out_count, in_count);
+    if (longer * self->width <= PIECE || longer * self->width > LONGEST_IN_PIECES ||
+        !MPIDIU_rank_is_local(partner, self->comm)) {
+        swap_at_once(self, partner, out, out_count, in, in_count);
+        return;
+    }
+    const size_t piece = PIECE / self->width;
+    for (size_t first = 0; first < longer; first += piece) {
+        swap_at_once(self, partner, first < out_count ? out + first * self->width : NULL,
+                     MPL_MIN(piece, out_count - first), first < in_count ? in + first * self->width : NULL,
+                     MPL_MIN(piece, in_count - first));
+    }
+}
+
 /* Gives one range away, unless that is NULL, and reduces the partner's part of the other into the result. All
  * of these ops commute, so the first step can receive into the result itself. */
 static void combine(reduction_t* self, int partner, const range_t* given, range_t kept) {
@@ -82,8 +100,8 @@ static void combine(reduction_t* self, int partner, const range_t* given, range_
     const bool is_first = self->mine != self->result;
     swap(self, partner, given != NULL ? self->mine + given->first * self->width : NULL,
          given != NULL ? given->count : 0, is_first ? self->result + offset : self->scratch, kept.count);
-    note(self, MPIR_Reduce_local(is_first ? self->mine + offset : self->scratch, self->result + offset,
-                                 (MPI_Aint)kept.count, self->type, self->op));
+    note(self, MPIDI_WEFT_reduce(is_first ? self->mine + offset : self->scratch, self->result + offset,
+                                 kept.count, self->type, self->op));
     self->mine = self->result;
 }
 

@@ -62,21 +62,25 @@ static void tell(int rank, uint64_t tag) {
     MPIDI_WEFT_finish(weft_endpoint_close(endpoint, NULL, &request), &request);
 }
 
-static void hear_from(int rank, uint64_t tag) {
+static weft_status_t listen_to(int rank, uint64_t tag, weft_request_t** request) {
     const weft_tag_filter_t filter = {.tag = tag, .tag_mask = UINT64_MAX};
     weft_endpoint_t* endpoint = NULL;
-    weft_request_t* request = NULL;
-    if (MPIDI_WEFT_endpoint(&MPIDIU_get_av(0, rank), 0, &endpoint) != MPI_SUCCESS) return;
-    MPIDI_WEFT_finish(weft_tag_recv_from(endpoint, NULL, 0, &filter, NULL, NULL, &request), &request);
+    if (MPIDI_WEFT_endpoint(&MPIDIU_get_av(0, rank), 0, &endpoint) != MPI_SUCCESS)
+        return WEFT_ERR_UNREACHABLE;
+    return weft_tag_recv_from(endpoint, NULL, 0, &filter, NULL, NULL, request);
 }
 
-/* Others may still need this rank's progress, which the launcher's barrier would not make. */
+/* Others may still need this rank's progress, which the launcher's barrier would not make. The receive comes
+ * first, since a send to a rank that is past its budget waits for its match. */
 static void wait_for_all_ranks(void) {
     const int64_t size = MPIR_Process.size;
     for (int64_t distance = 1; distance < size; distance *= 2) {
         const uint64_t tag = MPIDI_WEFT_tag(MPIDI_WEFT_END_CONTEXT, (int)distance);
+        weft_request_t* request = NULL;
+        const weft_status_t status =
+            listen_to((int)((MPIR_Process.rank + size - distance) % size), tag, &request);
         tell((int)((MPIR_Process.rank + distance) % size), tag);
-        hear_from((int)((MPIR_Process.rank + size - distance) % size), tag);
+        MPIDI_WEFT_finish(status, &request);
     }
 }
 

@@ -38,8 +38,12 @@ int MPIDI_WEFT_poll(int vci) {
 }
 
 int MPIDI_WEFT_poll_all(int vci) {
+    MPID_Progress_state state;
+    state.flag = MPIDI_PROGRESS_ALL;
+    state.vci_count = 1;
+    state.vci[0] = vci;
     MPIDI_WEFT_unlock(vci);
-    const int result = MPID_Progress_test(NULL);
+    const int result = MPID_Progress_test(&state);
     MPID_THREAD_CS_YIELD(GLOBAL, MPIR_THREAD_GLOBAL_ALLFUNC_MUTEX);
     MPIDI_WEFT_lock(vci);
     return result;

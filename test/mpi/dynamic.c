@@ -84,6 +84,27 @@ static void port_serves_several_connections(void) {
     MPI_Comm_free(&half);
 }
 
+/* Only MPICH has the info key. */
+static void call_that_timed_out_leaves_no_trace(void) {
+    char port[MPI_MAX_PORT_NAME] = "";
+    MPI_Comm other = MPI_COMM_NULL;
+    if (rank == 0) MPI_Open_port(MPI_INFO_NULL, port);
+    MPI_Bcast(port, sizeof port, MPI_CHAR, 0, WORLD);
+    if (rank == 1) {
+        MPI_Info info = MPI_INFO_NULL;
+        int error_class = 0;
+        MPI_Info_create(&info);
+        MPI_Info_set(info, "timeout", "1");
+        MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+        MPI_Error_class(MPI_Comm_connect(port, info, 0, MPI_COMM_SELF, &other), &error_class);
+        REQUIRE_EQUAL(error_class, MPI_ERR_PORT);
+        MPI_Info_free(&info);
+    }
+    MPI_Barrier(WORLD);
+    (rank == 0 ? MPI_Comm_accept : MPI_Comm_connect)(port, MPI_INFO_NULL, 0, MPI_COMM_SELF, &other);
+    work_together(other, rank == 1);
+}
+
 /* The next two are jobs of their own, which meet through the file `port`. */
 static void serve_another_job(void) {
     char port[MPI_MAX_PORT_NAME] = "";
@@ -160,6 +181,7 @@ static void threads_use_their_own_communicators(void) {
 static const Case cases[] = {
     CASE(spawned_ranks_join_in, TWO_OR_MORE_RANKS, SINGLE),
     CASE(port_serves_several_connections, PAIRS_OF_RANKS, SINGLE),
+    CASE(call_that_timed_out_leaves_no_trace, TWO_RANKS, SINGLE),
     CASE(serve_another_job, TWO_OR_MORE_RANKS, SINGLE),
     CASE(call_another_job, TWO_OR_MORE_RANKS, SINGLE),
     CASE(one_host_shares_memory, TWO_OR_MORE_RANKS, SINGLE),
