@@ -92,6 +92,8 @@ public:
     // Whether it has written since the last message from the reader.
     bool is_in_burst() const { return burst_start_ != position_; }
 
+    std::uint64_t lines_in_burst() const { return position_ - burst_start_; }
+
     bool has_written_just_one() const { return is_in_burst() && position_ - burst_start_ == last_lines_; }
 
     // A message has come from the reader. It has ended a burst, and the next is likely to follow as an

@@ -14,6 +14,11 @@ constexpr std::size_t most_warmed = 16 * KiB;
 // Beside the copy of a longer message, a line transfer does not count.
 constexpr std::size_t longest_quick = 8 * KiB;
 
+// A few dozen such messages would fill the ring, and the rest of their burst would have to queue. So once a burst
+// is under way they go through the pool, and take one line each.
+constexpr std::size_t shortest_spilt = 384;
+constexpr std::uint64_t lines_before_spilling = Ring::lines / 8;
+
 [[noreturn, gnu::cold]] void reject_record() {
     throw Error(WEFT_ERR_PROTOCOL, "a record in its shared memory is invalid");
 }
@@ -48,9 +53,22 @@ bool Lane::send_short(MessageId id, Header header, const void* payload, std::siz
 
 [[gnu::noinline]] bool Lane::send_any_short(MessageId id, Header header, const void* payload,
                                             std::size_t size) {
+    if (size >= shortest_spilt && writer_.lines_in_burst() >= lines_before_spilling &&
+        spill(id, header, payload, size))
+        return true;
     if (!has_room(size)) return false;
     writer_.write(id, header, payload, size);
     notify_reader();
+    return true;
+}
+
+bool Lane::spill(MessageId id, Header header, const void* payload, std::size_t size) {
+    if (!has_room(sizeof reference_) || !loan_.make_room(size)) return false;
+    reserved_in_pool_ = true;
+    reference_ = {loan_.offset(), Trial::none, 0};
+    own_next_lines(size);
+    copy_bytes(pool_.at(reference_.offset), payload, size);
+    commit(id, header, size);
     return true;
 }
 

@@ -97,6 +97,7 @@ private:
     bool is_process_proven() { return is_attached() && process && process->is_proven(peer_->owner()); }
     bool has_room(std::size_t size) { return writer_.fits(size) || find_room(size); }
     bool send_any_short(MessageId id, Header header, const void* payload, std::size_t size);
+    bool spill(MessageId id, Header header, const void* payload, std::size_t size);
     void own_next_lines(std::size_t size);
     void warm_next_room();
     bool find_room(std::size_t size);
