@@ -14,8 +14,8 @@ constexpr std::size_t most_warmed = 16 * KiB;
 // Beside the copy of a longer message, a line transfer does not count.
 constexpr std::size_t longest_quick = 8 * KiB;
 
-// A few dozen such messages would fill the ring, and the rest of their burst would have to queue. So once a burst
-// is under way they go through the pool, and take one line each.
+// A few dozen such messages would fill the ring, and the rest of their burst would have to queue. So once a
+// burst is under way they go through the pool, and take one line each.
 constexpr std::size_t shortest_spilt = 384;
 constexpr std::uint64_t lines_before_spilling = Ring::lines / 8;
 
