@@ -67,6 +67,24 @@ TEST(Shm, PeerThatHoldsTheWholePoolBlocksNobodyElse) {
     weft_worker_destroy(stalled);
 }
 
+TEST(Shm, BurstThatOutgrowsTheRingLeavesAtOnceAndInOrder) {
+    Node sender;
+    Node receiver;
+    weft_endpoint_t* endpoint = sender.reach(receiver.address());
+    ASSERT_TRUE(delivers(sender, endpoint, receiver, 8));
+    constexpr unsigned count = 64;
+    const auto size_of = [](unsigned number) { return number % 8 == 7 ? 8 : 1 * KiB - number; };
+    for (unsigned number = 0; number < count; number++) {
+        Buffer message(size_of(number), number + 1);
+        ASSERT_EQ(sender.send(endpoint, message, 0).status, WEFT_OK);
+    }
+    for (unsigned number = 0; number < count; number++) {
+        Buffer buffer(size_of(number));
+        EXPECT_EQ(wait(receiver.receive(buffer, anything)), WEFT_OK);
+        EXPECT_TRUE(buffer.holds(number + 1));
+    }
+}
+
 TEST(Shm, CallerWithoutTheTokenIsRefusedAndRealPeersGoOn) {
     Node stranger;
     Node peer;

@@ -15,8 +15,7 @@ constexpr std::uint32_t layout_version = 2;
 constexpr std::size_t max_short = 1 * KiB;
 constexpr std::size_t block_size = 32 * KiB;
 
-// The front of a pool, whose blocks take turns even in light traffic. It is larger than a core's own cache,
-// so that the reader has dropped a block's lines by the time that the writer wants them back.
+// The front of a pool, whose blocks take turns even in light traffic: twice a Zen 5 core's own cache.
 constexpr std::size_t busy_part_of_pool = 2 * MiB;
 
 // The transport's part of a worker's address.

@@ -10,6 +10,7 @@ double over_ranks(MPI_Op operation, double value);
 void exchange(void);
 void linger(void);
 void oversubscribed(void);
+void reductions(void);
 void threads(void);
 
 /* memory.c */

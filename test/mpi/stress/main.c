@@ -9,6 +9,7 @@
 static const Case cases[] = {
     {"exchange", exchange, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
     {"linger", linger, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
+    {"reductions", reductions, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
     {"oversubscribed", oversubscribed, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
     {"threads", threads, TWO_OR_MORE_RANKS, MPI_THREAD_MULTIPLE},
     {"flood", flood, TWO_RANKS, MPI_THREAD_SINGLE},
