@@ -16,7 +16,8 @@ void Backoff::yield() {
     const bool contended =
         switches_seen_.exchange(usage.ru_nivcsw, std::memory_order_relaxed) != usage.ru_nivcsw;
     const unsigned patience = patience_.load(std::memory_order_relaxed);
-    patience_.store(std::clamp(contended ? patience / 4 : patience * 2, 1U, most_patience),
+    // The scheduler often declines a yield although others wait, so patience comes back slowly.
+    patience_.store(std::clamp(contended ? patience / 4 : patience + patience / 8 + 1, 1U, most_patience),
                     std::memory_order_relaxed);
     note_work();
 }

@@ -10,8 +10,9 @@ class Backoff {
 public:
     void note_work() { idle_polls_.store(0, std::memory_order_relaxed); }
 
-    void note_idle() {
-        const unsigned polls = idle_polls_.load(std::memory_order_relaxed) + 1;
+    // `weight` is the poll's time, in polls that only read memory.
+    void note_idle(unsigned weight = 1) {
+        const unsigned polls = idle_polls_.load(std::memory_order_relaxed) + weight;
         idle_polls_.store(polls, std::memory_order_relaxed);
         if (polls >= patience_.load(std::memory_order_relaxed)) yield();
     }

@@ -17,6 +17,9 @@ constexpr unsigned longest_gap = 8192;
 constexpr unsigned most_visits_in_vain = 13 * visits_per_doubling;
 static_assert(longest_gap == 1U << most_visits_in_vain / visits_per_doubling);
 
+// A system call takes as long.
+constexpr unsigned polls_per_visit = 24;
+
 // Polls may be far apart in time, so from here on their number alone will not do.
 constexpr unsigned gap_for_resting = 16;
 
@@ -81,6 +84,7 @@ unsigned Poller::poll_all() {
     if (idle_polls_ == longest_gap) visits_in_vain_ = 0;
     if (gap >= gap_for_resting && !resting_) resting_ = std::ranges::all_of(costly_, &Interface::arm);
     countdown_ = costly_.empty() ? INT32_MAX : static_cast<int>(gap < gap_for_resting || resting_ ? gap : 1);
+    weight_ = 1 + polls_per_visit * static_cast<unsigned>(costly_.size()) / countdown_;
     return count;
 }
 

@@ -21,6 +21,9 @@ public:
         return count;
     }
 
+    // The time of an idle poll, in polls that make no system call.
+    unsigned weight() const { return weight_; }
+
     // After an event.
     unsigned poll_all();
 
@@ -49,6 +52,7 @@ private:
     std::vector<transport::Interface*> cheap_;
     unsigned cheap_work_ = 0;  // since the last costly visit
     int countdown_ = 0;
+    unsigned weight_ = 1;
     unsigned visits_in_vain_ = 0;
     unsigned idle_polls_ = 0;  // since the last cheap work
     bool resting_ = false;

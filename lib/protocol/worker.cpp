@@ -118,6 +118,7 @@ bool Worker::prepare_to_sleep() {
 template <bool may_yield>
 [[gnu::always_inline]] inline unsigned Worker::step() {
     unsigned count = 0;
+    unsigned weight = 1;
     bool has_callbacks = false;
     // Otherwise a handler is calling, or another thread beside one.
     if (const Gate::Pass pass(gate); !am.is_running()) [[likely]] {
@@ -133,9 +134,10 @@ template <bool may_yield>
         }
         if (count != 0) wakeup.note_progress();
         has_callbacks = requests.has_callbacks();
+        weight = poller_.weight();
     }
     if (has_callbacks) count += run_callbacks();
-    if (may_yield) count != 0 ? backoff_.note_work() : backoff_.note_idle();
+    if (may_yield) count != 0 ? backoff_.note_work() : backoff_.note_idle(weight);
     return count;
 }
 
