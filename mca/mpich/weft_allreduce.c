@@ -122,10 +122,12 @@ static void halve_and_join(reduction_t* self, range_t whole, int steps) {
     }
 }
 
-static void reduce(reduction_t* self, size_t count, int steps) {
+static void reduce(reduction_t* self, size_t count) {
     /* Halving takes twice the messages, and moves less data the more steps there are. */
     enum { LONGEST_WHOLE = 64 * 1024 };
     const int rank = self->comm->rank;
+    int steps = 1;
+    while (self->comm->local_size >> steps > 1) steps++;
     const int inner = 1 << steps;
     const range_t whole = {0, count};
     if (rank >= inner) {
@@ -170,7 +172,7 @@ int MPIDI_WEFT_allreduce(const void* operands, void* result, MPI_Aint count, MPI
         self.error = MPIDI_WEFT_fail(MPI_ERR_OTHER, "an earlier step of this collective has failed");
 
     MPIDI_WEFT_lock(self.vci);
-    reduce(&self, count, (int)(CHAR_BIT * sizeof(int)) - 1 - __builtin_clz(comm->local_size));
+    reduce(&self, count);
     MPIDI_WEFT_unlock(self.vci);
     if (self.scratch != on_stack) MPL_free(self.scratch);
     if (self.error != MPI_SUCCESS && *failure == MPIR_ERR_NONE) *failure = MPIR_ERR_OTHER;

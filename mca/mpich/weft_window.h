@@ -45,7 +45,7 @@ static inline MPIDI_WEFT_window_t* MPIDI_WEFT_window(const MPIR_Win* win) {
 __attribute__((cold)) int MPIDI_WEFT_open_target(MPIR_Win* win, int rank);
 
 /* The callback in a window's `params`. */
-void MPIDI_WEFT_access_ended(void* window, weft_status_t status);
+void MPIDI_WEFT_access_ended(void* user_data, weft_status_t status);
 
 typedef enum { MPIDI_WEFT_PUT, MPIDI_WEFT_GET, MPIDI_WEFT_ACCUMULATE } MPIDI_WEFT_kind_t;
 
