@@ -19,6 +19,9 @@ constexpr std::size_t longest_quick = 8 * KiB;
 constexpr std::size_t shortest_spilt = 384;
 constexpr std::uint64_t lines_before_spilling = Ring::lines / 8;
 
+// A sender of short messages hears that the receiver is past its budget only once it runs out of room.
+constexpr std::size_t most_spilt_blocks = 2;
+
 [[noreturn, gnu::cold]] void reject_record() {
     throw Error(WEFT_ERR_PROTOCOL, "a record in its shared memory is invalid");
 }
@@ -63,7 +66,7 @@ bool Lane::send_short(MessageId id, Header header, const void* payload, std::siz
 }
 
 bool Lane::spill(MessageId id, Header header, const void* payload, std::size_t size) {
-    if (!has_room(sizeof reference_) || !loan_.make_room(size)) return false;
+    if (!has_room(sizeof reference_) || !loan_.make_room(size, most_spilt_blocks)) return false;
     reserved_in_pool_ = true;
     reference_ = {loan_.offset(), Trial::none, 0};
     own_next_lines(size);

@@ -33,9 +33,9 @@ void Loan::repay(std::uint64_t consumed) {
     if (blocks_.empty()) next_ = end_ = 0;
 }
 
-bool Loan::borrow() {
+bool Loan::borrow(std::size_t most) {
     repay(ring_.consumed());
-    if (count_ == most_blocks) return false;
+    if (count_ >= most) return false;
     if (pool_.free_.empty()) {
         // A lane repays only when it borrows, so one that has gone quiet sits on free blocks.
         for (Loan* loan = pool_.loans_.first(); loan != nullptr; loan = pool_.loans_.after(*loan)) {

@@ -52,8 +52,10 @@ public:
 
     bool empty() const { return blocks_.empty(); }
 
-    // Whether `size` bytes are free at offset().
-    bool make_room(std::size_t size) { return size <= end_ - next_ || borrow(); }
+    // Whether `size` bytes are free at offset(). It borrows no block once it holds `most`.
+    bool make_room(std::size_t size, std::size_t most = most_blocks) {
+        return size <= end_ - next_ || borrow(most);
+    }
     PoolOffset offset() const { return next_; }
 
     // Where the message behind one of this size is likely to go, if it is as long.
@@ -76,7 +78,7 @@ private:
     // Enough to keep both sides copying, and little enough to stay in their caches.
     static constexpr std::size_t most_blocks = 16;
 
-    bool borrow();
+    bool borrow(std::size_t most);
 
     Pool& pool_;
     const RingWriter& ring_;
