@@ -20,7 +20,9 @@ static const Case cases[] = {
     {"window", window, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
     {"busy_target", busy_target, TWO_RANKS, MPI_THREAD_SINGLE},
     {"shared_window", shared_window, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
+#ifdef MPI_MODE_CREATE /* an MPICH may be built without MPI-IO */
     {"file_io", file_io, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
+#endif
 };
 
 int main(int argc, char** argv) { return run_program(argc, argv, cases, LENGTH(cases)); }

@@ -27,6 +27,7 @@ void shared_window(void) {
     report("ranks_on_host=%d", places);
 }
 
+#ifdef MPI_MODE_CREATE
 /* All ranks must have the same working directory. */
 void file_io(void) {
     char* data = fill(allocate(SIZE), SIZE, key_of(rank, 0));
@@ -43,3 +44,4 @@ void file_io(void) {
     MPI_File_close(&file);
     free(data);
 }
+#endif
