@@ -7,7 +7,6 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <sched.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <time.h>
@@ -29,7 +28,7 @@ static int open_socket(const char* host, const char* port, bool listens) {
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     struct addrinfo* addresses = NULL;
     const int status = getaddrinfo(host, port, &hints, &addresses);
-    if (status != 0) quit(1, "cannot find %s: %s", host, gai_strerror(status));
+    if (status != 0) quit(FAILURE_STATUS, "cannot find %s: %s", host, gai_strerror(status));
     int descriptor = -1;
     int error = 0;
     for (const struct addrinfo* at = addresses; at != NULL && descriptor < 0; at = at->ai_next) {
@@ -43,36 +42,41 @@ static int open_socket(const char* host, const char* port, bool listens) {
     }
     freeaddrinfo(addresses);
     if (descriptor < 0)
-        quit(1, "cannot %s %s port %s: %s", listens ? "listen on" : "reach", host, port, strerror(error));
+        quit(FAILURE_STATUS, "cannot %s %s port %s: %s", listens ? "listen on" : "reach", host, port, strerror(error));
     return descriptor;
 }
 
-int socket_accept(const char* address, const char* port) {
+static int without_delay(int descriptor) {
+    (void)setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    return descriptor;
+}
+
+int socket_listen(const char* address, const char* port, char real_port[PORT_SIZE]) {
     const int listener = open_socket(address, port, true);
     struct sockaddr_storage bound;
     socklen_t length = sizeof bound;
-    char real_port[NI_MAXSERV];
     if (getsockname(listener, (struct sockaddr*)&bound, &length) != 0 ||
-        getnameinfo((struct sockaddr*)&bound, length, NULL, 0, real_port, sizeof real_port, NI_NUMERICSERV) !=
-            0)
-        quit(1, "cannot tell which port the server has");
-    printf("Waiting for a client on %s port %s\n", address, real_port);
-    (void)fflush(stdout);
-    const int descriptor = accept(listener, NULL, NULL);
-    if (descriptor < 0) quit(1, "cannot accept a client: %s", strerror(errno));
-    close(listener);
-    return descriptor;
+        getnameinfo((struct sockaddr*)&bound, length, NULL, 0, real_port, PORT_SIZE, NI_NUMERICSERV) != 0)
+        quit(FAILURE_STATUS, "cannot tell which port the server has");
+    return listener;
 }
 
-int socket_connect(const char* host, const char* port) { return open_socket(host, port, false); }
+int socket_accept(int listener) {
+    const int descriptor = accept(listener, NULL, NULL);
+    if (descriptor < 0) quit(FAILURE_STATUS, "cannot accept a client: %s", strerror(errno));
+    close(listener);
+    return without_delay(descriptor);
+}
+
+int socket_connect(const char* host, const char* port) { return without_delay(open_socket(host, port, false)); }
 
 /* No signal has a handler, so a blocking send takes everything or fails. */
-static const char* send_all(void* state, const void* data, size_t length) {
-    return send(*(int*)state, data, length, MSG_NOSIGNAL) < 0 ? strerror(errno) : NULL;
+const char* socket_send(int descriptor, const void* data, size_t length) {
+    return send(descriptor, data, length, MSG_NOSIGNAL) < 0 ? strerror(errno) : NULL;
 }
 
-static const char* receive_all(void* state, void* data, size_t length, void (*idle)(void*), void* argument) {
-    struct pollfd line = {.fd = *(int*)state, .events = POLLIN};
+const char* socket_receive(int descriptor, void* data, size_t length, void (*idle)(void*), void* argument) {
+    struct pollfd line = {.fd = descriptor, .events = POLLIN};
     const time_t deadline = time(NULL) + SILENCE_SECONDS;
     for (size_t filled = 0; filled < length;) {
         if (poll(&line, 1, idle != NULL ? 0 : 1000) > 0) {
@@ -87,9 +91,4 @@ static const char* receive_all(void* state, void* data, size_t length, void (*id
         }
     }
     return NULL;
-}
-
-Exchange socket_exchange(int* descriptor) {
-    (void)setsockopt(*descriptor, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    return (Exchange){.state = descriptor, .send = send_all, .receive = receive_all};
 }

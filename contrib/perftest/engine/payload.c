@@ -1,0 +1,165 @@
+#define _POSIX_C_SOURCE 200809L
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "run.h"
+
+/* The word for signals has cache lines of its own, also where they are fetched in pairs. */
+enum { LINE = 128, MOST_PLACES_BYTES = 32 << 20 };
+
+/* It is written here, since an untouched buffer is one page of zeros, which always lies in the cache. */
+static bool allocate(Run* run, Memory* memory, size_t size, bool is_shared) {
+    weft_region_info_t info = {.size = sizeof info};
+    memory->is_private = !is_shared;
+    if (is_shared) {
+        if (!run_check(run, weft_region_allocate(run->context, size, NULL, &memory->region)) ||
+            !run_check(run, weft_region_query(memory->region, &info)))
+            return false;
+    } else if (posix_memalign(&info.address, (size_t)sysconf(_SC_PAGESIZE), size) != 0) {
+        return run_fail(run, WEFT_ERR_NO_MEMORY, "there is no memory for a buffer of %zu bytes", size);
+    }
+    memory->bytes = memset(info.address, 0, size);
+    return true;
+}
+
+static void release(Memory* memory) {
+    weft_region_destroy(memory->region);
+    if (memory->is_private) free(memory->bytes);
+}
+
+/* Knuth's linear congruential generator, whose high bits are its best. Each thread has its own bytes. */
+static void fill(unsigned char* bytes, size_t size, uint64_t state) {
+    for (size_t i = 0; i < size; i++) {
+        state = state * 6364136223846793005U + 1442695040888963407U;
+        bytes[i] = (unsigned char)(state >> 56);
+    }
+}
+
+/* Returns the bytes from the start of the first entry to the end of the last. `vector` may be NULL. */
+static size_t lay_out(const Side* side, Shape shape, unsigned char* start, weft_iov_t* vector) {
+    const Plan* plan = &side->run->plan;
+    const size_t header = side->run->size - side->payload.length;
+    size_t end = 0;
+    for (size_t i = 0; i < shape.entries; i++) {
+        const size_t offset = plan->stride != 0 ? i * plan->stride : end;
+        const size_t length = shape.datatype != NULL ? plan->lengths[i] - (i == 0 ? header : 0) : side->payload.length;
+        if (vector != NULL) vector[i] = (weft_iov_t){start + offset, length};
+        end = offset + length;
+    }
+    return end;
+}
+
+static Shape shape_of(const Side* side, bool is_vector) {
+    static const weft_datatype_t vector = {.size = sizeof vector, .kind = WEFT_DATATYPE_IOV};
+    const size_t entries = side->run->plan.entries;
+    return is_vector ? (Shape){&vector, entries, entries} : (Shape){NULL, 1, side->payload.length};
+}
+
+static void choose_shapes(Side* side) {
+    const Run* run = side->run;
+    const Operation operation = run->test->operation;
+    bool sends = run_has(run, WEFT_PERFTEST_SEND_VECTOR);
+    bool receives = run_has(run, WEFT_PERFTEST_RECEIVE_VECTOR);
+    if (run->level == &transport_level)
+        sends = run->plan.layout == (operation == PACKET ? WEFT_PERFTEST_SHORT_VECTOR : WEFT_PERFTEST_ZERO_COPY);
+    /* An access has a datatype only at its origin. */
+    if (operation == GET) receives = receives || sends;
+    side->payload.sent = shape_of(side, sends && operation != GET);
+    side->payload.received = shape_of(side, receives);
+}
+
+static Slot* create_slot(Side* side) {
+    Run* run = side->run;
+    Payload* payload = &side->payload;
+    Slot* slot = calloc(1, sizeof *slot + payload->received.entries * sizeof(weft_iov_t));
+    if (slot == NULL) {
+        run_fail(run, WEFT_ERR_NO_MEMORY, "there is no memory to receive in");
+        return NULL;
+    }
+    slot->side = side;
+    slot->next = payload->slots;
+    payload->slots = slot;
+    const uint64_t type = run->test->operation >= PUT ? run->plan.send_memory : run->plan.receive_memory;
+    const size_t size = lay_out(side, payload->received, NULL, NULL) + 1;
+    if (!allocate(run, &slot->memory, size, type == WEFT_PERFTEST_SHARED || run->level == &offload_level))
+        return NULL;
+    lay_out(side, payload->received, slot->memory.bytes, slot->vector);
+    return slot;
+}
+
+static bool create_source(Side* side) {
+    Run* run = side->run;
+    Payload* payload = &side->payload;
+    const size_t extent = lay_out(side, payload->sent, NULL, NULL);
+    const size_t size = (extent > run->plan.header ? extent : run->plan.header) + PAYLOAD_SHIFTS;
+    const bool is_shared = run->plan.send_memory == WEFT_PERFTEST_SHARED || run->level == &offload_level;
+    payload->vectors = calloc(payload->shifts * payload->sent.entries, sizeof(weft_iov_t));
+    if (payload->vectors == NULL) return run_fail(run, WEFT_ERR_NO_MEMORY, "there is no memory for the entries");
+    if (!allocate(run, &payload->source, size, is_shared)) return false;
+    fill(payload->source.bytes, size, side->index);
+    for (size_t shift = 0; shift < payload->shifts; shift++)
+        lay_out(side, payload->sent, payload->source.bytes + shift, payload->vectors + shift * payload->sent.entries);
+    return true;
+}
+
+static void create_target(Side* side) {
+    Run* run = side->run;
+    Payload* payload = &side->payload;
+    const bool is_read = run->test->operation == GET;
+    payload->place_size = (payload->length + (is_read ? PAYLOAD_SHIFTS : 0) + LINE - 1) / LINE * LINE;
+    payload->places = 1;
+    if (side->verifies && run->test->operation == PUT && !run->is_ping_pong) {
+        const size_t most = MOST_PLACES_BYTES / payload->place_size + 1;
+        payload->places = side->window < most ? side->window : most;
+    }
+    const size_t size = payload->places * payload->place_size + LINE;
+    Memory* target = &payload->target;
+    if (!allocate(run, target, size, run->plan.receive_memory != WEFT_PERFTEST_PRIVATE)) return;
+    if (is_read) fill(target->bytes, payload->place_size, side->index);
+    if (target->is_private) run_check(run, weft_region_register(run->context, target->bytes, size, NULL, &target->region));
+}
+
+void payload_create(Side* side) {
+    const Run* run = side->run;
+    Payload* payload = &side->payload;
+    *payload = (Payload){.length = run->size - (run->test->operation == PACKET ? LANE_HEADER : 0),
+                         .shifts = side->verifies ? PAYLOAD_SHIFTS : 1,
+                         .slots_lock = PTHREAD_MUTEX_INITIALIZER};
+    choose_shapes(side);
+    if (!create_source(side)) return;
+    payload->sink = payload->free_slots = create_slot(side);
+    if (payload->sink != NULL && run->test->operation >= PUT) create_target(side);
+}
+
+void payload_destroy(Payload* payload) {
+    while (payload->slots != NULL) {
+        Slot* slot = payload->slots;
+        payload->slots = slot->next;
+        release(&slot->memory);
+        free(slot);
+    }
+    release(&payload->source);
+    release(&payload->target);
+    free(payload->vectors);
+}
+
+Slot* slot_take(Side* side, uint64_t number) {
+    Payload* payload = &side->payload;
+    pthread_mutex_lock(&payload->slots_lock);
+    Slot* slot = payload->free_slots != NULL ? payload->free_slots : create_slot(side);
+    if (slot != NULL) payload->free_slots = slot->next_free;
+    pthread_mutex_unlock(&payload->slots_lock);
+    if (slot == NULL) return payload->sink;
+    slot->number = number;
+    return slot;
+}
+
+void slot_give_back(Slot* slot) {
+    Payload* payload = &slot->side->payload;
+    pthread_mutex_lock(&payload->slots_lock);
+    slot->next_free = payload->free_slots;
+    payload->free_slots = slot;
+    pthread_mutex_unlock(&payload->slots_lock);
+}
