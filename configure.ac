@@ -21,6 +21,10 @@ PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.5], [],
     [AC_MSG_ERROR([hwloc 2.5 or later is missing; on Debian, install libhwloc-dev])])
 AC_CHECK_LIB([numa], [mbind], [:], [AC_MSG_ERROR([libnuma is missing; on Debian, install libnuma-dev])])
 AC_SUBST([WEFT_LIBS], ["$HWLOC_LIBS -lnuma -lstdc++ -lm -pthread"])
+dnl Only the tools link these two.
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11], [],
+    [AC_MSG_ERROR([Jansson 2.11 or later is missing; on Debian, install libjansson-dev])])
+PKG_CHECK_MODULES([PMIX], [pmix], [have_pmix=yes PMIX_CFLAGS="$PMIX_CFLAGS -DHAVE_PMIX"], [have_pmix=no])
 PKG_CHECK_MODULES([GTEST], [gtest_main], [have_gtest=yes], [have_gtest=no])
 AM_CONDITIONAL([HAVE_GTEST], [test $have_gtest = yes])
 
@@ -32,7 +36,7 @@ dnl The site file's path goes into the library, so it is expanded here.
 WEFT_SITE_FILE=$(test "$prefix" = NONE && prefix=$ac_default_prefix; eval echo "\"$sysconfdir/weft.conf\"")
 AC_SUBST([WEFT_SITE_FILE])
 
-AC_CONFIG_FILES([Makefile weft.pc lib/base/build.h])
+AC_CONFIG_FILES([Makefile weft.pc weft_perftest.pc lib/base/build.h])
 AC_OUTPUT
 
 cat <<SUMMARY
@@ -44,5 +48,6 @@ weft $PACKAGE_VERSION
   transports   self shm tcp
   Open MPI     $ompi_summary
   OpenSHMEM    $oshmem_summary
+  PMIx         $have_pmix
   GoogleTest   $have_gtest
 SUMMARY

@@ -1,140 +1,139 @@
-/* weft_info: prints weft's version, this host's devices, an endpoint's lanes and the settings. */
-#define _POSIX_C_SOURCE 200809L
+/* weft_info: shows what weft finds on this host, and checks the host. This file reads the options. */
+#define _GNU_SOURCE
 
-#include <stdbool.h>
+#include <err.h>
+#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include <weft/weft.h>
+#include "info.h"
 
 static const char usage[] =
-    "usage: weft_info [-v] [-d] [-e [-n ENDPOINTS]] [-c]\n"
-    "  -v  the version, and how it was built\n"
-    "  -d  this host, and each device with its capabilities\n"
-    "  -e  the lanes and protocols of an endpoint to the worker itself, and to another of this host\n"
-    "  -n  the number of endpoints that a worker expects\n"
-    "  -c  each setting with its value and its help, as a site file\n"
-    "  -h  this text\n";
+    "usage: weft_info [-v] [-d] [-T] [-e] [-c] [-f] [--check] [-t TRANSPORT] [-n ENDPOINTS] [--json]\n"
+    "  -v            the version, and how it was built\n"
+    "  -d            this host, and each device with its capabilities\n"
+    "  -T            the NUMA nodes, and each device's distance from them\n"
+    "  -e            the lanes and protocols of an endpoint to the worker itself, and to another of this "
+    "host\n"
+    "  -c            each setting with its value and its help, as a site file\n"
+    "  -f            the same, under a heading\n"
+    "  --check       test this host, and say what to change\n"
+    "  -t TRANSPORT  only the devices of this transport, in -d, -T and the transfers of --check\n"
+    "  -n ENDPOINTS  the number of peers that a worker expects, for -e and --check\n"
+    "  -u FEATURES   as in ucx_info, and without effect: a context has all features\n"
+    "  --json        one JSON object in place of the text\n"
+    "  -h, --help    this text\n";
 
-static void print_device(const weft_device_info_t* device) {
-    const uint64_t can = device->capabilities;
-    printf("\n%s/%s\n", device->transport, device->name);
-    printf("  capabilities   %s%s%s%s\n", can & WEFT_DEVICE_MESSAGES ? "messages" : "",
-           can & WEFT_DEVICE_DIRECT_COPY ? ", direct copy" : "",
-           can & WEFT_DEVICE_SHARED_COPY ? ", shared copy" : "",
-           can & WEFT_DEVICE_ZERO_COPY ? ", zero-copy" : "");
-    printf("  short          up to %zu bytes\n", device->max_short);
-    printf("  buffered       up to %zu bytes\n", device->max_buffered);
-    printf("  rendezvous     from %zu bytes\n", device->rendezvous_threshold);
-    printf("  estimated      latency %.0f ns, overhead %.0f ns, %.3g GB/s\n", device->latency * 1e9,
-           device->overhead * 1e9, device->bandwidth / 1e9);
-    if (device->numa_node >= 0) printf("  NUMA node      %d\n", device->numa_node);
-    if (device->numa_distance != 0) printf("  NUMA distance  %u\n", device->numa_distance);
+enum { FAILURE_STATUS = 1, USAGE_STATUS = 2, LIMITED_STATUS = 3 };
+enum { OPTION_CHECK = 256, OPTION_JSON };
+
+typedef struct {
+    bool version, devices, topology, endpoints, settings, heading, check;
+} Wishes;
+
+void require(weft_status_t status) {
+    if (status < 0) errx(FAILURE_STATUS, "%s", weft_last_error());
 }
 
-static weft_status_t print_devices(weft_context_t* context) {
-    weft_host_info_t host = {.size = sizeof host};
-    weft_status_t status = weft_context_query_host(context, &host);
-    if (status != WEFT_OK) return status;
-    printf("host\n  CPU            %s\n  packages       %u\n  cores          %u\n  NUMA nodes     %u\n",
-           host.cpu_model, host.packages, host.cores, host.numa_nodes);
-    if (host.home_node >= 0) printf("  bound to node  %d\n", host.home_node);
-
-    weft_device_info_t device = {.size = sizeof device};
-    for (size_t i = 0; (status = weft_context_query_device(context, i, &device)) == WEFT_OK; i++)
-        print_device(&device);
-    return status;
+json_t* need(json_t* value) {
+    if (value == NULL)
+        errx(FAILURE_STATUS,
+             "cannot make the report: a name or a setting is not UTF-8, or memory has run out");
+    return value;
 }
 
-/* Nothing connects. That a worker is out of reach is an answer too. */
-static weft_status_t print_endpoint(const char* title, weft_worker_t* from, weft_worker_t* to) {
-    const void* address = NULL;
-    size_t length = 0;
-    weft_endpoint_t* endpoint = NULL;
-    const weft_endpoint_params_t params = {.size = sizeof params, .name = title};
-    char text[4096];
-    weft_status_t status = weft_worker_address(to, &address, &length);
-    if (status == WEFT_OK) status = weft_endpoint_create(from, address, length, &params, &endpoint);
-    if (status == WEFT_OK) status = weft_endpoint_describe(endpoint, text, sizeof text, NULL);
-    if (status == WEFT_OK) printf("endpoint to %s\n%s\n", title, text);
-    if (status != WEFT_ERR_UNREACHABLE) return status;
-    printf("%s\n\n", weft_last_error());
-    return WEFT_OK;
+void json_put(json_t* object, const char* key, json_t* value) {
+    if (json_object_set_new(object, key, value) != 0) need(NULL);
 }
 
-static weft_status_t print_endpoints(weft_context_t* context) {
-    weft_worker_t* one = NULL;
-    weft_worker_t* other = NULL;
-    weft_status_t status = weft_worker_create(context, NULL, &one);
-    if (status == WEFT_OK) status = weft_worker_create(context, NULL, &other);
-    if (status == WEFT_OK) status = print_endpoint("the worker itself", one, one);
-    if (status == WEFT_OK) status = print_endpoint("another worker of this host", one, other);
-    weft_worker_destroy(one);
-    weft_worker_destroy(other);
-    return status;
+void json_add(json_t* array, json_t* value) {
+    if (json_array_append_new(array, value) != 0) need(NULL);
 }
 
-static bool read_count(const char* text, size_t* count) {
-    char* end = NULL;
-    *count = strtoull(text, &end, 10);
-    return *text >= '0' && *text <= '9' && *end == '\0';
+__attribute__((noreturn)) static void refuse_options(void) {
+    (void)fputs(usage, stderr);
+    exit(USAGE_STATUS);
 }
 
-static void print_as_comment(const char* text) {
-    enum { WIDTH = 76 };
-    while (*text != '\0') {
-        size_t length = strcspn(text, " ");
-        while (text[length] != '\0' && length + 1 + strcspn(text + length + 1, " ") <= WIDTH) {
-            length += 1 + strcspn(text + length + 1, " ");
+static size_t read_count(const char* text) {
+    if (*text != '\0' && text[strspn(text, "0123456789")] == '\0') return strtoull(text, NULL, 10);
+    warnx("-n takes a whole number, not \"%s\"", text);
+    refuse_options();
+}
+
+static Wishes read_options(int argc, char** argv, Info* info) {
+    static const struct option long_options[] = {{"check", no_argument, NULL, OPTION_CHECK},
+                                                 {"json", no_argument, NULL, OPTION_JSON},
+                                                 {"help", no_argument, NULL, 'h'},
+                                                 {0}};
+    Wishes wishes = {0};
+    for (int option = 0; (option = getopt_long(argc, argv, "vdTecft:n:u:h", long_options, NULL)) != -1;) {
+        switch (option) {
+        case 'v': wishes.version = true; break;
+        case 'd': wishes.devices = true; break;
+        case 'T': wishes.topology = true; break;
+        case 'e': wishes.endpoints = true; break;
+        case 'c': wishes.settings = true; break;
+        case 'f': wishes.settings = wishes.heading = true; break;
+        case OPTION_CHECK: wishes.check = true; break;
+        case 't': info->transport = optarg; break;
+        case 'n': info->expected_endpoints = read_count(optarg); break;
+        case 'u': break;
+        case OPTION_JSON:
+            if (info->report == NULL) info->report = need(json_object());
+            break;
+        case 'h': exit(fputs(usage, stdout) < 0);
+        default: refuse_options();
         }
-        printf("# %.*s\n", (int)length, text);
-        text += length + (text[length] == ' ');
     }
+    if (optind < argc) refuse_options();
+    return wishes;
 }
 
-static weft_status_t print_settings(weft_context_t* context) {
-    weft_setting_info_t setting = {.size = sizeof setting};
-    weft_status_t status = WEFT_OK;
-    for (size_t i = 0; (status = weft_context_query_setting(context, i, &setting)) == WEFT_OK; i++) {
-        print_as_comment(setting.help);
-        printf("# Values: %s\n# Default: %s\n%s=%s\n\n", setting.syntax, setting.default_value, setting.name,
-               setting.value);
+static void show_version(const Info* info) {
+    if (info->report == NULL) {
+        printf("weft %s\n%s\n", weft_version(), weft_build_info());
+        return;
     }
-    return status;
+    json_put(info->report, "version", json_string(weft_version()));
+    json_put(info->report, "build", json_string(weft_build_info()));
+}
+
+static void open_context(Info* info) {
+    const weft_context_params_t params = {.size = sizeof params,
+                                          .expected_endpoints = info->expected_endpoints};
+    weft_device_info_t device;
+    size_t index = 0;
+    require(weft_context_create(&params, &info->context));
+    if (info->transport != NULL && !next_device(info, &index, &device))
+        errx(FAILURE_STATUS, "no device has the transport \"%s\"; weft_info -d lists them", info->transport);
 }
 
 int main(int argc, char** argv) {
-    bool version = false;
-    bool devices = false;
-    bool endpoints = false;
-    bool settings = false;
-    weft_context_params_t params = {.size = sizeof params};
-    bool help = argc == 2 && strcmp(argv[1], "--help") == 0;
-    bool wrong = false;
-    for (int option = 0; !help && (option = getopt(argc, argv, "vden:ch")) != -1;) {
-        version = version || option == 'v';
-        devices = devices || option == 'd';
-        endpoints = endpoints || option == 'e';
-        settings = settings || option == 'c';
-        help = option == 'h';
-        wrong = wrong || option == '?' || (option == 'n' && !read_count(optarg, &params.expected_endpoints));
-    }
-    if (help) return fputs(usage, stdout) < 0;
-    if (wrong || optind < argc || !(version || devices || endpoints || settings)) {
-        (void)fputs(usage, stderr);
-        return 2;
+    Info info = {0};
+    Wishes wishes = read_options(argc, argv, &info);
+    bool needs_context =
+        wishes.devices || wishes.topology || wishes.endpoints || wishes.settings || wishes.check;
+    if (!needs_context && !wishes.version) {
+        if (info.report == NULL) refuse_options();
+        wishes.version = wishes.devices = wishes.topology = wishes.settings = needs_context = true;
     }
 
-    if (version) printf("weft %s\n%s\n", weft_version(), weft_build_info());
-    weft_context_t* context = NULL;
-    weft_status_t status =
-        devices || endpoints || settings ? weft_context_create(&params, &context) : WEFT_OK;
-    if (status >= 0 && devices) status = print_devices(context);
-    if (status >= 0 && endpoints) status = print_endpoints(context);
-    if (status >= 0 && settings) status = print_settings(context);
-    if (status < 0) (void)fprintf(stderr, "weft_info: %s\n", weft_last_error());
-    weft_context_destroy(context);
-    return status < 0;
+    if (wishes.version) show_version(&info);
+    if (needs_context) open_context(&info);
+    if (wishes.devices) show_devices(&info);
+    if (wishes.topology) show_topology(&info);
+    const Verdict verdict = wishes.check ? check_host(&info) : FINE;
+    if (wishes.endpoints) show_endpoints(&info);
+    if (wishes.settings) show_settings(&info, wishes.heading);
+    weft_context_destroy(info.context);
+
+    if (info.report != NULL) {
+        json_dumpf(info.report, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(7));
+        putchar('\n');
+        json_decref(info.report);
+    }
+    if (fflush(stdout) != 0 || ferror(stdout)) err(FAILURE_STATUS, "cannot write");
+    return verdict == FAILED ? FAILURE_STATUS : verdict == LIMITED ? LIMITED_STATUS : 0;
 }

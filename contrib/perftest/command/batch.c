@@ -1,4 +1,5 @@
-/* Batch files. A line is a name and the options of a test, in words as a shell has them, without expansions. */
+/* Batch files. A line is a name and the options of a test, in words as a shell has them, without expansions.
+ */
 #define _GNU_SOURCE
 
 #include <ctype.h>
@@ -47,7 +48,8 @@ static int split(char* text, char** words) {
 }
 
 static void check_name(const char* name) {
-    if (name[0] == '-' || name[0] == '\0') quit(USAGE_STATUS, "a line starts with a name, as in: small -t tag_lat -s 8");
+    if (name[0] == '-' || name[0] == '\0')
+        quit(USAGE_STATUS, "a line starts with a name, as in: small -t tag_lat -s 8");
     json_t* text = json_string(name);
     if (text == NULL) quit(USAGE_STATUS, "the name is not UTF-8; save the file as UTF-8 text");
     json_decref(text);
@@ -62,7 +64,9 @@ static void apply_line(Series* result, Entry entry, const char* line, size_t dep
         check_name(words[0]);
         entry.names[depth] = words[0];
         read_line_options(&entry, count, words);
-        if (asprintf(&origin, "%s%s%s", depth > 0 ? entry.origin : "", depth > 0 ? " with " : "", current_origin) < 0) need(NULL);
+        if (asprintf(&origin, "%s%s%s", depth > 0 ? entry.origin : "", depth > 0 ? " with " : "",
+                     current_origin) < 0)
+            need(NULL);
         entry.origin = origin;
         series_add(result, entry);
     } else {
@@ -87,7 +91,8 @@ Series apply_batch(Series series, const char* path, size_t depth) {
         current_origin = NULL;
     }
     if (ferror(file)) quit(USAGE_STATUS, "cannot read %s: %s", path, strerror(errno));
-    if (by_line.count == 0) quit(USAGE_STATUS, "%s has no test; a line is such as: small -t tag_lat -s 8", path);
+    if (by_line.count == 0)
+        quit(USAGE_STATUS, "%s has no test; a line is such as: small -t tag_lat -s 8", path);
     free(line);
     (void)fclose(file);
 

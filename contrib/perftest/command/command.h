@@ -64,8 +64,18 @@ unsigned read_choice(const char* option, const char* text, const char* words);
 
 /* ---- options.c, test_options.c, help.c ---- */
 
-enum { OPTION_BIND = 256, OPTION_LOCAL, OPTION_CSV, OPTION_JSON, OPTION_VERIFY, OPTION_NO_DEFER, OPTION_TIME,
-       OPTION_WARM_UP_TIME, OPTION_INTERVAL, OPTION_SHARED_WORKER };
+enum {
+    OPTION_BIND = 256,
+    OPTION_LOCAL,
+    OPTION_CSV,
+    OPTION_JSON,
+    OPTION_VERIFY,
+    OPTION_NO_DEFER,
+    OPTION_TIME,
+    OPTION_WARM_UP_TIME,
+    OPTION_INTERVAL,
+    OPTION_SHARED_WORKER
+};
 
 Options read_options(int argc, char** argv);
 
@@ -95,7 +105,9 @@ size_t entry_size(const Entry* entry);
 /* The names with slashes between them, to be freed. */
 char* entry_name(const Entry* entry);
 
-static inline bool entry_stands_alone(const Entry* entry) { return entry->last_size == 0 && entry->origin == NULL; }
+static inline bool entry_stands_alone(const Entry* entry) {
+    return entry->last_size == 0 && entry->origin == NULL;
+}
 
 static inline double entry_rank(const Entry* entry) {
     const double rank = entry->params.percentile;

@@ -15,7 +15,8 @@ static const char usage[] =
     "  -s BYTES[,BYTES...]  the size of a message, or of each of its entries (8); k, M and G are units\n"
     "  -s FIRST:LAST        a sweep, doubling the size\n"
     "  -i BYTES             from the start of one entry to that of the next (no gaps)\n"
-    "  -H BYTES             an active message's header: extra (0), but part of -s at the transport level (8)\n"
+    "  -H BYTES             an active message's header: extra (0), but part of -s at the transport level "
+    "(8)\n"
     "  -n COUNT             iterations of each thread; 0 for no limit (1000000)\n"
     "  --time TIME          stop after this long (no limit; in a sweep without -n, 0.25s)\n"
     "  -w COUNT             warm-up iterations, at most (10000)\n"
@@ -64,7 +65,8 @@ static void print_tests(const char* title, uint64_t level) {
     weft_perftest_test_t test = {.size = sizeof test};
     printf("\n%s\n", title);
     for (size_t i = 0; weft_perftest_query_test(i, &test) == WEFT_OK; i++) {
-        if ((test.traits & WEFT_PERFTEST_TRANSPORT_LEVEL) == level) printf("  %-20s %s\n", test.name, test.summary);
+        if ((test.traits & WEFT_PERFTEST_TRANSPORT_LEVEL) == level)
+            printf("  %-20s %s\n", test.name, test.summary);
     }
 }
 

@@ -36,7 +36,8 @@ __attribute__((format(printf, 2, 3))) static const char* ask_pmi(const char* fie
     if (trouble != NULL) quit(FAILURE_STATUS, "lost the launcher: %s", trouble);
     line[filled - 1] = '\0';
     char* value = strstr(line, field);
-    if (value == NULL) quit(FAILURE_STATUS, "the launcher has answered \"%s\"; start a server and a client by hand", line);
+    if (value == NULL)
+        quit(FAILURE_STATUS, "the launcher has answered \"%s\"; start a server and a client by hand", line);
     value += strlen(field);
     value[strcspn(value, " ")] = '\0';
     return value;
@@ -48,7 +49,8 @@ static void share_by_pmi(char* card) {
     (void)snprintf(space, sizeof space, "%s", ask_pmi("kvsname=", "cmd=get_my_kvsname\n"));
     if (own_rank == 0) ask_pmi("rc=0", "cmd=put kvsname=%s key=" KEY " value=%s\n", space, card);
     ask_pmi("barrier_out", "cmd=barrier_in\n");
-    if (own_rank == 1) (void)snprintf(card, CARD_SIZE, "%s", ask_pmi("value=", "cmd=get kvsname=%s key=" KEY "\n", space));
+    if (own_rank == 1)
+        (void)snprintf(card, CARD_SIZE, "%s", ask_pmi("value=", "cmd=get kvsname=%s key=" KEY "\n", space));
     ask_pmi("finalize_ack", "cmd=finalize\n");
 }
 
@@ -57,7 +59,8 @@ static pmix_proc_t self;
 
 static void check_pmix(pmix_status_t status) {
     if (status != PMIX_SUCCESS)
-        quit(FAILURE_STATUS, "the launcher's PMIx gives %s; start a server and a client by hand", PMIx_Error_string(status));
+        quit(FAILURE_STATUS, "the launcher's PMIx gives %s; start a server and a client by hand",
+             PMIx_Error_string(status));
 }
 
 static pmix_value_t* get_from_pmix(pmix_rank_t rank, const char* key) {
@@ -94,7 +97,8 @@ static void share_by_pmix(char* card) {
 #else
 static int count_by_pmix(void) {
     if (from_environment("OMPI_COMM_WORLD_SIZE") == 1) return 1;
-    quit(FAILURE_STATUS, "this launcher needs PMIx; build weft with libpmix-dev, or start a server and a client by hand");
+    quit(FAILURE_STATUS,
+         "this launcher needs PMIx; build weft with libpmix-dev, or start a server and a client by hand");
 }
 
 static void share_by_pmix(char* card) { (void)card; }

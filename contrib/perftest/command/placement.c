@@ -23,7 +23,8 @@ static void read_list(char* text, CpuList* list) {
 static void list_cores(CpuList* list, size_t wanted) {
     hwloc_topology_t topology = NULL;
     if (hwloc_topology_init(&topology) != 0 ||
-        hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM | HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING) != 0 ||
+        hwloc_topology_set_flags(
+            topology, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM | HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING) != 0 ||
         hwloc_topology_load(topology) != 0)
         quit(FAILURE_STATUS, "cannot find this host's cores; name the CPUs with -c");
     const int depth = hwloc_get_type_or_below_depth(topology, HWLOC_OBJ_CORE);
@@ -37,7 +38,8 @@ static void pin(const unsigned* cpus, size_t count) {
     cpu_set_t set;
     CPU_ZERO(&set);
     for (size_t i = 0; i < count; i++) CPU_SET(cpus[i], &set);
-    if (sched_setaffinity(0, sizeof set, &set) != 0) quit(USAGE_STATUS, "-c names no CPU that this process may use");
+    if (sched_setaffinity(0, sizeof set, &set) != 0)
+        quit(USAGE_STATUS, "-c names no CPU that this process may use");
 }
 
 void pin_to_list(char* text) {

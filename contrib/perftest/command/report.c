@@ -53,11 +53,12 @@ static json_t* fields_of(const Entry* entry, const weft_perftest_result_t* resul
     char* name = entry_name(entry);
     const uint64_t threads = entry->params.threads != 0 ? entry->params.threads : 1;
     json_t* fields = json_pack(
-        "{ss ss sI sI ss ss sb sI sf sf sf sf sf sf sf sf sf sf sf sf}", "name", name, "test", entry->params.test, "bytes",
-        (json_int_t)entry_size(entry), "threads", (json_int_t)threads, "lane", result->lane, "protocol", result->protocol,
-        "final", (int)result->is_final, "iterations", (json_int_t)result->iterations, "seconds", result->seconds, "rank",
-        entry_rank(entry), "percentile_us", result->percentile * 1e6, "p50_us", result->p50 * 1e6, "p99_us",
-        result->p99 * 1e6, "p99_9_us", result->p99_9 * 1e6, "recent_us", result->recent.latency * 1e6, "overall_us",
+        "{ss ss sI sI ss ss sb sI sf sf sf sf sf sf sf sf sf sf sf sf}", "name", name, "test",
+        entry->params.test, "bytes", (json_int_t)entry_size(entry), "threads", (json_int_t)threads, "lane",
+        result->lane, "protocol", result->protocol, "final", (int)result->is_final, "iterations",
+        (json_int_t)result->iterations, "seconds", result->seconds, "rank", entry_rank(entry),
+        "percentile_us", result->percentile * 1e6, "p50_us", result->p50 * 1e6, "p99_us", result->p99 * 1e6,
+        "p99_9_us", result->p99_9 * 1e6, "recent_us", result->recent.latency * 1e6, "overall_us",
         result->overall.latency * 1e6, "recent_bytes_per_s", result->recent.bandwidth, "overall_bytes_per_s",
         result->overall.bandwidth, "recent_messages_per_s", result->recent.rate, "overall_messages_per_s",
         result->overall.rate);
@@ -103,7 +104,8 @@ void report_progress(Report* report, const weft_perftest_result_t* result) {
     report_clear_progress(report);
     report->has_progress_line = true;
     if (report->series->count > 1)
-        (void)fprintf(stderr, "%td of %zu: ", report->entry - report->series->entries + 1, report->series->count);
+        (void)fprintf(stderr, "%td of %zu: ", report->entry - report->series->entries + 1,
+                      report->series->count);
     (void)fprintf(stderr, "%s, %zu bytes", report->entry->params.test, entry_size(report->entry));
     if (result != NULL) (void)fprintf(stderr, ", %.0f s", result->seconds);
     if (result != NULL && result->done > 0) (void)fprintf(stderr, ", %.0f%% done", 100 * result->done);
@@ -111,7 +113,8 @@ void report_progress(Report* report, const weft_perftest_result_t* result) {
 
 void report_result(Report* report, const weft_perftest_result_t* result) {
     const Options* options = report->options;
-    const bool shows_interim = !options->only_final && (options->format != TABLE || entry_stands_alone(report->entry));
+    const bool shows_interim =
+        !options->only_final && (options->format != TABLE || entry_stands_alone(report->entry));
     report_clear_progress(report);
     if (result->is_final || shows_interim) {
         if (options->format == TABLE) table_print(report, result);

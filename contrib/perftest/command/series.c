@@ -55,7 +55,8 @@ Series plan_series(const Options* options) {
 
 size_t entry_size(const Entry* entry) {
     size_t size = entry->params.lengths != NULL ? 0 : 8;
-    for (size_t i = 0; entry->params.lengths != NULL && i < entry->params.entries; i++) size += entry->params.lengths[i];
+    for (size_t i = 0; entry->params.lengths != NULL && i < entry->params.entries; i++)
+        size += entry->params.lengths[i];
     return size;
 }
 

@@ -42,7 +42,8 @@ static int open_socket(const char* host, const char* port, bool listens) {
     }
     freeaddrinfo(addresses);
     if (descriptor < 0)
-        quit(FAILURE_STATUS, "cannot %s %s port %s: %s", listens ? "listen on" : "reach", host, port, strerror(error));
+        quit(FAILURE_STATUS, "cannot %s %s port %s: %s", listens ? "listen on" : "reach", host, port,
+             strerror(error));
     return descriptor;
 }
 
@@ -68,7 +69,9 @@ int socket_accept(int listener) {
     return without_delay(descriptor);
 }
 
-int socket_connect(const char* host, const char* port) { return without_delay(open_socket(host, port, false)); }
+int socket_connect(const char* host, const char* port) {
+    return without_delay(open_socket(host, port, false));
+}
 
 /* No signal has a handler, so a blocking send takes everything or fails. */
 const char* socket_send(int descriptor, const void* data, size_t length) {

@@ -25,15 +25,16 @@ static void name_rank(const Report* report, char* name, size_t size) {
 
 static void print_for_one(const Report* report, const weft_perftest_result_t* result, const char* rank) {
     if (!report->has_heading) {
-        printf("%-18s %32s %23s %23s %21s\n", "", time_title(report), "bandwidth (MiB/s)", "messages per second", "tail (us)");
-        printf("%18s %10s %10s %10s %11s %11s %11s %11s %10s %10s\n", "iterations", rank, "recent", "overall", "recent",
-               "overall", "recent", "overall", "p99", "p99.9");
+        printf("%-18s %32s %23s %23s %21s\n", "", time_title(report), "bandwidth (MiB/s)",
+               "messages per second", "tail (us)");
+        printf("%18s %10s %10s %10s %11s %11s %11s %11s %10s %10s\n", "iterations", rank, "recent", "overall",
+               "recent", "overall", "recent", "overall", "p99", "p99.9");
     }
     printf("%-6s%12" PRIu64 " %10.3f %10.3f %10.3f %11.2f %11.2f %11.0f %11.0f %10.3f %10.3f\n",
-           result->is_final && !report->options->only_final ? "Final:" : "", result->iterations, result->percentile * 1e6,
-           result->recent.latency * 1e6, result->overall.latency * 1e6, result->recent.bandwidth / MEBIBYTE,
-           result->overall.bandwidth / MEBIBYTE, result->recent.rate, result->overall.rate, result->p99 * 1e6,
-           result->p99_9 * 1e6);
+           result->is_final && !report->options->only_final ? "Final:" : "", result->iterations,
+           result->percentile * 1e6, result->recent.latency * 1e6, result->overall.latency * 1e6,
+           result->recent.bandwidth / MEBIBYTE, result->overall.bandwidth / MEBIBYTE, result->recent.rate,
+           result->overall.rate, result->p99 * 1e6, result->p99_9 * 1e6);
 }
 
 static int name_width(const Series* series) {
@@ -50,13 +51,14 @@ static void print_for_many(const Report* report, const weft_perftest_result_t* r
     const int width = name_width(report->series);
     if (!report->has_heading) {
         printf("%*s %21s %39s\n", width, "", "", time_title(report));
-        printf("%*s %10s %10s %9s %9s %9s %9s %11s %11s  %s\n", width, "", "bytes", "iterations", rank, "p99", "p99.9", "mean",
-               "MiB/s", "messages/s", "protocol");
+        printf("%*s %10s %10s %9s %9s %9s %9s %11s %11s  %s\n", width, "", "bytes", "iterations", rank, "p99",
+               "p99.9", "mean", "MiB/s", "messages/s", "protocol");
     }
     char* name = entry_name(report->entry);
-    printf("%-*s %10zu %10" PRIu64 " %9.3f %9.3f %9.3f %9.3f %11.2f %11.0f  %s on %s\n", width, name, entry_size(report->entry),
-           result->iterations, result->percentile * 1e6, result->p99 * 1e6, result->p99_9 * 1e6, result->overall.latency * 1e6,
-           result->overall.bandwidth / MEBIBYTE, result->overall.rate, result->protocol, result->lane);
+    printf("%-*s %10zu %10" PRIu64 " %9.3f %9.3f %9.3f %9.3f %11.2f %11.0f  %s on %s\n", width, name,
+           entry_size(report->entry), result->iterations, result->percentile * 1e6, result->p99 * 1e6,
+           result->p99_9 * 1e6, result->overall.latency * 1e6, result->overall.bandwidth / MEBIBYTE,
+           result->overall.rate, result->protocol, result->lane);
     free(name);
 }
 

@@ -29,7 +29,8 @@ static void read_layout(weft_perftest_params_t* params, char* text) {
     if (layout < CONTIGUOUS && text != NULL) quit(USAGE_STATUS, "only contig and iov take a second layout");
     params->layout = layout < CONTIGUOUS ? layout : WEFT_PERFTEST_SHORT;
     set_flag(params, WEFT_PERFTEST_SEND_VECTOR, layout == VECTOR);
-    set_flag(params, WEFT_PERFTEST_RECEIVE_VECTOR, text != NULL && read_choice("-D", text, "contig iov") == 1);
+    set_flag(params, WEFT_PERFTEST_RECEIVE_VECTOR,
+             text != NULL && read_choice("-D", text, "contig iov") == 1);
 }
 
 static void read_memory(weft_perftest_params_t* params, char* text) {
@@ -40,7 +41,8 @@ static void read_memory(weft_perftest_params_t* params, char* text) {
 
 static void read_test(weft_perftest_params_t* params, const char* text) {
     params->test = find_test(text).name;
-    if (params->test == NULL) quit(USAGE_STATUS, "-t takes one of the tests that --help lists, not \"%s\"", text);
+    if (params->test == NULL)
+        quit(USAGE_STATUS, "-t takes one of the tests that --help lists, not \"%s\"", text);
 }
 
 static bool read_switch(weft_perftest_params_t* params, int option) {

@@ -20,7 +20,8 @@ void quit(int status, const char* format, ...) {
     (void)vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     /* In one piece, since the other side may write to the same terminal. */
-    (void)fprintf(stderr, "weft_perftest: %s%s%s\n", current_origin ? current_origin : "", current_origin ? ": " : "", message);
+    (void)fprintf(stderr, "weft_perftest: %s%s%s\n", current_origin ? current_origin : "",
+                  current_origin ? ": " : "", message);
     exit(status);
 }
 
@@ -79,13 +80,15 @@ double read_seconds(const char* option, const char* text) {
     const double number = read_decimal(text, &unit);
     const int place = *unit == '\0' ? 0 : place_among(unit, "s ms us min");
     if (number <= 0 || number > 1e9 || place < 0)
-        quit(USAGE_STATUS, "%s takes a time above 0, such as 2, 0.5s, 100ms or 1min, not \"%s\"", option, text);
+        quit(USAGE_STATUS, "%s takes a time above 0, such as 2, 0.5s, 100ms or 1min, not \"%s\"", option,
+             text);
     return number * scales[place];
 }
 
 double read_percentile(const char* option, const char* text) {
     char* end = NULL;
     const double rank = read_decimal(text, &end);
-    if (rank < 0 || rank > 100 || *end != '\0') quit(USAGE_STATUS, "%s takes a rank from 0 to 100, not \"%s\"", option, text);
+    if (rank < 0 || rank > 100 || *end != '\0')
+        quit(USAGE_STATUS, "%s takes a rank from 0 to 100, not \"%s\"", option, text);
     return rank > 0 ? rank : LEAST_RANK;
 }

@@ -26,7 +26,8 @@ static const char* send_bytes(void* session, const void* data, size_t length) {
     return socket_send(((Session*)session)->descriptor, data, length);
 }
 
-static const char* receive_bytes(void* session, void* data, size_t length, void (*idle)(void*), void* argument) {
+static const char* receive_bytes(void* session, void* data, size_t length, void (*idle)(void*),
+                                 void* argument) {
     return socket_receive(((Session*)session)->descriptor, data, length, idle, argument);
 }
 
@@ -40,7 +41,8 @@ static void start_local_server(Session* session, const Options* options, const S
         if (series->entries[i].params.threads > threads) threads = series->entries[i].params.threads;
     }
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0) quit(FAILURE_STATUS, "cannot start the server: %s", strerror(errno));
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
+        quit(FAILURE_STATUS, "cannot start the server: %s", strerror(errno));
     session->server = fork_pinned(options->cpus, threads);
     const bool is_child = session->server == 0;
     if (is_child) prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -58,7 +60,8 @@ static void meet_through_launcher(Session* session, const Options* options, int 
     if (rank == 0) {
         char port[PORT_SIZE];
         const char* address = options->bind_address;
-        const int listener = socket_listen(address ? address : "0.0.0.0", options->port ? options->port : "0", port);
+        const int listener =
+            socket_listen(address ? address : "0.0.0.0", options->port ? options->port : "0", port);
         (void)snprintf(card, sizeof card, "%s/%s", port, address ? address : host);
         launcher_share(card);
         session->descriptor = socket_accept(listener);
@@ -66,7 +69,8 @@ static void meet_through_launcher(Session* session, const Options* options, int 
         launcher_share(card);
         char* server = card;
         const char* port = strsep(&server, "/");
-        session->descriptor = socket_connect(server == NULL || strcmp(server, host) == 0 ? "127.0.0.1" : server, port);
+        session->descriptor =
+            socket_connect(server == NULL || strcmp(server, host) == 0 ? "127.0.0.1" : server, port);
     }
     session->role = rank == 0 ? WEFT_PERFTEST_SERVER : WEFT_PERFTEST_CLIENT;
 }
@@ -137,7 +141,8 @@ int main(int argc, char** argv) {
     if (session.role != WEFT_PERFTEST_SERVER) {
         run_series(&session, &series);
     } else {
-        /* One that was started with its client has no device of its own, which a batch file could not change. */
+        /* One that was started with its client has no device of its own, which a batch file could not change.
+         */
         run(&session, has_peer || rank >= 0 ? NULL : &options.entry.params, NULL);
     }
     int status = 0;

@@ -7,7 +7,8 @@
 
 static void answer(Session* session, uint16_t id, uint64_t first, const void* data, size_t length) {
     const OffloadHeader header = {.first = first};
-    if (!session->is_over && weft_am_send(session->benchmark, id, &header, sizeof header, data, length, NULL, NULL) < 0)
+    if (!session->is_over &&
+        weft_am_send(session->benchmark, id, &header, sizeof header, data, length, NULL, NULL) < 0)
         session->is_over = true;
 }
 
@@ -45,7 +46,8 @@ static bool import(Session* session, Import* memory, const char* exported, size_
 static bool attach(Session* session, OffloadHeader header, const char* data, size_t length) {
     const void* address = NULL;
     size_t address_length = 0;
-    if (header.first != OFFLOAD_VERSION || header.second > length || session->source.region != NULL) return false;
+    if (header.first != OFFLOAD_VERSION || header.second > length || session->source.region != NULL)
+        return false;
     if (import(session, &session->source, data, header.second) &&
         import(session, &session->sink, data + header.second, length - header.second) &&
         check(session, weft_worker_address(session->worker, &address, &address_length)))
@@ -91,8 +93,8 @@ static void receive_data(Session* session) {
     session->first_arrival = arrival->next;
     session->wanted--;
     const weft_op_params_t params = {.size = sizeof params, .callback = on_received, .user_data = arrival};
-    const weft_status_t status =
-        weft_am_recv(session->worker, arrival->handle, session->sink.bytes, session->sink.length, &params, NULL);
+    const weft_status_t status = weft_am_recv(session->worker, arrival->handle, session->sink.bytes,
+                                              session->sink.length, &params, NULL);
     if (status != WEFT_IN_PROGRESS) on_received(arrival, status);
 }
 
@@ -125,7 +127,8 @@ static bool obey(Session* session, const weft_am_message_t* message) {
         receive_data(session);
         return true;
     case OFFLOAD_RECEIPT:
-        if (session->peer != NULL) check(session, weft_am_send(session->peer, OFFLOAD_RELAYED, NULL, 0, NULL, 0, NULL, NULL));
+        if (session->peer != NULL)
+            check(session, weft_am_send(session->peer, OFFLOAD_RELAYED, NULL, 0, NULL, 0, NULL, NULL));
         return session->peer != NULL;
     case OFFLOAD_RELAYED: answer(session, OFFLOAD_RECEIPT, 0, NULL, 0); return true;
     default: return false;
@@ -140,8 +143,10 @@ static weft_status_t on_order(void* user_data, const weft_am_message_t* message)
 }
 
 static bool open_worker(Session* session) {
-    const weft_handler_params_t whole = {.size = sizeof whole, .flags = WEFT_HANDLER_WHOLE, .user_data = session};
-    const weft_handler_params_t keep = {.size = sizeof keep, .flags = WEFT_HANDLER_KEEP, .user_data = session};
+    const weft_handler_params_t whole = {
+        .size = sizeof whole, .flags = WEFT_HANDLER_WHOLE, .user_data = session};
+    const weft_handler_params_t keep = {
+        .size = sizeof keep, .flags = WEFT_HANDLER_KEEP, .user_data = session};
     weft_status_t status = weft_worker_create(session->context, NULL, &session->worker);
     for (uint16_t id = 0; id < OFFLOAD_IDS && status == WEFT_OK; id++) {
         status = id == OFFLOAD_DATA ? weft_am_set_handler(session->worker, id, on_data, &keep)

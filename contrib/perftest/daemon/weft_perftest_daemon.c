@@ -17,7 +17,8 @@
 static const char usage[] =
     "usage: weft_perftest_daemon [-p PORT] [--bind ADDRESS]\n"
     "Moves the data of weft_perftest -g and -G, until it is killed.\n"
-    "  -p PORT         where it listens; with 0 it picks one (" OFFLOAD_PORT ")\n"
+    "  -p PORT         where it listens; with 0 it picks one (" OFFLOAD_PORT
+    ")\n"
     "  --bind ADDRESS  likewise; its benchmarks run on this host (127.0.0.1)\n"
     "  -h, --help      this text\n";
 
@@ -47,7 +48,8 @@ static void on_caller(void* user_data, weft_caller_t* caller) {
 
 static void start_listening(Daemon* daemon, const char* host, const char* port) {
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
-    const weft_listener_params_t params = {.size = sizeof params, .on_caller = on_caller, .user_data = daemon};
+    const weft_listener_params_t params = {
+        .size = sizeof params, .on_caller = on_caller, .user_data = daemon};
     struct addrinfo* found = NULL;
     const int status = getaddrinfo(host, port, &hints, &found);
     if (status != 0) errx(1, "cannot find %s port %s: %s", host, port, gai_strerror(status));
@@ -73,8 +75,8 @@ static unsigned serve_sessions(Daemon* daemon) {
             link = &session->next;
             continue;
         }
-        printf("A benchmark has left; sent %" PRIu64 " bytes and received %" PRIu64 " for it\n", session->bytes_sent,
-               session->bytes_received);
+        printf("A benchmark has left; sent %" PRIu64 " bytes and received %" PRIu64 " for it\n",
+               session->bytes_sent, session->bytes_received);
         *link = session->next;
         session_destroy(session);
     }
@@ -90,7 +92,8 @@ static void read_options(int argc, char** argv, const char** host, const char** 
         *(option == 'p' ? port : host) = optarg;
     }
     if (optind < argc) errx(2, "\"%s\" is no option; --help lists them", argv[optind]);
-    if (**port == '\0' || (*port)[strspn(*port, "0123456789")] != '\0' || strtoul(*port, NULL, 10) > UINT16_MAX)
+    if (**port == '\0' || (*port)[strspn(*port, "0123456789")] != '\0' ||
+        strtoul(*port, NULL, 10) > UINT16_MAX)
         errx(2, "-p takes a number up to 65535, not \"%s\"", *port);
 }
 

@@ -110,10 +110,12 @@ static void verify_batch(Side* side, uint64_t count) {
     for (uint64_t i = 0; operation == PUT && i < count; i++)
         verify_place(side, side->awaited + i, payload->target.bytes + i * payload->place_size);
     side->awaited += count;
-    if (operation >= ADD) verify_element(side, "the target of the atomics", payload->target.bytes, side->awaited);
+    if (operation >= ADD)
+        verify_element(side, "the target of the atomics", payload->target.bytes, side->awaited);
 }
 
-/* Verified puts each have a place of their own, so the origin then waits until the target has seen a batch. */
+/* Verified puts each have a place of their own, so the origin then waits until the target has seen a batch.
+ */
 static void stream(Side* side, uint64_t iterations) {
     const Run* run = side->run;
     const bool takes_turns = side->verifies && run->test->operation == PUT;

@@ -19,40 +19,46 @@ ALWAYS_INLINE weft_status_t access_by_endpoint(Side* side, Operation operation, 
                                                const weft_op_params_t* params) {
     const Payload* payload = &side->payload;
     if (operation == PUT) {
-        return weft_put(side->endpoint, payload_buffer(payload, side->sent), payload->sent.count, address, side->key,
-                        params, NULL);
+        return weft_put(side->endpoint, payload_buffer(payload, side->sent), payload->sent.count, address,
+                        side->key, params, NULL);
     }
     if (operation == GET) {
-        return weft_get(side->endpoint, slot_buffer(payload, slot), payload->received.count, address, side->key,
-                        params, NULL);
+        return weft_get(side->endpoint, slot_buffer(payload, slot), payload->received.count, address,
+                        side->key, params, NULL);
     }
     const weft_atomic_t atomic = atomic_for(side, operation, side->sent);
-    return weft_atomic(side->endpoint, &atomic, operation == ADD ? NULL : slot->memory.bytes, address, side->key,
-                       params, NULL);
+    return weft_atomic(side->endpoint, &atomic, operation == ADD ? NULL : slot->memory.bytes, address,
+                       side->key, params, NULL);
 }
 
 ALWAYS_INLINE weft_status_t put_by_lane(Side* side, uint64_t address, const weft_send_params_t* params) {
     const Payload* payload = &side->payload;
     const unsigned char* bytes = payload_bytes(payload, side->sent);
     switch (side->run->plan.layout) {
-    case WEFT_PERFTEST_SHORT: return weft_lane_put_short(side->lane, bytes, payload->length, address, side->key, params);
+    case WEFT_PERFTEST_SHORT:
+        return weft_lane_put_short(side->lane, bytes, payload->length, address, side->key, params);
     case WEFT_PERFTEST_BUFFERED:
-        return weft_lane_put_buffered(side->lane, lane_pack, bytes, payload->length, address, side->key, params);
+        return weft_lane_put_buffered(side->lane, lane_pack, bytes, payload->length, address, side->key,
+                                      params);
     default:
-        return weft_lane_put_zero_copy(side->lane, payload_vector(payload, side->sent), payload->sent.count, address,
-                                       side->key, params);
+        return weft_lane_put_zero_copy(side->lane, payload_vector(payload, side->sent), payload->sent.count,
+                                       address, side->key, params);
     }
 }
 
-ALWAYS_INLINE weft_status_t get_by_lane(Side* side, uint64_t address, Slot* slot, const weft_send_params_t* params) {
+ALWAYS_INLINE weft_status_t get_by_lane(Side* side, uint64_t address, Slot* slot,
+                                        const weft_send_params_t* params) {
     const Payload* payload = &side->payload;
     unsigned char* bytes = slot->memory.bytes;
     switch (side->run->plan.layout) {
-    case WEFT_PERFTEST_SHORT: return weft_lane_get_short(side->lane, bytes, payload->length, address, side->key, params);
+    case WEFT_PERFTEST_SHORT:
+        return weft_lane_get_short(side->lane, bytes, payload->length, address, side->key, params);
     case WEFT_PERFTEST_BUFFERED:
-        return weft_lane_get_buffered(side->lane, lane_unpack, bytes, payload->length, address, side->key, params);
+        return weft_lane_get_buffered(side->lane, lane_unpack, bytes, payload->length, address, side->key,
+                                      params);
     default:
-        return weft_lane_get_zero_copy(side->lane, slot->vector, payload->received.count, address, side->key, params);
+        return weft_lane_get_zero_copy(side->lane, slot->vector, payload->received.count, address, side->key,
+                                       params);
     }
 }
 
@@ -61,13 +67,14 @@ ALWAYS_INLINE weft_status_t access_by_lane(Side* side, Operation operation, uint
     if (operation == PUT) return put_by_lane(side, address, params);
     if (operation == GET) return get_by_lane(side, address, slot, params);
     const weft_atomic_t atomic = atomic_for(side, operation, side->sent);
-    return weft_lane_atomic(side->lane, &atomic, operation == ADD ? NULL : slot->memory.bytes, address, side->key,
-                            params);
+    return weft_lane_atomic(side->lane, &atomic, operation == ADD ? NULL : slot->memory.bytes, address,
+                            side->key, params);
 }
 
 /* Starts the side's next access, at that offset of the peer's target. */
 ALWAYS_INLINE weft_status_t access_start(Side* side, Operation operation, size_t offset, Slot* slot,
-                                         const weft_op_params_t* params, const weft_send_params_t* lane_params) {
+                                         const weft_op_params_t* params,
+                                         const weft_send_params_t* lane_params) {
     const uint64_t address = side->remote_address + offset;
     weft_status_t status = WEFT_OK;
     side_await_operations(side, side->window - 1);

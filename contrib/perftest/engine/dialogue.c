@@ -28,7 +28,8 @@ static void idle(void* side) { side_poll(side); }
 static bool receive_bytes(Run* run, void* data, size_t length) {
     if (length == 0) return true;
     const bool is_open = run->sides != NULL && run_is_sound(run) && !run->is_leaving;
-    const char* trouble = run->job.receive(run->job.user_data, data, length, is_open ? idle : NULL, run->sides);
+    const char* trouble =
+        run->job.receive(run->job.user_data, data, length, is_open ? idle : NULL, run->sides);
     if (trouble == NULL) return true;
     run->exchange_is_over = true;
     return run_fail(run, WEFT_ERR_PEER_FAILED, "lost the %s: %s", run_peer(run), trouble);
@@ -47,7 +48,8 @@ static bool receive_reason(Run* run, size_t length) {
 
 /* If the peer has hung up, the receive that follows every send finds its reason, or reports the loss. */
 bool dialogue_send(Run* run, const void* data, size_t length) {
-    if (length > MAX_NOTE) run_fail(run, WEFT_ERR_LIMIT, "an address of %zu bytes is too long to exchange", length);
+    if (length > MAX_NOTE)
+        run_fail(run, WEFT_ERR_LIMIT, "an address of %zu bytes is too long to exchange", length);
     if (run_is_sound(run)) send_note(run, false, data, length);
     return run_is_sound(run);
 }
@@ -60,7 +62,8 @@ bool dialogue_receive(Run* run, void* data, size_t capacity, size_t* length) {
                                         : heading.length == capacity;
     if (heading.version != VERSION || !fits) {
         run->is_out_of_step = true;
-        return run_fail(run, WEFT_ERR_PROTOCOL, "the %s is not a weft_perftest of this version", run_peer(run));
+        return run_fail(run, WEFT_ERR_PROTOCOL, "the %s is not a weft_perftest of this version",
+                        run_peer(run));
     }
     if (heading.is_reason) return receive_reason(run, heading.length);
     if (length != NULL) *length = heading.length;

@@ -12,7 +12,8 @@ static bool swap_bytes(Run* run, Bytes mine, Bytes* theirs) {
     *theirs = (Bytes){copy, mine.length};
     if (copy == NULL) return run_fail(run, WEFT_ERR_NO_MEMORY, "there is no memory for an address");
     if (!run_is_alone(run) || mine.length > MAX_NOTE)
-        return dialogue_send(run, mine.data, mine.length) && dialogue_receive(run, copy, MAX_NOTE, &theirs->length);
+        return dialogue_send(run, mine.data, mine.length) &&
+               dialogue_receive(run, copy, MAX_NOTE, &theirs->length);
     if (mine.length > 0) memcpy(copy, mine.data, mine.length);
     return true;
 }
@@ -21,7 +22,8 @@ static bool swap_addresses(Run* run) {
     for (Side* side = run->sides; side < run->sides + run->plan.threads; side++) {
         Bytes key = {0};
         weft_region_t* target = side->payload.target.region;
-        if (target != NULL && !run_check(run, weft_region_pack_key(target, &key.data, &key.length))) return false;
+        if (target != NULL && !run_check(run, weft_region_pack_key(target, &key.data, &key.length)))
+            return false;
         if (!swap_bytes(run, side->address, &side->peer_address) || !swap_bytes(run, key, &side->peer_key))
             return false;
     }
@@ -32,7 +34,8 @@ static void unpack_key(Side* side) {
     Run* run = side->run;
     weft_key_info_t info = {.size = sizeof info};
     if (run->test->operation >= PUT &&
-        run_check(run, weft_key_unpack(run->context, side->peer_key.data, side->peer_key.length, &side->key)) &&
+        run_check(run,
+                  weft_key_unpack(run->context, side->peer_key.data, side->peer_key.length, &side->key)) &&
         run_check(run, weft_key_query(side->key, &info)))
         side->remote_address = info.address;
 }
@@ -114,7 +117,8 @@ static void destroy_sides(Run* run) {
 static void run_test(Run* run) {
     const weft_context_params_t params = {.size = sizeof params, .settings = run->params.settings};
     schedule_create(&run->schedule);
-    if (plan_settle(run) && run_check(run, weft_context_create(&params, &run->context)) && create_sides(run)) {
+    if (plan_settle(run) && run_check(run, weft_context_create(&params, &run->context)) &&
+        create_sides(run)) {
         const bool shares = run_has(run, WEFT_PERFTEST_ONE_WORKER);
         for (unsigned i = 0; shares && i < run->plan.threads && run_is_sound(run); i++)
             run->level->open(&run->sides[i]);

@@ -34,8 +34,8 @@ bool run_refuse(Run* run, const char* format, ...) {
 bool run_fail_with(Run* run, weft_status_t status, const char* cause) {
     const bool is_lost = status == WEFT_ERR_PEER_CLOSED || status == WEFT_ERR_PEER_FAILED;
     if (run->level == &offload_level && (is_lost || status == WEFT_ERR_UNREACHABLE)) {
-        return run_fail(run, WEFT_ERR_UNREACHABLE, "%s the daemon at %s: %s", is_lost ? "lost" : "cannot reach",
-                        run->plan.daemon, cause);
+        return run_fail(run, WEFT_ERR_UNREACHABLE, "%s the daemon at %s: %s",
+                        is_lost ? "lost" : "cannot reach", run->plan.daemon, cause);
     }
     /* The engine's own accesses are refused only once the peer has taken its target away. */
     if (is_lost || status == WEFT_ERR_ACCESS)

@@ -1,4 +1,5 @@
-/* Active messages of the protocol level. The handler leaves eager data where it lies, as ucx_perftest's does. */
+/* Active messages of the protocol level. The handler leaves eager data where it lies, as ucx_perftest's does.
+ */
 #include "patterns.h"
 
 weft_status_t message_on_arrival(void* user_data, const weft_am_message_t* message) {
@@ -22,8 +23,8 @@ weft_status_t message_on_arrival(void* user_data, const weft_am_message_t* messa
 static inline void send(Side* side, uint64_t number) {
     const Payload* payload = &side->payload;
     side_started(side, weft_am_send(side->endpoint, message_id(side), payload_bytes(payload, number),
-                                    side->run->plan.header, payload_buffer(payload, number), payload->sent.count,
-                                    &side->send_params, NULL));
+                                    side->run->plan.header, payload_buffer(payload, number),
+                                    payload->sent.count, &side->send_params, NULL));
 }
 
 static inline void leave_to_the_handler(Side* side, uint64_t number) {

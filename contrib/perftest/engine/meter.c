@@ -17,7 +17,9 @@ static double ticks_per_second(const Schedule* schedule) {
     return (double)(clock_ticks() - schedule->origin_ticks) / (clock_seconds() - schedule->origin);
 }
 
-static unsigned messages_per_iteration(const Run* run) { return run->is_ping_pong && !run_is_alone(run) ? 2 : 1; }
+static unsigned messages_per_iteration(const Run* run) {
+    return run->is_ping_pong && !run_is_alone(run) ? 2 : 1;
+}
 
 void meter_start(Side* side) {
     const Run* run = side->run;
@@ -34,7 +36,8 @@ Totals meter_totals(const Run* run) {
         const Meter* meter = &run->sides[i].meter;
         const double end = meter->end;
         const double seconds = (end != 0 ? end : now) - schedule->round_start;
-        totals.messages += __atomic_load_n(&meter->iterations, __ATOMIC_RELAXED) * messages_per_iteration(run);
+        totals.messages +=
+            __atomic_load_n(&meter->iterations, __ATOMIC_RELAXED) * messages_per_iteration(run);
         totals.busy_seconds += seconds;
         totals.seconds = fmax(totals.seconds, seconds);
     }

@@ -39,8 +39,9 @@ static weft_status_t on_answer(void* user_data, const weft_am_message_t* message
         side->payload.sink->info.message_length = header.first;
         slot_on_received(side->payload.sink, WEFT_OK);
     } else if (!run->is_leaving) {
-        run_fail(run, header.first ? WEFT_ERR_PEER_FAILED : WEFT_ERR_UNREACHABLE, "the daemon at %s says: %.*s",
-                 run->plan.daemon, (int)message->length, (const char*)message->data);
+        run_fail(run, header.first ? WEFT_ERR_PEER_FAILED : WEFT_ERR_UNREACHABLE,
+                 "the daemon at %s says: %.*s", run->plan.daemon, (int)message->length,
+                 (const char*)message->data);
     }
     return WEFT_OK;
 }
@@ -54,7 +55,8 @@ static void tell_and_wait(Side* side, uint16_t id, OffloadHeader header, weft_io
     const weft_datatype_t entries = {.size = sizeof entries, .kind = WEFT_DATATYPE_IOV};
     const weft_op_params_t params = {.size = sizeof params, .datatype = &entries};
     weft_request_t* request = NULL;
-    weft_status_t status = weft_am_send(side->endpoint, id, &header, sizeof header, vector, count, &params, &request);
+    weft_status_t status =
+        weft_am_send(side->endpoint, id, &header, sizeof header, vector, count, &params, &request);
     if (status == WEFT_IN_PROGRESS) {
         status = weft_request_wait(request);
         weft_request_free(request);
@@ -76,7 +78,9 @@ static struct addrinfo* find_daemon(Run* run) {
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     struct addrinfo* found = NULL;
     const int status = getaddrinfo(host, port, &hints, &found);
-    if (status != 0) run_fail(run, WEFT_ERR_ADDRESS, "cannot find the daemon at %s: %s", run->plan.daemon, gai_strerror(status));
+    if (status != 0)
+        run_fail(run, WEFT_ERR_ADDRESS, "cannot find the daemon at %s: %s", run->plan.daemon,
+                 gai_strerror(status));
     return found;
 }
 
@@ -95,7 +99,8 @@ static bool check_plan(Run* run) {
 static void call_daemon(Side* side) {
     static const uint16_t answers[] = {OFFLOAD_ATTACHED, OFFLOAD_SENT, OFFLOAD_RECEIVED, OFFLOAD_FAILED};
     Run* run = side->run;
-    const weft_handler_params_t handler = {.size = sizeof handler, .flags = WEFT_HANDLER_WHOLE, .user_data = side};
+    const weft_handler_params_t handler = {
+        .size = sizeof handler, .flags = WEFT_HANDLER_WHOLE, .user_data = side};
     const weft_endpoint_params_t params = {
         .size = sizeof params, .name = "the daemon", .on_error = side_on_error, .user_data = side};
     if (!check_plan(run) || !worker_open(side)) return;
@@ -104,7 +109,8 @@ static void call_daemon(Side* side) {
         run_check(run, weft_am_set_handler(side->worker, answers[i], on_answer, &handler));
     struct addrinfo* daemon = find_daemon(run);
     if (daemon == NULL) return;
-    run_check(run, weft_endpoint_connect(side->worker, daemon->ai_addr, daemon->ai_addrlen, &params, &side->endpoint));
+    run_check(run, weft_endpoint_connect(side->worker, daemon->ai_addr, daemon->ai_addrlen, &params,
+                                         &side->endpoint));
     freeaddrinfo(daemon);
 }
 
@@ -121,7 +127,8 @@ static void hand_over_memory(Side* side) {
     while (side->daemon_address == NULL && side_is_sound(side)) {
         side_progress(side);
         if (clock_seconds() > deadline)
-            run_fail(side->run, WEFT_ERR_PROTOCOL, "what listens at %s does not answer as a weft_perftest_daemon", side->run->plan.daemon);
+            run_fail(side->run, WEFT_ERR_PROTOCOL,
+                     "what listens at %s does not answer as a weft_perftest_daemon", side->run->plan.daemon);
     }
 }
 

@@ -10,7 +10,8 @@ static void verify_packet(Side* side, const weft_packet_t* packet) {
     const uint64_t latest = count_of(&side->received);
     const bool is_acknowledgement = !run->is_server && !run->is_ping_pong;
     if (packet->header <= latest || packet->header - latest > (is_acknowledgement ? run->plan.window : 1))
-        run_fail(side->run, WEFT_ERR_PROTOCOL, "message %" PRIu64 " came after %" PRIu64, packet->header, latest);
+        run_fail(side->run, WEFT_ERR_PROTOCOL, "message %" PRIu64 " came after %" PRIu64, packet->header,
+                 latest);
     verify_message(side, packet->header, packet->data, packet->length);
 }
 
@@ -34,10 +35,11 @@ ALWAYS_INLINE weft_status_t try_send(Side* side, uint64_t number) {
     if (plan->layout == WEFT_PERFTEST_BUFFERED)
         return weft_lane_send_buffered(side->lane, id, number, lane_pack, bytes, payload->length, params);
     if (plan->layout == WEFT_PERFTEST_SHORT_VECTOR)
-        return weft_lane_send_vector(side->lane, id, number, payload_vector(payload, number), payload->sent.count, params);
+        return weft_lane_send_vector(side->lane, id, number, payload_vector(payload, number),
+                                     payload->sent.count, params);
     const size_t prefix = plan->header > LANE_HEADER ? plan->header - LANE_HEADER : 0;
-    return weft_lane_send_zero_copy(side->lane, id, number, bytes, prefix, bytes + prefix, payload->length - prefix,
-                                    params);
+    return weft_lane_send_zero_copy(side->lane, id, number, bytes, prefix, bytes + prefix,
+                                    payload->length - prefix, params);
 }
 
 ALWAYS_INLINE void send(Side* side, uint64_t number) {

@@ -12,7 +12,8 @@ void side_pass_receipt(Side* side) {
         side->acknowledged++;
         while (count_of(&side->receipts) < side->acknowledged && side_is_sound(side)) side_progress(side);
     } else if (side_is_sound(side)) {
-        const weft_op_params_t params = {.size = sizeof params, .callback = side_on_completed, .user_data = side};
+        const weft_op_params_t params = {
+            .size = sizeof params, .callback = side_on_completed, .user_data = side};
         side_started(side, weft_am_send(side->endpoint, receipt_id(side), NULL, 0, NULL, 0, &params, NULL));
     }
 }

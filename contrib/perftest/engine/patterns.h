@@ -6,7 +6,9 @@
 #include "waiting.h"
 
 /* The ids of a side's active messages. A receipt answers the last message of a streaming round. */
-static inline uint16_t receipt_id(const Side* side) { return (uint16_t)(side->shares_worker ? 2 * side->index : 0); }
+static inline uint16_t receipt_id(const Side* side) {
+    return (uint16_t)(side->shares_worker ? 2 * side->index : 0);
+}
 static inline uint16_t message_id(const Side* side) { return receipt_id(side) + 1; }
 
 weft_status_t side_on_receipt(void* user_data, const weft_am_message_t* message);

@@ -44,7 +44,8 @@ static size_t lay_out(const Side* side, Shape shape, unsigned char* start, weft_
     size_t end = 0;
     for (size_t i = 0; i < shape.entries; i++) {
         const size_t offset = plan->stride != 0 ? i * plan->stride : end;
-        const size_t length = shape.datatype != NULL ? plan->lengths[i] - (i == 0 ? header : 0) : side->payload.length;
+        const size_t length =
+            shape.datatype != NULL ? plan->lengths[i] - (i == 0 ? header : 0) : side->payload.length;
         if (vector != NULL) vector[i] = (weft_iov_t){start + offset, length};
         end = offset + length;
     }
@@ -63,7 +64,8 @@ static void choose_shapes(Side* side) {
     bool sends = run_has(run, WEFT_PERFTEST_SEND_VECTOR);
     bool receives = run_has(run, WEFT_PERFTEST_RECEIVE_VECTOR);
     if (run->level == &transport_level)
-        sends = run->plan.layout == (operation == PACKET ? WEFT_PERFTEST_SHORT_VECTOR : WEFT_PERFTEST_ZERO_COPY);
+        sends =
+            run->plan.layout == (operation == PACKET ? WEFT_PERFTEST_SHORT_VECTOR : WEFT_PERFTEST_ZERO_COPY);
     /* An access has a datatype only at its origin. */
     if (operation == GET) receives = receives || sends;
     side->payload.sent = shape_of(side, sends && operation != GET);
@@ -96,11 +98,13 @@ static bool create_source(Side* side) {
     const size_t size = (extent > run->plan.header ? extent : run->plan.header) + PAYLOAD_SHIFTS;
     const bool is_shared = run->plan.send_memory == WEFT_PERFTEST_SHARED || run->level == &offload_level;
     payload->vectors = calloc(payload->shifts * payload->sent.entries, sizeof(weft_iov_t));
-    if (payload->vectors == NULL) return run_fail(run, WEFT_ERR_NO_MEMORY, "there is no memory for the entries");
+    if (payload->vectors == NULL)
+        return run_fail(run, WEFT_ERR_NO_MEMORY, "there is no memory for the entries");
     if (!allocate(run, &payload->source, size, is_shared)) return false;
     fill(payload->source.bytes, size, side->index);
     for (size_t shift = 0; shift < payload->shifts; shift++)
-        lay_out(side, payload->sent, payload->source.bytes + shift, payload->vectors + shift * payload->sent.entries);
+        lay_out(side, payload->sent, payload->source.bytes + shift,
+                payload->vectors + shift * payload->sent.entries);
     return true;
 }
 
@@ -118,7 +122,8 @@ static void create_target(Side* side) {
     Memory* target = &payload->target;
     if (!allocate(run, target, size, run->plan.receive_memory != WEFT_PERFTEST_PRIVATE)) return;
     if (is_read) fill(target->bytes, payload->place_size, side->index);
-    if (target->is_private) run_check(run, weft_region_register(run->context, target->bytes, size, NULL, &target->region));
+    if (target->is_private)
+        run_check(run, weft_region_register(run->context, target->bytes, size, NULL, &target->region));
 }
 
 void payload_create(Side* side) {

@@ -22,8 +22,8 @@ typedef struct {
 /* How a message lies in a buffer. */
 typedef struct {
     const weft_datatype_t* datatype; /* of a vector, and otherwise NULL */
-    size_t entries; /* 1 unless it is a vector */
-    size_t count;   /* as weft's calls take it: entries, or bytes */
+    size_t entries;                  /* 1 unless it is a vector */
+    size_t count;                    /* as weft's calls take it: entries, or bytes */
 } Shape;
 
 /* Where a message or a fetched value arrives. */
@@ -70,7 +70,8 @@ static inline const unsigned char* payload_bytes(const Payload* payload, uint64_
 
 /* These two are what weft's calls take, with the shape's count. */
 static inline const void* payload_buffer(const Payload* payload, uint64_t number) {
-    return payload->sent.datatype != NULL ? (const void*)payload_vector(payload, number) : payload_bytes(payload, number);
+    return payload->sent.datatype != NULL ? (const void*)payload_vector(payload, number)
+                                          : payload_bytes(payload, number);
 }
 
 static inline void* slot_buffer(const Payload* payload, Slot* slot) {

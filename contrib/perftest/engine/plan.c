@@ -26,7 +26,8 @@ static bool draw_up(Run* run) {
     if (given->warm_up_seconds == 0) given->warm_up_seconds = 0.1;
     if (given->entries > MAX_ENTRIES) return run_refuse(run, "a message has at most %d entries", MAX_ENTRIES);
     const bool offloads = given->local_daemon != NULL;
-    if (offloads != (given->remote_daemon != NULL) || (offloads && !(*given->local_daemon && *given->remote_daemon)))
+    if (offloads != (given->remote_daemon != NULL) ||
+        (offloads && !(*given->local_daemon && *given->remote_daemon)))
         return run_refuse(run, "the offload mode needs both the local daemon and the remote one");
 
     *plan = (Plan){.flags = given->flags,
@@ -41,7 +42,8 @@ static bool draw_up(Run* run) {
                    .stride = given->stride,
                    .entries = given->lengths != NULL ? given->entries : 1,
                    .lengths = {8}};
-    for (size_t i = 0; given->lengths != NULL && i < given->entries; i++) plan->lengths[i] = given->lengths[i];
+    for (size_t i = 0; given->lengths != NULL && i < given->entries; i++)
+        plan->lengths[i] = given->lengths[i];
     return copy_name(run, plan->test, NAME_SIZE, given->test) &&
            copy_name(run, plan->transport, NAME_SIZE, given->transport) &&
            copy_name(run, plan->device, NAME_SIZE, given->device) &&
@@ -80,17 +82,21 @@ static bool settle_sizes(Run* run) {
     run->size = 0;
     for (size_t i = 0; i < plan->entries && fits; i++) {
         const uint64_t length = plan->lengths[i];
-        if (length == 0 && plan->entries > 1) return run_refuse(run, "each entry of a list has at least 1 byte");
+        if (length == 0 && plan->entries > 1)
+            return run_refuse(run, "each entry of a list has at least 1 byte");
         if (plan->stride != 0 && i + 1 < plan->entries && length > plan->stride)
-            return run_refuse(run, "a stride of %" PRIu64 " bytes is less than an entry of %" PRIu64, plan->stride, length);
+            return run_refuse(run, "a stride of %" PRIu64 " bytes is less than an entry of %" PRIu64,
+                              plan->stride, length);
         fits = length <= max_size - run->size;
         run->size += length;
     }
-    if (!fits) return run_refuse(run, "a message has at most %" PRIu64 " bytes, and so have its strides", max_size);
+    if (!fits)
+        return run_refuse(run, "a message has at most %" PRIu64 " bytes, and so have its strides", max_size);
 
     const Operation operation = run->test->operation;
     if (operation >= ADD && (plan->entries != 1 || (run->size != 4 && run->size != 8)))
-        return run_refuse(run, "an atomic has 4 or 8 bytes in one entry, not %" PRIu64 " in %" PRIu64, run->size, plan->entries);
+        return run_refuse(run, "an atomic has 4 or 8 bytes in one entry, not %" PRIu64 " in %" PRIu64,
+                          run->size, plan->entries);
     if (run->size == 0 && (operation == STREAM || operation >= PUT))
         return run_refuse(run, "a message of %s has at least 1 byte", run->test->name);
     return true;
@@ -106,17 +112,19 @@ static bool settle_counts(Run* run) {
     if (!run_has(run, WEFT_PERFTEST_ONE_WORKER)) return true;
     plan->thread_mode = WEFT_THREAD_MULTI;
     return !run_has(run, WEFT_PERFTEST_SLEEP) ||
-           run_refuse(run, "threads that share a worker cannot sleep, since one would take another's wake-up");
+           run_refuse(run,
+                      "threads that share a worker cannot sleep, since one would take another's wake-up");
 }
 
 bool plan_settle(Run* run) {
     if (!share(run)) return false;
     if (!is_well_formed(&run->plan))
-        return run_refuse(run, "the parameters have a malformed name, no entries, or a value that this release lacks");
+        return run_refuse(
+            run, "the parameters have a malformed name, no entries, or a value that this release lacks");
     run->test = test_named(run->plan.test);
     if (run->test == NULL) return run_refuse(run, "there is no test \"%s\"", run->plan.test);
     run->is_ping_pong = (run->test->traits & WEFT_PERFTEST_PING_PONG) != 0;
-    run->level = run->plan.daemon[0] != '\0'                             ? &offload_level
+    run->level = run->plan.daemon[0] != '\0'                                ? &offload_level
                  : (run->test->traits & WEFT_PERFTEST_TRANSPORT_LEVEL) != 0 ? &transport_level
                                                                             : &protocol_level;
     return settle_sizes(run) && settle_counts(run);

@@ -12,7 +12,19 @@ enum { NAME_SIZE = 32, DAEMON_SIZE = 256, MAX_ENTRIES = 1024, MAX_THREADS = 256 
 enum { LANE_HEADER = sizeof(uint64_t) };
 
 /* From PUT on they are accesses, and from ADD on atomics. */
-typedef enum { TAG, SYNC_TAG, STREAM, MESSAGE, PACKET, PUT, GET, ADD, FETCH_ADD, SWAP, COMPARE_SWAP } Operation;
+typedef enum {
+    TAG,
+    SYNC_TAG,
+    STREAM,
+    MESSAGE,
+    PACKET,
+    PUT,
+    GET,
+    ADD,
+    FETCH_ADD,
+    SWAP,
+    COMPARE_SWAP
+} Operation;
 
 typedef struct {
     const char* name;

@@ -9,24 +9,27 @@ static bool check_plan(const Side* side) {
     const Operation operation = run->test->operation;
     const bool receives_vector = run_has(run, WEFT_PERFTEST_RECEIVE_VECTOR);
     if (run->plan.layout == WEFT_PERFTEST_SHORT_VECTOR)
-        return run_refuse(run, "shortiov is for the transport level; %s takes contig and iov", run->test->name);
+        return run_refuse(run, "shortiov is for the transport level; %s takes contig and iov",
+                          run->test->name);
     if (operation >= ADD && (receives_vector || run_has(run, WEFT_PERFTEST_SEND_VECTOR)))
         return run_refuse(run, "an atomic has no vector; use contig");
-    if (operation == PUT && receives_vector) return run_refuse(run, "a put has a vector only at its origin; use iov,contig");
+    if (operation == PUT && receives_vector)
+        return run_refuse(run, "a put has a vector only at its origin; use iov,contig");
     if (operation == STREAM && receives_vector && run_has(run, WEFT_PERFTEST_IN_PLACE))
         return run_refuse(run, "a receive in place has no vector; use contig for the receiver");
     weft_worker_info_t info = {.size = sizeof info};
     if (!run_check(run, weft_worker_query(side->worker, &info))) return false;
     return operation != MESSAGE || run->plan.header <= info.max_am_header ||
-           run_refuse(run, "an active message's header has at most %zu bytes, not %" PRIu64, info.max_am_header,
-                      run->plan.header);
+           run_refuse(run, "an active message's header has at most %zu bytes, not %" PRIu64,
+                      info.max_am_header, run->plan.header);
 }
 
 bool worker_open(Side* side) {
     Run* run = side->run;
     const bool sleeps = run_has(run, WEFT_PERFTEST_SLEEP | WEFT_PERFTEST_ONE_SIDED);
-    const weft_worker_params_t params = {
-        .size = sizeof params, .thread_mode = run->plan.thread_mode, .flags = sleeps ? 0 : WEFT_WORKER_NO_WAKEUP};
+    const weft_worker_params_t params = {.size = sizeof params,
+                                         .thread_mode = run->plan.thread_mode,
+                                         .flags = sleeps ? 0 : WEFT_WORKER_NO_WAKEUP};
     const weft_handler_params_t handler = {.size = sizeof handler, .user_data = side};
     if (side->shares_worker && side->index > 0) {
         side->worker = run->sides->worker;
@@ -55,10 +58,13 @@ static void connect_endpoint(Side* side) {
         .user_data = side};
     char name[NAME_SIZE];
     (void)snprintf(name, sizeof name, "the %s", run_peer(run));
-    const weft_endpoint_params_t params = {
-        .size = sizeof params, .name = name, .on_error = side_on_error, .user_data = side, .channel = side->index};
-    run_check(run, weft_endpoint_create(side->worker, side->peer_address.data, side->peer_address.length, &params,
-                                        &side->endpoint));
+    const weft_endpoint_params_t params = {.size = sizeof params,
+                                           .name = name,
+                                           .on_error = side_on_error,
+                                           .user_data = side,
+                                           .channel = side->index};
+    run_check(run, weft_endpoint_create(side->worker, side->peer_address.data, side->peer_address.length,
+                                        &params, &side->endpoint));
 }
 
 static void run_round(Side* side, uint64_t iterations) {
@@ -94,5 +100,8 @@ static const char* describe(Side* side, char* lane, size_t size) {
 /* Nothing is left to flush: either the peer has confirmed that all has arrived, or the run has failed. */
 static void close_worker(Side* side) { weft_worker_destroy(side->worker); }
 
-const Level protocol_level = {
-    .open = open_worker, .connect = connect_endpoint, .round = run_round, .describe = describe, .close = close_worker};
+const Level protocol_level = {.open = open_worker,
+                              .connect = connect_endpoint,
+                              .round = run_round,
+                              .describe = describe,
+                              .close = close_worker};

@@ -103,7 +103,7 @@ struct Run {
 
     atomic_bool is_leaving;
     bool exchange_is_over;
-    bool is_out_of_step; /* the peer's notes make no sense */
+    bool is_out_of_step;          /* the peer's notes make no sense */
     pthread_mutex_t failure_lock; /* for the next three */
     bool peer_is_lost;            /* and it may yet say why */
     weft_status_t status;
@@ -111,7 +111,9 @@ struct Run {
 };
 
 static inline bool run_has(const Run* run, uint64_t flag) { return (run->plan.flags & flag) != 0; }
-static inline bool run_is_sound(const Run* run) { return !atomic_load_explicit(&run->failed, memory_order_relaxed); }
+static inline bool run_is_sound(const Run* run) {
+    return !atomic_load_explicit(&run->failed, memory_order_relaxed);
+}
 static inline bool run_is_alone(const Run* run) { return run->is_client && run->is_server; }
 static inline const char* run_peer(const Run* run) {
     return run_is_alone(run) ? "loopback" : run->is_client ? "server" : "client";
@@ -134,7 +136,8 @@ bool worker_open(Side* side);
 /* ---- failure.c ---- */
 
 /* The first failure stands. All three return false. */
-__attribute__((cold, format(printf, 3, 4))) bool run_fail(Run* run, weft_status_t status, const char* format, ...);
+__attribute__((cold, format(printf, 3, 4))) bool run_fail(Run* run, weft_status_t status, const char* format,
+                                                          ...);
 __attribute__((cold, format(printf, 2, 3))) bool run_refuse(Run* run, const char* format, ...);
 __attribute__((cold)) bool run_fail_with(Run* run, weft_status_t status, const char* cause);
 

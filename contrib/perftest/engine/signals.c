@@ -9,7 +9,8 @@ static size_t signal_offset(const Side* side) { return side->payload.places * si
 
 void access_flush(Side* side) {
     const weft_op_params_t params = {.size = sizeof params, .callback = side_on_completed, .user_data = side};
-    const weft_send_params_t lane_params = {.size = sizeof lane_params, .callback = side_on_completed, .user_data = side};
+    const weft_send_params_t lane_params = {
+        .size = sizeof lane_params, .callback = side_on_completed, .user_data = side};
     weft_status_t status = WEFT_OK;
     do {
         status = side->lane != NULL ? weft_lane_flush(side->lane, &lane_params)
@@ -21,7 +22,8 @@ void access_flush(Side* side) {
 
 void access_signal(Side* side) {
     const weft_op_params_t params = {.size = sizeof params, .callback = side_on_completed, .user_data = side};
-    const weft_send_params_t lane_params = {.size = sizeof lane_params, .callback = side_on_completed, .user_data = side};
+    const weft_send_params_t lane_params = {
+        .size = sizeof lane_params, .callback = side_on_completed, .user_data = side};
     const weft_atomic_t one = {.op = WEFT_ATOMIC_ADD, .element = WEFT_UINT64, .operand = 1};
     const uint64_t address = side->remote_address + signal_offset(side);
     weft_status_t status = WEFT_OK;
@@ -30,8 +32,9 @@ void access_signal(Side* side) {
     } while (lane_is_full(side, status));
     if (!run_check(side->run, status)) return;
     do {
-        status = side->lane != NULL ? weft_lane_atomic(side->lane, &one, NULL, address, side->key, &lane_params)
-                                    : weft_atomic(side->endpoint, &one, NULL, address, side->key, &params, NULL);
+        status = side->lane != NULL
+                     ? weft_lane_atomic(side->lane, &one, NULL, address, side->key, &lane_params)
+                     : weft_atomic(side->endpoint, &one, NULL, address, side->key, &params, NULL);
     } while (lane_is_full(side, status));
     side_started(side, status);
 }
@@ -40,7 +43,8 @@ void access_await_signal(Side* side) {
     access_await(side, side->payload.target.bytes + signal_offset(side), sizeof(uint64_t), ++side->signals);
 }
 
-/* A one-sided target makes progress only for its own sends, and a few times a second to notice a lost peer. */
+/* A one-sided target makes progress only for its own sends, and a few times a second to notice a lost peer.
+ */
 static void stand_by(Side* side) {
     side_await_operations(side, 0);
     if (++side->idle_polls % SPINS_BEFORE_YIELDING != 0) return;

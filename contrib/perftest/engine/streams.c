@@ -12,9 +12,11 @@ static inline void send(Side* side, uint64_t number) {
 /* Returns the bytes that it has received. */
 static inline size_t receive_some(Side* side, void* buffer, size_t count, const weft_op_params_t* params) {
     weft_request_t* request = NULL;
-    weft_status_t status = weft_stream_recv(side->endpoint, buffer, count, &side->stream.length, params, &request);
+    weft_status_t status =
+        weft_stream_recv(side->endpoint, buffer, count, &side->stream.length, params, &request);
     if (status == WEFT_IN_PROGRESS) {
-        while ((status = weft_request_test(request)) == WEFT_IN_PROGRESS && side_is_sound(side)) side_progress(side);
+        while ((status = weft_request_test(request)) == WEFT_IN_PROGRESS && side_is_sound(side))
+            side_progress(side);
         weft_request_free(request);
     }
     return run_check(side->run, status) && status == WEFT_OK ? side->stream.length : 0;

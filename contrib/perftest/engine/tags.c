@@ -5,8 +5,8 @@ enum { THE_TAG = 0x7e57 };
 
 static inline void send(Side* side, uint64_t number) {
     const Payload* payload = &side->payload;
-    side_started(side, weft_tag_send(side->endpoint, payload_buffer(payload, number), payload->sent.count, THE_TAG,
-                                     side->index, &side->send_params, NULL));
+    side_started(side, weft_tag_send(side->endpoint, payload_buffer(payload, number), payload->sent.count,
+                                     THE_TAG, side->index, &side->send_params, NULL));
 }
 
 static inline weft_tag_filter_t filter_of(const Side* side) {
@@ -22,8 +22,8 @@ static inline void post(Side* side, uint64_t number) {
     const weft_tag_filter_t filter = filter_of(side);
     Slot* slot = slot_for(side, number);
     const weft_op_params_t params = slot_params(slot);
-    slot_started(slot, weft_tag_recv(side->worker, slot_buffer(payload, slot), payload->received.count, &filter,
-                                     side->verifies ? &slot->info : NULL, &params, NULL));
+    slot_started(slot, weft_tag_recv(side->worker, slot_buffer(payload, slot), payload->received.count,
+                                     &filter, side->verifies ? &slot->info : NULL, &params, NULL));
 }
 
 static inline void probe_and_post(Side* side, uint64_t number) {

@@ -9,8 +9,8 @@ void team_run(Run* run, void* (*work)(void* side)) {
     for (; members < run->plan.threads; members++) {
         const int error = pthread_create(&run->sides[members].thread, NULL, work, &run->sides[members]);
         if (error == 0) continue;
-        run_fail(run, WEFT_ERR_LIMIT, "cannot start thread %u: %s; use fewer, or raise ulimit -u", members + 1,
-                 strerror(error));
+        run_fail(run, WEFT_ERR_LIMIT, "cannot start thread %u: %s; use fewer, or raise ulimit -u",
+                 members + 1, strerror(error));
         break;
     }
     run->members = members;

@@ -23,12 +23,14 @@ static bool find_device(Run* run, size_t* index) {
     char choices[REASON_SIZE] = "";
     weft_device_info_t device = {.size = sizeof device};
     for (*index = 0; weft_context_query_device(run->context, *index, &device) == WEFT_OK; ++*index) {
-        if (strcasecmp(device.transport, plan->transport) == 0 && strcasecmp(device.name, plan->device) == 0) {
+        if (strcasecmp(device.transport, plan->transport) == 0 &&
+            strcasecmp(device.name, plan->device) == 0) {
             return strcmp(device.transport, "self") != 0 || run_is_alone(run) ||
                    run_refuse(run, "self/%s reaches no other process; use -l", device.name);
         }
         const size_t used = strlen(choices);
-        (void)snprintf(choices + used, sizeof choices - used, "\n  -x %s -d %s", device.transport, device.name);
+        (void)snprintf(choices + used, sizeof choices - used, "\n  -x %s -d %s", device.transport,
+                       device.name);
     }
     if (plan->transport[0] == '\0' || plan->device[0] == '\0')
         return run_refuse(run, "%s needs a transport and a device, one of:%s", run->test->name, choices);
@@ -39,7 +41,8 @@ static bool check_layout(Run* run) {
     const Operation operation = run->test->operation;
     const uint64_t layout = run->plan.layout;
     if (run_has(run, WEFT_PERFTEST_SEND_VECTOR | WEFT_PERFTEST_RECEIVE_VECTOR))
-        return run_refuse(run, "iov is for the protocol level; %s takes shortiov or zcopy for a vector", run->test->name);
+        return run_refuse(run, "iov is for the protocol level; %s takes shortiov or zcopy for a vector",
+                          run->test->name);
     if (operation >= ADD && layout != WEFT_PERFTEST_SHORT)
         return run_refuse(run, "a lane has no %s atomics; use short", layouts[layout]);
     if (operation != PACKET && layout == WEFT_PERFTEST_SHORT_VECTOR)
@@ -52,9 +55,9 @@ static bool check_layout(Run* run) {
 static bool check_range(Run* run, const char* what, uint64_t value, uint64_t least, uint64_t most) {
     const Plan* plan = &run->plan;
     if (value >= least && value <= most) return true;
-    return run_refuse(run, "a %s %s on %s/%s has at %s %" PRIu64 " bytes, not %" PRIu64, layouts[plan->layout], what,
-                      plan->transport, plan->device, value < least ? "least" : "most", value < least ? least : most,
-                      value);
+    return run_refuse(run, "a %s %s on %s/%s has at %s %" PRIu64 " bytes, not %" PRIu64,
+                      layouts[plan->layout], what, plan->transport, plan->device,
+                      value < least ? "least" : "most", value < least ? least : most, value);
 }
 
 /* A message's size includes the header. What a zero-copy header has beyond a lane's 8 bytes is the prefix. */
@@ -70,7 +73,8 @@ static bool check_limits(const Side* side) {
         return check_range(run, "put", run->size, 1, payload);
     if (run->test->operation != PACKET) return true;
     if (packet_id(side) >= info.message_ids)
-        return run_refuse(run, "at most %zu threads can share an interface, one for each message id", info.message_ids);
+        return run_refuse(run, "at most %zu threads can share an interface, one for each message id",
+                          info.message_ids);
     const uint64_t header = plan->header != 0 ? plan->header : LANE_HEADER;
     /* A transport without a limit may give the largest size_t. */
     const uint64_t largest = payload > UINT64_MAX - LANE_HEADER ? payload : LANE_HEADER + payload;
@@ -83,8 +87,9 @@ static bool check_limits(const Side* side) {
 static void open_interface(Side* side) {
     Run* run = side->run;
     const bool sleeps = run_has(run, WEFT_PERFTEST_SLEEP | WEFT_PERFTEST_ONE_SIDED);
-    const weft_interface_params_t params = {
-        .size = sizeof params, .thread_mode = run->plan.thread_mode, .flags = sleeps ? 0 : WEFT_INTERFACE_NO_WAKEUP};
+    const weft_interface_params_t params = {.size = sizeof params,
+                                            .thread_mode = run->plan.thread_mode,
+                                            .flags = sleeps ? 0 : WEFT_INTERFACE_NO_WAKEUP};
     const weft_handler_params_t handler = {.size = sizeof handler, .user_data = side};
     size_t device = 0;
     if (side->shares_worker && side->index > 0) {
@@ -95,7 +100,8 @@ static void open_interface(Side* side) {
     }
     if (!check_limits(side)) return;
     if (run->test->operation == PACKET)
-        run_check(run, weft_interface_set_handler(side->interface, packet_id(side), packet_on_arrival, &handler));
+        run_check(run,
+                  weft_interface_set_handler(side->interface, packet_id(side), packet_on_arrival, &handler));
     run_check(run, weft_interface_address(side->interface, &side->address.data, &side->address.length));
 }
 
@@ -105,8 +111,8 @@ static void connect_lane(Side* side) {
                                              .flags = run_defers(side->run) ? WEFT_SEND_MORE : 0,
                                              .callback = side_on_completed,
                                              .user_data = side};
-    run_check(side->run, weft_lane_connect(side->interface, side->peer_address.data, side->peer_address.length,
-                                           &params, &side->lane));
+    run_check(side->run, weft_lane_connect(side->interface, side->peer_address.data,
+                                           side->peer_address.length, &params, &side->lane));
 }
 
 static void run_round(Side* side, uint64_t iterations) {
@@ -124,5 +130,8 @@ static void close_interface(Side* side) {
     if (side->interface != NULL) weft_interface_close(side->interface);
 }
 
-const Level transport_level = {
-    .open = open_interface, .connect = connect_lane, .round = run_round, .describe = describe, .close = close_interface};
+const Level transport_level = {.open = open_interface,
+                               .connect = connect_lane,
+                               .round = run_round,
+                               .describe = describe,
+                               .close = close_interface};

@@ -5,12 +5,14 @@
 #include "run.h"
 
 static bool same_length(Side* side, uint64_t number, size_t actual, size_t expected) {
-    return actual == expected || run_fail(side->run, WEFT_ERR_PROTOCOL, "message %" PRIu64 " has %zu bytes in place of %zu",
-                                          number, actual, expected);
+    return actual == expected ||
+           run_fail(side->run, WEFT_ERR_PROTOCOL, "message %" PRIu64 " has %zu bytes in place of %zu", number,
+                    actual, expected);
 }
 
 /* Both vectors have `length` bytes. */
-static void compare(Side* side, uint64_t number, const weft_iov_t* actual, const weft_iov_t* expected, size_t length) {
+static void compare(Side* side, uint64_t number, const weft_iov_t* actual, const weft_iov_t* expected,
+                    size_t length) {
     size_t in_actual = 0;
     size_t in_expected = 0;
     for (size_t done = 0; done < length;) {
@@ -23,8 +25,9 @@ static void compare(Side* side, uint64_t number, const weft_iov_t* actual, const
         if (memcmp(found, wanted, part) != 0) {
             size_t at = 0;
             while (at + 1 < part && found[at] == wanted[at]) at++;
-            run_fail(side->run, WEFT_ERR_PROTOCOL, "byte %zu of message %" PRIu64 " is 0x%02x in place of 0x%02x",
-                     done + at, number, found[at], wanted[at]);
+            run_fail(side->run, WEFT_ERR_PROTOCOL,
+                     "byte %zu of message %" PRIu64 " is 0x%02x in place of 0x%02x", done + at, number,
+                     found[at], wanted[at]);
             return;
         }
         in_actual += part;
@@ -42,7 +45,8 @@ void verify_message(Side* side, uint64_t number, const void* data, size_t length
 void verify_header(Side* side, uint64_t number, const void* header, size_t length) {
     const weft_iov_t actual = {(void*)header, length};
     const weft_iov_t expected = {(void*)payload_bytes(&side->payload, number), length};
-    if (same_length(side, number, length, side->run->plan.header)) compare(side, number, &actual, &expected, length);
+    if (same_length(side, number, length, side->run->plan.header))
+        compare(side, number, &actual, &expected, length);
 }
 
 void verify_place(Side* side, uint64_t number, unsigned char* place) {
@@ -54,7 +58,8 @@ void verify_slot(Slot* slot, size_t length) {
     const Payload* payload = &slot->side->payload;
     if (same_length(slot->side, slot->number, length, payload->length))
         compare(slot->side, slot->number, slot->vector, payload_vector(payload, slot->number), length);
-    for (size_t i = 0; i < payload->received.entries; i++) memset(slot->vector[i].base, 0, slot->vector[i].length);
+    for (size_t i = 0; i < payload->received.entries; i++)
+        memset(slot->vector[i].base, 0, slot->vector[i].length);
 }
 
 void verify_element(Side* side, const char* what, const void* element, uint64_t expected) {
@@ -62,5 +67,6 @@ void verify_element(Side* side, const char* what, const void* element, uint64_t 
     const uint64_t actual = is_wide ? *(const uint64_t*)element : *(const uint32_t*)element;
     if (!is_wide) expected = (uint32_t)expected;
     if (actual != expected)
-        run_fail(side->run, WEFT_ERR_PROTOCOL, "%s is %" PRIu64 " in place of %" PRIu64, what, actual, expected);
+        run_fail(side->run, WEFT_ERR_PROTOCOL, "%s is %" PRIu64 " in place of %" PRIu64, what, actual,
+                 expected);
 }

@@ -32,7 +32,8 @@ static inline void side_count(const Side* side, _Atomic uint64_t* count) {
     if (side->shares_worker) {
         atomic_fetch_add_explicit(count, 1, memory_order_release);
     } else {
-        atomic_store_explicit(count, atomic_load_explicit(count, memory_order_relaxed) + 1, memory_order_release);
+        atomic_store_explicit(count, atomic_load_explicit(count, memory_order_relaxed) + 1,
+                              memory_order_release);
     }
 }
 
