@@ -76,6 +76,10 @@ need_program() {
     command -v "$1" >/dev/null || skip "$1 is missing; on Debian, install $2"
 }
 
+# Runs a command in a network that has only loopback.
+own_network=(unshare --map-root-user --net sh -c 'ip link set lo up && exec "$@"' sh)
+need_own_network() { "${own_network[@]}" true || skip "network namespaces cannot be made here"; }
+
 # skip_if_sanitized REASON
 skip_if_sanitized() {
     if grep -q -- '-fsanitize=' "$builddir/weft.pc"; then skip "$1"; fi

@@ -34,7 +34,7 @@ typedef enum weft_perftest_layout {
 } weft_perftest_layout_t;
 
 typedef enum weft_perftest_memory {
-    WEFT_PERFTEST_HOST = 0,    /* private, but shared for the target of an access */
+    WEFT_PERFTEST_HOST = 0,    /* private, but shared for a target that the transport would map */
     WEFT_PERFTEST_PRIVATE = 1, /* from malloc */
     WEFT_PERFTEST_SHARED = 2   /* from weft_region_allocate */
 } weft_perftest_memory_t;

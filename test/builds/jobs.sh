@@ -26,7 +26,7 @@ isolated=()
 if [[ $suite == OpenMpi5 ]]; then
     unset OMPI_MCA_oob_tcp_if_include
     export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-    isolated=(unshare --map-root-user --net sh -c 'ip link set lo up && exec "$@"' sh)
+    isolated=("${own_network[@]}")
 fi
 
 is_mpich() { [[ $suite == Mpich ]]; }

@@ -59,7 +59,9 @@ uint64_t read_number(const char* option, const char* text, uint64_t most) {
 
 uint64_t read_bytes(const char* option, const char* text) {
     char* unit = NULL;
+    text += strspn(text, " ");
     const uint64_t number = strtoull(text, &unit, 10);
+    unit += strspn(unit, " ");
     const int place = *unit == '\0' ? 0 : place_among(unit, "b k m g b kb mb gb b kib mib gib");
     if (!isdigit((unsigned char)*text) || place < 0)
         quit(USAGE_STATUS, "%s takes bytes, such as 512, 8k or 4M, not \"%s\"", option, text);
@@ -78,6 +80,7 @@ double read_seconds(const char* option, const char* text) {
     static const double scales[] = {1, 1e-3, 1e-6, 60};
     char* unit = NULL;
     const double number = read_decimal(text, &unit);
+    unit += strspn(unit, " ");
     const int place = *unit == '\0' ? 0 : place_among(unit, "s ms us min");
     if (number <= 0 || number > 1e9 || place < 0)
         quit(USAGE_STATUS, "%s takes a time above 0, such as 2, 0.5s, 100ms or 1min, not \"%s\"", option,

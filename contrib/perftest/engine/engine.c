@@ -33,11 +33,14 @@ static bool swap_addresses(Run* run) {
 static void unpack_key(Side* side) {
     Run* run = side->run;
     weft_key_info_t info = {.size = sizeof info};
-    if (run->test->operation >= PUT &&
-        run_check(run,
-                  weft_key_unpack(run->context, side->peer_key.data, side->peer_key.length, &side->key)) &&
-        run_check(run, weft_key_query(side->key, &info)))
-        side->remote_address = info.address;
+    if (run->test->operation < PUT ||
+        !run_check(run,
+                   weft_key_unpack(run->context, side->peer_key.data, side->peer_key.length, &side->key)) ||
+        !run_check(run, weft_key_query(side->key, &info)))
+        return;
+    side->remote_address = info.address;
+    if (run_has(run, WEFT_PERFTEST_ONE_SIDED) && info.pointer == NULL)
+        run_refuse(run, "a one-sided target needs memory that its peer maps: shared memory, over shm");
 }
 
 /* A barrier, at which the server learns the client's number. */

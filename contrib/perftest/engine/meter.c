@@ -68,7 +68,7 @@ void meter_report(Run* run, bool is_final) {
     const Totals totals = is_final ? schedule->finished : meter_totals(run);
     /* An interim report may have come right after the last iteration. */
     const Totals since = totals.messages > schedule->reported.messages ? schedule->reported : (Totals){0};
-    char lane[2 * NAME_SIZE] = "";
+    char lane[2 * NAME_SIZE] = "memory"; /* for mapped accesses, which need none */
     weft_perftest_result_t result = {.size = sizeof result,
                                      .is_final = is_final,
                                      .iterations = totals.messages / messages_per_iteration(run),

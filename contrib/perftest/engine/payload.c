@@ -120,7 +120,9 @@ static void create_target(Side* side) {
     }
     const size_t size = payload->places * payload->place_size + LINE;
     Memory* target = &payload->target;
-    if (!allocate(run, target, size, run->plan.receive_memory != WEFT_PERFTEST_PRIVATE)) return;
+    const uint64_t type = run->plan.receive_memory;
+    const bool is_shared = type == WEFT_PERFTEST_HOST ? !side->hides_target : type == WEFT_PERFTEST_SHARED;
+    if (!allocate(run, target, size, is_shared)) return;
     if (is_read) fill(target->bytes, payload->place_size, side->index);
     if (target->is_private)
         run_check(run, weft_region_register(run->context, target->bytes, size, NULL, &target->region));

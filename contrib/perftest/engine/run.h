@@ -29,9 +29,10 @@ typedef struct Side {
     unsigned patience; /* idle polls before it yields or sleeps */
     bool verifies;
     bool shares_worker;
-    uint64_t window;  /* operations that may be in progress */
-    uint64_t sent;    /* also the number of the next message or access */
-    uint64_t started; /* operations that gave WEFT_IN_PROGRESS */
+    bool hides_target; /* a peer on this host would map it, and leave the device under test idle */
+    uint64_t window;   /* operations that may be in progress */
+    uint64_t sent;     /* also the number of the next message or access */
+    uint64_t started;  /* operations that gave WEFT_IN_PROGRESS */
     _Atomic uint64_t completed;
     uint64_t awaited;
     uint64_t announced; /* messages that have reached their handler */

@@ -61,20 +61,18 @@ static bool check_range(Run* run, const char* what, uint64_t value, uint64_t lea
 }
 
 /* A message's size includes the header. What a zero-copy header has beyond a lane's 8 bytes is the prefix. */
-static bool check_limits(const Side* side) {
+static bool check_limits(const Side* side, const weft_interface_info_t* info) {
     Run* run = side->run;
     const Plan* plan = &run->plan;
-    weft_interface_info_t info = {.size = sizeof info};
-    if (!run_check(run, weft_interface_query(side->interface, &info))) return false;
-    const uint64_t payloads[] = {info.max_short, info.max_short, info.max_buffered, info.max_zero_copy};
-    const uint64_t prefixes[] = {0, 0, info.max_buffered, info.max_prefix};
+    const uint64_t payloads[] = {info->max_short, info->max_short, info->max_buffered, info->max_zero_copy};
+    const uint64_t prefixes[] = {0, 0, info->max_buffered, info->max_prefix};
     const uint64_t payload = payloads[plan->layout];
     if (run->test->operation == PUT && plan->layout != WEFT_PERFTEST_ZERO_COPY)
         return check_range(run, "put", run->size, 1, payload);
     if (run->test->operation != PACKET) return true;
-    if (packet_id(side) >= info.message_ids)
+    if (packet_id(side) >= info->message_ids)
         return run_refuse(run, "at most %zu threads can share an interface, one for each message id",
-                          info.message_ids);
+                          info->message_ids);
     const uint64_t header = plan->header != 0 ? plan->header : LANE_HEADER;
     /* A transport without a limit may give the largest size_t. */
     const uint64_t largest = payload > UINT64_MAX - LANE_HEADER ? payload : LANE_HEADER + payload;
@@ -98,7 +96,9 @@ static void open_interface(Side* side) {
                !run_check(run, weft_interface_open(run->context, device, &params, &side->interface))) {
         return;
     }
-    if (!check_limits(side)) return;
+    weft_interface_info_t info = {.size = sizeof info};
+    if (!run_check(run, weft_interface_query(side->interface, &info)) || !check_limits(side, &info)) return;
+    side->hides_target = (info.capabilities & WEFT_DEVICE_DIRECT_COPY) == 0;
     if (run->test->operation == PACKET)
         run_check(run,
                   weft_interface_set_handler(side->interface, packet_id(side), packet_on_arrival, &handler));
