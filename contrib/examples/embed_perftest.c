@@ -33,11 +33,12 @@ static const char* receive_bytes(void* line, void* data, size_t length, void (*i
     return NULL;
 }
 
-static void report(void* line, const weft_perftest_result_t* result) {
+static weft_status_t report(void* line, const weft_perftest_result_t* result) {
     (void)line;
     if (result->is_final)
         printf("%.0f round trips on %s, median %.3f us\n", (double)result->iterations, result->lane,
                result->p50 * 1e6);
+    return WEFT_OK;
 }
 
 int main(void) {

@@ -86,26 +86,24 @@ typedef struct weft_perftest_params {
 
 /* ---- Results ---- */
 
-/* A round trip counts as two messages. */
-typedef struct weft_perftest_averages {
-    double latency;   /* seconds that a thread takes per message */
-    double bandwidth; /* bytes per second, of all threads */
-    double rate;      /* messages per second, of all threads */
-} weft_perftest_averages_t;
-
-/* It lasts for the call, as do its strings. */
+/* It lasts for the call, as do its strings. A round trip counts as two messages. Times are the seconds that a
+ * thread takes for a message; bandwidths and rates are per second, and of all threads. */
 typedef struct weft_perftest_result {
     size_t size; /* as this release has it */
     uint64_t is_final;
     uint64_t iterations; /* of all threads */
     double seconds;
     double done;       /* from 0 to 1; 0 in a test without limits */
-    double percentile; /* this and the next three are seconds per message, over all iterations */
-    double p50;
+    double percentile; /* of each thread's latest 2048 iterations */
+    double p50;        /* these three are of all iterations */
     double p99;
     double p99_9;
-    weft_perftest_averages_t recent; /* since the report before */
-    weft_perftest_averages_t overall;
+    double latency; /* these three since the warm-up */
+    double bandwidth;
+    double rate;
+    double recent_latency; /* these three since the report before */
+    double recent_bandwidth;
+    double recent_rate;
     const char* lane;     /* such as "tcp/eth0" */
     const char* protocol; /* such as "rendezvous" */
 } weft_perftest_result_t;
@@ -126,8 +124,8 @@ typedef struct weft_perftest_job {
      * `receive` waits it must keep calling `idle`, unless that is NULL. */
     const char* (*send)(void* user_data, const void* data, size_t length);
     const char* (*receive)(void* user_data, void* data, size_t length, void (*idle)(void*), void* argument);
-    /* May be NULL. A server has no results. */
-    void (*report)(void* user_data, const weft_perftest_result_t* result);
+    /* May be NULL. A server has no results. It returns WEFT_OK, or an error that cancels the test. */
+    weft_status_t (*report)(void* user_data, const weft_perftest_result_t* result);
     void* user_data;
 } weft_perftest_job_t;
 

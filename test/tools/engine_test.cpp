@@ -22,6 +22,7 @@ struct Party {
     std::deque<char> inbox;
     std::function<void(std::string&)> tamper = [](std::string&) {};
     std::vector<std::uint64_t> finals;
+    weft_status_t answer = WEFT_OK;
     weft_status_t status = WEFT_OK;
     std::array<char, 256> reason{};
 
@@ -47,8 +48,10 @@ struct Party {
         }
     }
 
-    static void report(void* user_data, const weft_perftest_result_t* result) {
-        if (result->is_final != 0) static_cast<Party*>(user_data)->finals.push_back(result->iterations);
+    static weft_status_t report(void* user_data, const weft_perftest_result_t* result) {
+        Party& self = *static_cast<Party*>(user_data);
+        if (result->is_final != 0) self.finals.push_back(result->iterations);
+        return self.answer;
     }
 
     void run(weft_perftest_role_t role, const weft_perftest_params_t& params) {
@@ -72,8 +75,25 @@ protected:
     void run(const std::vector<weft_perftest_params_t>& tests) {
         client.peer = &server;
         server.peer = &client;
+        client.inbox = server.inbox = {};
         const std::jthread serving([&] { server.run(WEFT_PERFTEST_SERVER, params_for(nullptr)); });
         for (const auto& params : tests) client.run(WEFT_PERFTEST_CLIENT, params);
+    }
+
+    // Makes the server's plan differ from the client's.
+    void replace_in_plan(const std::string& from, const std::string& to) {
+        client.tamper = [=](std::string& note) {
+            if (const std::size_t at = note.find(from); at != std::string::npos)
+                note.replace(at, to.size(), to);
+        };
+    }
+
+    void expect_both_to_say(const std::string& words) {
+        for (const Party* party : {&client, &server}) {
+            EXPECT_LT(party->status, 0) << words;
+            EXPECT_NE(std::string(party->reason.data()).find(words), std::string::npos)
+                << party->reason.data();
+        }
     }
 
     Party client;
@@ -94,25 +114,75 @@ TEST_F(EngineTest, ServerStaysWhileTheClientHasMore) {
     EXPECT_TRUE(server.finals.empty());
 }
 
+std::string words(const std::vector<std::uint64_t>& numbers) {
+    return {reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof numbers[0]};
+}
+
 // The server learns other lengths for the entries than the client has, so it expects other bytes.
 TEST_F(EngineTest, VerificationFindsAWrongByte) {
-    const std::array<std::size_t, 2> lengths{1001, 1002};
-    client.tamper = [&](std::string& note) {
-        const std::size_t at =
-            note.find(std::string(reinterpret_cast<const char*>(lengths.data()), sizeof lengths));
-        if (at != std::string::npos) std::swap_ranges(&note[at], &note[at + 8], &note[at + 8]);
-    };
-    auto params = params_for("tag_lat");
-    params.flags |= WEFT_PERFTEST_SEND_VECTOR;
-    params.lengths = lengths.data();
-    params.entries = 2;
-    params.stride = 2000;
-    run({params});
-    EXPECT_EQ(server.status, WEFT_ERR_PROTOCOL);
-    EXPECT_TRUE(
-        std::string(client.reason.data()).starts_with("the server says: byte 1001 of message 0 is 0x"))
-        << client.reason.data();
+    const std::array<std::size_t, 2> lengths{101, 102};
+    replace_in_plan(words({101, 102}), words({102, 101}));
+    for (const std::string test :
+         {"tag_lat", "ucp_am_bw", "stream_bw", "ucp_put_lat", "ucp_put_bw", "am_bw"}) {
+        auto params = params_for(test.c_str());
+        params.lengths = lengths.data();
+        params.entries = 2;
+        params.stride = 2000;
+        params.transport = "shm";
+        params.device = "memory";
+        if (test == "am_bw") {
+            params.layout = WEFT_PERFTEST_SHORT_VECTOR;
+        } else {
+            params.flags |= WEFT_PERFTEST_SEND_VECTOR;
+        }
+        run({params});
+        EXPECT_EQ(server.status, WEFT_ERR_PROTOCOL) << test;
+        expect_both_to_say(test == "am_bw" ? "byte 93 of message 1 is 0x" : "byte 101 of message 0 is 0x");
+    }
     EXPECT_TRUE(client.finals.empty());
+}
+
+TEST_F(EngineTest, VerificationFindsAWrongHeader) {
+    auto params = params_for("ucp_am_lat");
+    params.header = 77;
+    replace_in_plan(words({77}), words({78}));
+    run({params});
+    expect_both_to_say("message 0 has 77 bytes in place of 78");
+}
+
+// The server prepares its memory for another test.
+TEST_F(EngineTest, VerificationFindsWrongMemory) {
+    for (const auto& [test, other, complaint] :
+         {std::array{"ucp_get", "ucp_add", "of message 0 is 0x00"},
+          {"ucp_fadd", "ucp_get", "an atomic's result is "},
+          {"ucp_put_bw", "ucp_add", "the target of the atomics is "}}) {
+        auto params = params_for(test);
+        params.outstanding = 1;
+        replace_in_plan(test, std::string(other) + '\0');
+        run({params});
+        expect_both_to_say(complaint);
+    }
+}
+
+TEST_F(EngineTest, ReportCancelsAnEndlessTest) {
+    auto params = params_for("tag_bw");
+    params.iterations = 0;
+    params.interval = 0.001;
+    client.answer = WEFT_ERR_CANCELED;
+    run({params});
+    EXPECT_EQ(client.status, WEFT_ERR_CANCELED);
+    expect_both_to_say("the test was canceled");
+}
+
+TEST_F(EngineTest, WrongSizeOfAStructStopsBothSides) {
+    auto params = params_for("tag_bw");
+    for (const std::size_t size : {sizeof(void*), std::size_t{4097}}) {
+        params.size = size;
+        run({params});
+        expect_both_to_say("sizeof");
+        weft_perftest_test_t test{size, nullptr, nullptr, 0};
+        EXPECT_EQ(weft_perftest_query_test(0, &test), WEFT_ERR_INVALID_ARGUMENT);
+    }
 }
 
 TEST_F(EngineTest, BadArgumentsAreRefusedWithAReason) {

@@ -44,7 +44,7 @@ succeeds() {
     start_client "$@"
     expect_exit "$client" 0
     expect_exit "$server" 0
-    expect_equal "$(cat server.errors client.errors)" ""
+    expect_equal "$(sed '/^Of all iterations: /d' server.errors client.errors)" ""
 }
 
 # both_fail REGEX OPTION...: with a server that has been started.

@@ -1,6 +1,7 @@
 /* Binds the process to CPUs. */
 #define _GNU_SOURCE
 
+#include <err.h>
 #include <errno.h>
 #include <hwloc.h>
 #include <sched.h>
@@ -19,7 +20,8 @@ static void read_list(char* text, CpuList* list) {
         list->cpus[list->count++] = (unsigned)read_number("-c", strsep(&text, ","), CPU_SETSIZE - 1);
 }
 
-/* One CPU of each of the first cores that this process may use. Neighbours in hwloc's order share most. */
+/* One CPU of each core that this process may use, and only then their others. Neighbours in hwloc's order
+ * share most. */
 static void list_cores(CpuList* list, size_t wanted) {
     hwloc_topology_t topology = NULL;
     if (hwloc_topology_init(&topology) != 0 ||
@@ -27,10 +29,13 @@ static void list_cores(CpuList* list, size_t wanted) {
             topology, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM | HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING) != 0 ||
         hwloc_topology_load(topology) != 0)
         quit(FAILURE_STATUS, "cannot find this host's cores; name the CPUs with -c");
-    const int depth = hwloc_get_type_or_below_depth(topology, HWLOC_OBJ_CORE);
-    for (hwloc_obj_t core = NULL; list->count < wanted && list->count < CPU_SETSIZE &&
-                                  (core = hwloc_get_next_obj_by_depth(topology, depth, core)) != NULL;)
-        list->cpus[list->count++] = (unsigned)hwloc_bitmap_first(core->cpuset);
+    const int cpus = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU);
+    for (int place = 0; place < cpus; place++) {
+        for (int i = 0; i < cpus && list->count < wanted && list->count < CPU_SETSIZE; i++) {
+            hwloc_obj_t cpu = hwloc_get_obj_by_type(topology, HWLOC_OBJ_PU, i);
+            if ((int)cpu->sibling_rank == place) list->cpus[list->count++] = cpu->os_index;
+        }
+    }
     hwloc_topology_destroy(topology);
 }
 
@@ -56,6 +61,8 @@ pid_t fork_pinned(char* text, uint64_t threads) {
         list_cores(&list, 2 * threads);
     }
     const size_t half = list.count / 2;
+    if (list.cpus[0] == list.cpus[half])
+        warnx("both sides share CPU %u, so the figures are those of the scheduler", list.cpus[0]);
     /* The child inherits its half, so that a wrong list stops the one process. */
     pin(list.cpus + half, list.count - half);
     pin(list.cpus, half > 0 ? half : 1);

@@ -44,24 +44,24 @@ static void print_as_ucx(const Report* report, const weft_perftest_result_t* res
     }
     if (has_sweep(report->series)) printf("%zu,", entry_size(report->entry));
     printf("%" PRIu64 ",%.3f,%.3f,%.3f,%.2f,%.2f,%.0f,%.0f\n", result->iterations, result->percentile * 1e6,
-           result->recent.latency * 1e6, result->overall.latency * 1e6, result->recent.bandwidth / MEBIBYTE,
-           result->overall.bandwidth / MEBIBYTE, result->recent.rate, result->overall.rate);
+           result->recent_latency * 1e6, result->latency * 1e6, result->recent_bandwidth / MEBIBYTE,
+           result->bandwidth / MEBIBYTE, result->recent_rate, result->rate);
 }
 
 /* --json and --csv have the same fields. New ones go at the end. */
 static json_t* fields_of(const Entry* entry, const weft_perftest_result_t* result) {
     char* name = entry_name(entry);
     const uint64_t threads = entry->params.threads != 0 ? entry->params.threads : 1;
-    json_t* fields = json_pack(
-        "{ss ss sI sI ss ss sb sI sf sf sf sf sf sf sf sf sf sf sf sf}", "name", name, "test",
-        entry->params.test, "bytes", (json_int_t)entry_size(entry), "threads", (json_int_t)threads, "lane",
-        result->lane, "protocol", result->protocol, "final", (int)result->is_final, "iterations",
-        (json_int_t)result->iterations, "seconds", result->seconds, "rank", entry_rank(entry),
-        "percentile_us", result->percentile * 1e6, "p50_us", result->p50 * 1e6, "p99_us", result->p99 * 1e6,
-        "p99_9_us", result->p99_9 * 1e6, "recent_us", result->recent.latency * 1e6, "overall_us",
-        result->overall.latency * 1e6, "recent_bytes_per_s", result->recent.bandwidth, "overall_bytes_per_s",
-        result->overall.bandwidth, "recent_messages_per_s", result->recent.rate, "overall_messages_per_s",
-        result->overall.rate);
+    json_t* fields =
+        json_pack("{ss ss sI sI ss ss sb sI sf sf sf sf sf sf sf sf sf sf sf sf}", "name", name, "test",
+                  entry->params.test, "bytes", (json_int_t)entry_size(entry), "threads", (json_int_t)threads,
+                  "lane", result->lane, "protocol", result->protocol, "final", (int)result->is_final,
+                  "iterations", (json_int_t)result->iterations, "seconds", result->seconds, "rank",
+                  entry_rank(entry), "percentile_us", result->percentile * 1e6, "p50_us", result->p50 * 1e6,
+                  "p99_us", result->p99 * 1e6, "p99_9_us", result->p99_9 * 1e6, "recent_us",
+                  result->recent_latency * 1e6, "overall_us", result->latency * 1e6, "recent_bytes_per_s",
+                  result->recent_bandwidth, "overall_bytes_per_s", result->bandwidth, "recent_messages_per_s",
+                  result->recent_rate, "overall_messages_per_s", result->rate);
     free(name);
     return need(fields);
 }

@@ -50,6 +50,11 @@ Series plan_series(const Options* options) {
     Series series = {0};
     for (size_t i = 0; i < lines.count; i++) add_sizes(&series, lines.entries[i]);
     free(lines.entries);
+    for (size_t i = 1; options->format == UCX_CSV && i < series.count; i++) {
+        if (entry_rank(&series.entries[i]) == entry_rank(series.entries)) continue;
+        current_origin = series.entries[i].origin;
+        quit(USAGE_STATUS, "the heading of -v names one rank; give all tests the same -R, or use --csv");
+    }
     return series;
 }
 

@@ -1,5 +1,5 @@
-/* Results for people. One test has ucx_perftest's columns and units, and two more; a sweep or a batch has one
- * line for each test. */
+/* Results for people. One test has ucx_perftest's columns and units; a sweep or a batch has one line for each
+ * test. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,31 +10,37 @@
 static const char* time_title(const Report* report) {
     for (size_t i = 0; i < report->series->count; i++) {
         if ((find_test(report->series->entries[i].params.test).traits & WEFT_PERFTEST_PING_PONG) == 0)
-            return "time per message (us)";
+            return "time per send (us)";
     }
     return "latency (us)";
 }
 
-static void name_rank(const Report* report, char* name, size_t size) {
-    const double rank = entry_rank(report->series->entries);
-    (void)snprintf(name, size, rank == 50 ? "median" : "p%g", rank);
-    for (size_t i = 1; i < report->series->count; i++) {
-        if (entry_rank(&report->series->entries[i]) != rank) (void)snprintf(name, size, "-R");
+/* Scripts read the columns, so the rest goes to standard error. */
+static void print_for_one(const Report* report, const weft_perftest_result_t* result) {
+    if (!report->has_heading) {
+        char rank[32];
+        (void)snprintf(rank, sizeof rank, entry_rank(report->entry) == 50 ? "median" : "p%g",
+                       entry_rank(report->entry));
+        printf("%-18s %32s %23s %23s\n", "", time_title(report), "bandwidth (MiB/s)", "messages per second");
+        printf("%18s %10s %10s %10s %11s %11s %11s %11s\n", "iterations", rank, "recent", "overall", "recent",
+               "overall", "recent", "overall");
     }
+    printf("%-6s%12" PRIu64 " %10.3f %10.3f %10.3f %11.2f %11.2f %11.0f %11.0f\n",
+           result->is_final && !report->options->only_final ? "Final:" : "", result->iterations,
+           result->percentile * 1e6, result->recent_latency * 1e6, result->latency * 1e6,
+           result->recent_bandwidth / MEBIBYTE, result->bandwidth / MEBIBYTE, result->recent_rate,
+           result->rate);
+    if (!result->is_final) return;
+    (void)fflush(stdout);
+    (void)fprintf(stderr, "Of all iterations: p50 %.3f, p99 %.3f, p99.9 %.3f us; %s on %s\n",
+                  result->p50 * 1e6, result->p99 * 1e6, result->p99_9 * 1e6, result->protocol, result->lane);
 }
 
-static void print_for_one(const Report* report, const weft_perftest_result_t* result, const char* rank) {
-    if (!report->has_heading) {
-        printf("%-18s %32s %23s %23s %21s\n", "", time_title(report), "bandwidth (MiB/s)",
-               "messages per second", "tail (us)");
-        printf("%18s %10s %10s %10s %11s %11s %11s %11s %10s %10s\n", "iterations", rank, "recent", "overall",
-               "recent", "overall", "recent", "overall", "p99", "p99.9");
+static bool has_other_rank(const Series* series) {
+    for (size_t i = 0; i < series->count; i++) {
+        if (entry_rank(&series->entries[i]) != 50) return true;
     }
-    printf("%-6s%12" PRIu64 " %10.3f %10.3f %10.3f %11.2f %11.2f %11.0f %11.0f %10.3f %10.3f\n",
-           result->is_final && !report->options->only_final ? "Final:" : "", result->iterations,
-           result->percentile * 1e6, result->recent.latency * 1e6, result->overall.latency * 1e6,
-           result->recent.bandwidth / MEBIBYTE, result->overall.bandwidth / MEBIBYTE, result->recent.rate,
-           result->overall.rate, result->p99 * 1e6, result->p99_9 * 1e6);
+    return false;
 }
 
 static int name_width(const Series* series) {
@@ -47,23 +53,24 @@ static int name_width(const Series* series) {
     return (int)width;
 }
 
-static void print_for_many(const Report* report, const weft_perftest_result_t* result, const char* rank) {
+static void print_for_many(const Report* report, const weft_perftest_result_t* result) {
     const int width = name_width(report->series);
+    const bool shows_rank = has_other_rank(report->series);
     if (!report->has_heading) {
         printf("%*s %21s %39s\n", width, "", "", time_title(report));
-        printf("%*s %10s %10s %9s %9s %9s %9s %11s %11s  %s\n", width, "", "bytes", "iterations", rank, "p99",
-               "p99.9", "mean", "MiB/s", "messages/s", "protocol");
+        printf("%*s %10s %10s %s%9s %9s %9s %9s %11s %11s  %s\n", width, "", "bytes", "iterations",
+               shows_rank ? "       -R " : "", "p50", "p99", "p99.9", "mean", "MiB/s", "messages/s",
+               "protocol");
     }
     char* name = entry_name(report->entry);
-    printf("%-*s %10zu %10" PRIu64 " %9.3f %9.3f %9.3f %9.3f %11.2f %11.0f  %s on %s\n", width, name,
-           entry_size(report->entry), result->iterations, result->percentile * 1e6, result->p99 * 1e6,
-           result->p99_9 * 1e6, result->overall.latency * 1e6, result->overall.bandwidth / MEBIBYTE,
-           result->overall.rate, result->protocol, result->lane);
+    printf("%-*s %10zu %10" PRIu64, width, name, entry_size(report->entry), result->iterations);
+    if (shows_rank) printf(" %9.3f", result->percentile * 1e6);
+    printf(" %9.3f %9.3f %9.3f %9.3f %11.2f %11.0f  %s on %s\n", result->p50 * 1e6, result->p99 * 1e6,
+           result->p99_9 * 1e6, result->latency * 1e6, result->bandwidth / MEBIBYTE, result->rate,
+           result->protocol, result->lane);
     free(name);
 }
 
 void table_print(Report* report, const weft_perftest_result_t* result) {
-    char rank[32];
-    name_rank(report, rank, sizeof rank);
-    (entry_stands_alone(report->entry) ? print_for_one : print_for_many)(report, result, rank);
+    (entry_stands_alone(report->entry) ? print_for_one : print_for_many)(report, result);
 }

@@ -45,6 +45,12 @@ static void read_test(weft_perftest_params_t* params, const char* text) {
         quit(USAGE_STATUS, "-t takes one of the tests that --help lists, not \"%s\"", text);
 }
 
+static const char* read_name(const char* option, const char* text) {
+    if (strlen(text) > 31 || strchr(text, ' ') != NULL)
+        quit(USAGE_STATUS, "%s takes a name that weft_info -d lists, not \"%s\"", option, text);
+    return text;
+}
+
 static bool read_switch(weft_perftest_params_t* params, int option) {
     switch (option) {
     case 'C': params->flags |= WEFT_PERFTEST_WILDCARD; break;
@@ -62,8 +68,8 @@ static bool read_switch(weft_perftest_params_t* params, int option) {
 static bool read_text(weft_perftest_params_t* params, int option, const char* text) {
     switch (option) {
     case 't': read_test(params, text); break;
-    case 'x': params->transport = text; break;
-    case 'd': params->device = text; break;
+    case 'x': params->transport = read_name("-x", text); break;
+    case 'd': params->device = read_name("-d", text); break;
     case 'g': params->local_daemon = text; break;
     case 'G': params->remote_daemon = text; break;
     case 'w': params->warm_up_iterations = read_number("-w", text, INT64_MAX); break;

@@ -31,8 +31,9 @@ static const char* receive_bytes(void* session, void* data, size_t length, void 
     return socket_receive(((Session*)session)->descriptor, data, length, idle, argument);
 }
 
-static void take_result(void* session, const weft_perftest_result_t* result) {
+static weft_status_t take_result(void* session, const weft_perftest_result_t* result) {
     report_result(&((Session*)session)->report, result);
+    return WEFT_OK;
 }
 
 static void start_local_server(Session* session, const Options* options, const Series* series) {

@@ -142,9 +142,3 @@ void access_round(Side* side, uint64_t iterations) {
         ping_pong(side, ADD, iterations);
     }
 }
-
-const char* access_protocol(const Side* side) {
-    weft_key_info_t info = {.size = sizeof info};
-    if (side->key == NULL || weft_key_query(side->key, &info) != WEFT_OK) return NULL;
-    return info.pointer != NULL ? "mapped" : "emulated";
-}

@@ -42,8 +42,10 @@ static bool receive_reason(Run* run, size_t length) {
         if (!isprint((unsigned char)reason[i]) && reason[i] != '\n') reason[i] = '?';
     }
     run->exchange_is_over = true;
-    run_adopt_reason(run, reason);
-    return false;
+    if (length > 0) run_adopt_reason(run, reason);
+    /* The peer may be waiting for this side's. */
+    if (!run->has_given_reason) send_note(run, true, NULL, 0);
+    return run_fail(run, WEFT_ERR_PEER_FAILED, "the %s has given up", run_peer(run));
 }
 
 /* If the peer has hung up, the receive that follows every send finds its reason, or reports the loss. */
@@ -74,7 +76,8 @@ void dialogue_abandon(Run* run) {
     if (run->exchange_is_over || run_is_alone(run)) return;
     size_t length = strlen(run->reason);
     send_note(run, true, run->reason, length);
+    run->has_given_reason = true;
     char note[MAX_NOTE];
-    while (run->peer_is_lost && !run->exchange_is_over && !run->is_out_of_step)
+    while (run->peer_may_know && !run->exchange_is_over && !run->is_out_of_step)
         dialogue_receive(run, note, sizeof note, &length);
 }

@@ -39,7 +39,8 @@ static void unpack_key(Side* side) {
         !run_check(run, weft_key_query(side->key, &info)))
         return;
     side->remote_address = info.address;
-    if (run_has(run, WEFT_PERFTEST_ONE_SIDED) && info.pointer == NULL)
+    side->is_mapped = info.pointer != NULL;
+    if (run_has(run, WEFT_PERFTEST_ONE_SIDED) && !side->is_mapped)
         run_refuse(run, "a one-sided target needs memory that its peer maps: shared memory, over shm");
 }
 
@@ -53,6 +54,8 @@ static bool agree(Run* run, uint64_t* number) {
     return true;
 }
 
+static bool pass_barrier(Run* run) { return agree(run, &run->round); }
+
 static bool start_round(Run* run) {
     if (run->is_client) run->round = schedule_next_round(run);
     if (!agree(run, &run->round)) return false;
@@ -65,7 +68,7 @@ static bool start_round(Run* run) {
 static bool take_leave(Run* run) {
     if (run->is_client && !run_has(run, WEFT_PERFTEST_DRY_RUN)) meter_report(run, true);
     run->is_leaving = true;
-    return agree(run, &run->round);
+    return pass_barrier(run);
 }
 
 static void* work(void* argument) {
@@ -78,6 +81,7 @@ static void* work(void* argument) {
         unpack_key(side);
         run->level->connect(side);
     }
+    if (team_meet(side, pass_barrier)) run->level->greet(side);
     while (team_meet(side, start_round)) {
         if (run->is_client) meter_start(side);
         run->level->round(side, run->round);
@@ -130,18 +134,18 @@ static void run_test(Run* run) {
         destroy_sides(run);
     }
     weft_context_destroy(run->context);
-    if (!run_is_sound(run)) dialogue_abandon(run);
 }
 
-/* Takes a struct of the caller's, which may be from an older or a newer release. */
+/* Takes a struct of the caller's, which may be from a newer release. None has grown since its first. */
 static bool take_struct(Run* run, void* own, size_t own_size, const void* given) {
     const size_t size = given != NULL ? *(const size_t*)given : 0;
-    if (given != NULL && size < sizeof size) return run_refuse(run, "set each struct's size to its sizeof");
+    if (given != NULL && (size < own_size || size > MAX_STRUCT_SIZE))
+        return run_refuse(run, "set each struct's size to its sizeof");
     for (size_t i = own_size; i < size; i++) {
         if (((const char*)given)[i] != 0)
             return run_fail(run, WEFT_ERR_UNSUPPORTED, "a struct has a member that this release lacks");
     }
-    if (given != NULL) memcpy(own, given, size < own_size ? size : own_size);
+    if (given != NULL) memcpy(own, given, own_size);
     return true;
 }
 
@@ -160,7 +164,9 @@ weft_status_t weft_perftest_run(const weft_perftest_job_t* job, const weft_perft
     Run run;
     do {
         run = (Run){.failure_lock = PTHREAD_MUTEX_INITIALIZER};
-        if (take_job(&run, job) && take_struct(&run, &run.params, sizeof run.params, params)) run_test(&run);
+        if (!take_job(&run, job)) break;
+        if (take_struct(&run, &run.params, sizeof run.params, params)) run_test(&run);
+        if (!run_is_sound(&run)) dialogue_abandon(&run);
     } while (!run.is_client && run_is_sound(&run) && run_has(&run, WEFT_PERFTEST_MORE));
     if (reason != NULL) (void)snprintf(reason, reason_size, "%s", run.reason);
     return run.status;

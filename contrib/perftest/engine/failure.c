@@ -1,6 +1,7 @@
 /* The first failure of a run, from any of its threads. */
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "run.h"
 
@@ -8,7 +9,8 @@ static void record(Run* run, weft_status_t status, const char* format, va_list a
     pthread_mutex_lock(&run->failure_lock);
     if (run_is_sound(run)) {
         run->status = status;
-        run->peer_is_lost = status == WEFT_ERR_PEER_CLOSED || status == WEFT_ERR_PEER_FAILED;
+        run->peer_may_know = status == WEFT_ERR_PEER_CLOSED || status == WEFT_ERR_PEER_FAILED ||
+                             (status == WEFT_ERR_UNREACHABLE && run->level != &offload_level);
         (void)vsnprintf(run->reason, REASON_SIZE, format, arguments);
         run->failed = true;
     }
@@ -45,8 +47,10 @@ bool run_fail_with(Run* run, weft_status_t status, const char* cause) {
 
 void run_adopt_reason(Run* run, const char* reason) {
     pthread_mutex_lock(&run->failure_lock);
-    run->status = WEFT_ERR_PEER_FAILED;
-    (void)snprintf(run->reason, REASON_SIZE, "the %s says: %s", run_peer(run), reason);
+    const size_t kept = run->status == WEFT_ERR_UNREACHABLE && run->peer_may_know ? strlen(run->reason) : 0;
+    if (kept == 0) run->status = WEFT_ERR_PEER_FAILED;
+    (void)snprintf(run->reason + kept, REASON_SIZE - kept, "%sthe %s says: %s", kept > 0 ? "\n" : "",
+                   run_peer(run), reason);
     run->failed = true;
     pthread_mutex_unlock(&run->failure_lock);
 }

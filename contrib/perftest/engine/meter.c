@@ -3,6 +3,7 @@
 #define _POSIX_C_SOURCE 200809L
 
 #include <math.h>
+#include <string.h>
 #include <time.h>
 
 #include "waiting.h"
@@ -52,14 +53,22 @@ static double share_done(const Run* run, const weft_perftest_result_t* result) {
     return result->is_final ? 1 : fmin(fmax(by_count, by_time), 1);
 }
 
+static void add_recent_ticks(Histogram* sum, const Meter* meter) {
+    const uint64_t iterations = __atomic_load_n(&meter->iterations, __ATOMIC_RELAXED);
+    for (uint64_t i = 0; i < iterations && i < RECENT_ITERATIONS; i++)
+        histogram_add(sum, __atomic_load_n(&meter->recent_ticks[i], __ATOMIC_RELAXED));
+}
+
 static void find_percentiles(const Run* run, weft_perftest_result_t* result) {
-    Histogram all = {{0}};
-    for (unsigned i = 0; i < run->plan.threads; i++) histogram_merge(&all, &run->sides[i].meter.ticks);
     const double unit = 1 / ticks_per_second(&run->schedule) / messages_per_iteration(run);
-    result->percentile = histogram_percentile(&all, run->params.percentile) * unit;
-    result->p50 = histogram_percentile(&all, 50) * unit;
-    result->p99 = histogram_percentile(&all, 99) * unit;
-    result->p99_9 = histogram_percentile(&all, 99.9) * unit;
+    Histogram sum = {{0}};
+    for (unsigned i = 0; i < run->plan.threads; i++) add_recent_ticks(&sum, &run->sides[i].meter);
+    result->percentile = histogram_percentile(&sum, run->params.percentile) * unit;
+    memset(&sum, 0, sizeof sum);
+    for (unsigned i = 0; i < run->plan.threads; i++) histogram_merge(&sum, &run->sides[i].meter.ticks);
+    result->p50 = histogram_percentile(&sum, 50) * unit;
+    result->p99 = histogram_percentile(&sum, 99) * unit;
+    result->p99_9 = histogram_percentile(&sum, 99.9) * unit;
 }
 
 void meter_report(Run* run, bool is_final) {
@@ -68,19 +77,28 @@ void meter_report(Run* run, bool is_final) {
     const Totals totals = is_final ? schedule->finished : meter_totals(run);
     /* An interim report may have come right after the last iteration. */
     const Totals since = totals.messages > schedule->reported.messages ? schedule->reported : (Totals){0};
-    char lane[2 * NAME_SIZE] = "memory"; /* for mapped accesses, which need none */
+    const Averages overall = averages_between((Totals){0}, totals, run->size);
+    const Averages recent = averages_between(since, totals, run->size);
+    char lane[2 * NAME_SIZE] = "";
+    const char* protocol = run->level->describe(run->sides, lane, sizeof lane);
+    if (run->test->operation >= PUT) protocol = run->sides->is_mapped ? "mapped" : "emulated";
     weft_perftest_result_t result = {.size = sizeof result,
                                      .is_final = is_final,
                                      .iterations = totals.messages / messages_per_iteration(run),
                                      .seconds = totals.seconds,
-                                     .recent = averages_between(since, totals, run->size),
-                                     .overall = averages_between((Totals){0}, totals, run->size),
-                                     .lane = lane,
-                                     .protocol = run->level->describe(run->sides, lane, sizeof lane)};
+                                     .latency = overall.latency,
+                                     .bandwidth = overall.bandwidth,
+                                     .rate = overall.rate,
+                                     .recent_latency = recent.latency,
+                                     .recent_bandwidth = recent.bandwidth,
+                                     .recent_rate = recent.rate,
+                                     .lane = run->sides->is_mapped ? "memory" : lane,
+                                     .protocol = protocol};
     result.done = share_done(run, &result);
     find_percentiles(run, &result);
     schedule->reported = totals;
-    run->job.report(run->job.user_data, &result);
+    if (run->job.report(run->job.user_data, &result) < 0)
+        run_fail(run, WEFT_ERR_CANCELED, "the test was canceled");
 }
 
 void meter_pause(Side* side) {

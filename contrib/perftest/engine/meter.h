@@ -9,13 +9,17 @@
 struct Run;
 struct Side;
 
-/* The first side reads the others' iterations, histograms and ends at any time. */
+/* As many as ucx_perftest takes its percentile from. */
+enum { RECENT_ITERATIONS = 2048 };
+
+/* The first side reads the others' iterations, ticks and ends at any time. */
 typedef struct {
     uint64_t iterations;
     uint64_t latest;     /* ticks */
     uint64_t next_pause; /* ticks */
     _Atomic double end;  /* of the round, in seconds; 0 while it lasts */
     Histogram ticks;
+    uint64_t recent_ticks[RECENT_ITERATIONS];
 } Meter;
 
 typedef struct {
@@ -50,6 +54,8 @@ void meter_start(struct Side* side);
 static inline bool meter_count(Meter* meter) {
     const uint64_t now = clock_ticks();
     histogram_add(&meter->ticks, now - meter->latest);
+    __atomic_store_n(&meter->recent_ticks[meter->iterations % RECENT_ITERATIONS], now - meter->latest,
+                     __ATOMIC_RELAXED);
     __atomic_store_n(&meter->iterations, meter->iterations + 1, __ATOMIC_RELAXED);
     meter->latest = now;
     return now >= meter->next_pause;

@@ -75,6 +75,10 @@ static struct addrinfo* find_daemon(Run* run) {
         port = colon + 1;
     }
     if (*host == '[') host[strcspn(host, "]")] = '\0', host++;
+    if (strtoul(port, NULL, 10) > UINT16_MAX) {
+        run_refuse(run, "the port of the daemon at %s is above 65535", run->plan.daemon);
+        return NULL;
+    }
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     struct addrinfo* found = NULL;
     const int status = getaddrinfo(host, port, &hints, &found);
@@ -165,6 +169,7 @@ static void hang_up(Side* side) {
 const Level offload_level = {.open = call_daemon,
                              .attach = hand_over_memory,
                              .connect = connect_daemons,
+                             .greet = worker_greet,
                              .round = run_round,
                              .describe = describe,
                              .close = hang_up};

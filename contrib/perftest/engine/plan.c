@@ -68,12 +68,18 @@ static bool is_name(const char* name, size_t size) {
     return false;
 }
 
-static bool is_well_formed(const Plan* plan) {
-    return is_name(plan->test, NAME_SIZE) && is_name(plan->transport, NAME_SIZE) &&
-           is_name(plan->device, NAME_SIZE) && is_name(plan->daemon, DAEMON_SIZE) &&
-           plan->flags < 2 * WEFT_PERFTEST_MORE && plan->layout <= WEFT_PERFTEST_ZERO_COPY &&
-           plan->send_memory <= WEFT_PERFTEST_SHARED && plan->receive_memory <= WEFT_PERFTEST_SHARED &&
-           plan->thread_mode <= WEFT_THREAD_MULTI && plan->entries >= 1 && plan->entries <= MAX_ENTRIES;
+static bool check_form(Run* run) {
+    const Plan* plan = &run->plan;
+    if (!is_name(plan->test, NAME_SIZE) || !is_name(plan->transport, NAME_SIZE) ||
+        !is_name(plan->device, NAME_SIZE) || !is_name(plan->daemon, DAEMON_SIZE))
+        return run_refuse(run, "the name of a test, transport, device or daemon is ASCII, without blanks");
+    if (plan->entries < 1 || plan->entries > MAX_ENTRIES)
+        return run_refuse(run, "a message has 1 to %d entries", MAX_ENTRIES);
+    if (plan->flags >= 2 * WEFT_PERFTEST_MORE)
+        return run_fail(run, WEFT_ERR_UNSUPPORTED, "the parameters have a flag that this release lacks");
+    return (plan->layout <= WEFT_PERFTEST_ZERO_COPY && plan->send_memory <= WEFT_PERFTEST_SHARED &&
+            plan->receive_memory <= WEFT_PERFTEST_SHARED && plan->thread_mode <= WEFT_THREAD_MULTI) ||
+           run_refuse(run, "the parameters have an unknown layout, type of memory or thread mode");
 }
 
 static bool settle_sizes(Run* run) {
@@ -117,10 +123,7 @@ static bool settle_counts(Run* run) {
 }
 
 bool plan_settle(Run* run) {
-    if (!share(run)) return false;
-    if (!is_well_formed(&run->plan))
-        return run_refuse(
-            run, "the parameters have a malformed name, no entries, or a value that this release lacks");
+    if (!share(run) || !check_form(run)) return false;
     run->test = test_named(run->plan.test);
     if (run->test == NULL) return run_refuse(run, "there is no test \"%s\"", run->plan.test);
     run->is_ping_pong = (run->test->traits & WEFT_PERFTEST_PING_PONG) != 0;

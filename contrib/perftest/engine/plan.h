@@ -6,6 +6,9 @@
 
 #include <weft/perftest.h>
 
+/* As in weft(7). */
+enum { MAX_STRUCT_SIZE = 4096 };
+
 enum { NAME_SIZE = 32, DAEMON_SIZE = 256, MAX_ENTRIES = 1024, MAX_THREADS = 256 };
 
 /* A lane's header, which counts as part of a transport-level message. */

@@ -83,7 +83,6 @@ static const char* describe(Side* side, char* lane, size_t size) {
     weft_counters_t now = {.size = sizeof now};
     if (weft_endpoint_query_counters(side->endpoint, 0, &now) == WEFT_OK)
         (void)snprintf(lane, size, "%s/%s", now.transport, now.device);
-    if (access_protocol(side) != NULL) return access_protocol(side);
     weft_worker_query_counters(side->worker, &now);
     const weft_counters_t* before = &side->counters;
     const uint64_t messages[] = {now.sent_short.messages - before->sent_short.messages,
@@ -102,6 +101,7 @@ static void close_worker(Side* side) { weft_worker_destroy(side->worker); }
 
 const Level protocol_level = {.open = open_worker,
                               .connect = connect_endpoint,
+                              .greet = worker_greet,
                               .round = run_round,
                               .describe = describe,
                               .close = close_worker};

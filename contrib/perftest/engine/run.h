@@ -29,6 +29,7 @@ typedef struct Side {
     unsigned patience; /* idle polls before it yields or sleeps */
     bool verifies;
     bool shares_worker;
+    bool is_mapped;    /* the peer's target */
     bool hides_target; /* a peer on this host would map it, and leave the device under test idle */
     uint64_t window;   /* operations that may be in progress */
     uint64_t sent;     /* also the number of the next message or access */
@@ -73,6 +74,8 @@ typedef struct {
     /* May be NULL. It runs once the side has its buffers. */
     void (*attach)(Side* side);
     void (*connect)(Side* side);
+    /* Sends a receipt, and waits for the peer's, so that a lane that does not come up stops the run. */
+    void (*greet)(Side* side);
     void (*round)(Side* side, uint64_t iterations);
     /* Names the lane, and returns the protocol of what the side has sent. */
     const char* (*describe)(Side* side, char* lane, size_t size);
@@ -104,9 +107,10 @@ struct Run {
 
     atomic_bool is_leaving;
     bool exchange_is_over;
+    bool has_given_reason;
     bool is_out_of_step;          /* the peer's notes make no sense */
     pthread_mutex_t failure_lock; /* for the next three */
-    bool peer_is_lost;            /* and it may yet say why */
+    bool peer_may_know;           /* the cause of the failure */
     weft_status_t status;
     char reason[REASON_SIZE];
 };
@@ -133,6 +137,7 @@ extern const Level offload_level;
 
 /* Gives the side its worker, with a handler for receipts. */
 bool worker_open(Side* side);
+void worker_greet(Side* side);
 
 /* ---- failure.c ---- */
 
@@ -142,7 +147,8 @@ __attribute__((cold, format(printf, 3, 4))) bool run_fail(Run* run, weft_status_
 __attribute__((cold, format(printf, 2, 3))) bool run_refuse(Run* run, const char* format, ...);
 __attribute__((cold)) bool run_fail_with(Run* run, weft_status_t status, const char* cause);
 
-/* It replaces a reason of this side's, which can only be its consequence. */
+/* It replaces a reason of this side's, which can only be its consequence, but for one why no lane connects.
+ */
 void run_adopt_reason(Run* run, const char* reason);
 
 /* For what a call returns. */
@@ -186,8 +192,5 @@ void access_round(Side* side, uint64_t iterations);
 
 weft_status_t message_on_arrival(void* user_data, const weft_am_message_t* message);
 weft_status_t packet_on_arrival(void* user_data, const weft_packet_t* packet);
-
-/* NULL unless the test is of accesses. */
-const char* access_protocol(const Side* side);
 
 #endif

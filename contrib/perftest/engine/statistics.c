@@ -24,11 +24,11 @@ double histogram_percentile(const Histogram* histogram, double rank) {
     return 0;
 }
 
-weft_perftest_averages_t averages_between(Totals from, Totals to, uint64_t message_size) {
+Averages averages_between(Totals from, Totals to, uint64_t message_size) {
     const double messages = (double)(to.messages - from.messages);
     const double seconds = to.seconds - from.seconds;
-    if (messages == 0 || seconds <= 0) return (weft_perftest_averages_t){0};
-    return (weft_perftest_averages_t){.latency = (to.busy_seconds - from.busy_seconds) / messages,
-                                      .bandwidth = messages * (double)message_size / seconds,
-                                      .rate = messages / seconds};
+    if (messages == 0 || seconds <= 0) return (Averages){0};
+    return (Averages){.latency = (to.busy_seconds - from.busy_seconds) / messages,
+                      .bandwidth = messages * (double)message_size / seconds,
+                      .rate = messages / seconds};
 }

@@ -2,7 +2,7 @@
 #ifndef WEFT_PERFTEST_STATISTICS_H
 #define WEFT_PERFTEST_STATISTICS_H
 
-#include <weft/perftest.h>
+#include <stdint.h>
 
 /* Each power of two is cut into 128 bins, so a percentile is exact below 256 and within 0.4% above. */
 enum { BIN_BITS = 7, BINS = (65 - BIN_BITS) << BIN_BITS };
@@ -29,6 +29,12 @@ typedef struct {
     double seconds;      /* while any thread was busy */
 } Totals;
 
-weft_perftest_averages_t averages_between(Totals from, Totals to, uint64_t message_size);
+typedef struct {
+    double latency;
+    double bandwidth;
+    double rate;
+} Averages;
+
+Averages averages_between(Totals from, Totals to, uint64_t message_size);
 
 #endif

@@ -45,11 +45,12 @@ const Test* test_named(const char* name) {
 }
 
 weft_status_t weft_perftest_query_test(size_t index, weft_perftest_test_t* test) {
-    if (test == NULL || test->size < sizeof test->size) return WEFT_ERR_INVALID_ARGUMENT;
+    if (test == NULL || test->size < sizeof *test || test->size > MAX_STRUCT_SIZE)
+        return WEFT_ERR_INVALID_ARGUMENT;
     if (index >= TESTS) return WEFT_NONE;
     const weft_perftest_test_t whole = {test->size, tests[index].name, tests[index].summary,
                                         tests[index].traits};
     memset(test, 0, whole.size);
-    memcpy(test, &whole, whole.size < sizeof whole ? whole.size : sizeof whole);
+    *test = whole;
     return WEFT_OK;
 }

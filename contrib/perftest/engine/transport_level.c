@@ -67,12 +67,12 @@ static bool check_limits(const Side* side, const weft_interface_info_t* info) {
     const uint64_t payloads[] = {info->max_short, info->max_short, info->max_buffered, info->max_zero_copy};
     const uint64_t prefixes[] = {0, 0, info->max_buffered, info->max_prefix};
     const uint64_t payload = payloads[plan->layout];
-    if (run->test->operation == PUT && plan->layout != WEFT_PERFTEST_ZERO_COPY)
-        return check_range(run, "put", run->size, 1, payload);
-    if (run->test->operation != PACKET) return true;
     if (packet_id(side) >= info->message_ids)
         return run_refuse(run, "at most %zu threads can share an interface, one for each message id",
                           info->message_ids);
+    if (run->test->operation == PUT && plan->layout != WEFT_PERFTEST_ZERO_COPY)
+        return check_range(run, "put", run->size, 1, payload);
+    if (run->test->operation != PACKET) return true;
     const uint64_t header = plan->header != 0 ? plan->header : LANE_HEADER;
     /* A transport without a limit may give the largest size_t. */
     const uint64_t largest = payload > UINT64_MAX - LANE_HEADER ? payload : LANE_HEADER + payload;
@@ -80,6 +80,13 @@ static bool check_limits(const Side* side, const weft_interface_info_t* info) {
            check_range(run, "message", run->size, header, largest) &&
            (plan->layout != WEFT_PERFTEST_SHORT_VECTOR ||
             check_range(run, "message's first entry", plan->lengths[0], LANE_HEADER, largest));
+}
+
+static weft_status_t on_greeting(void* user_data, const weft_packet_t* packet) {
+    (void)packet;
+    Side* side = user_data;
+    side_count(side, &side->receipts);
+    return WEFT_OK;
 }
 
 static void open_interface(Side* side) {
@@ -99,9 +106,7 @@ static void open_interface(Side* side) {
     weft_interface_info_t info = {.size = sizeof info};
     if (!run_check(run, weft_interface_query(side->interface, &info)) || !check_limits(side, &info)) return;
     side->hides_target = (info.capabilities & WEFT_DEVICE_DIRECT_COPY) == 0;
-    if (run->test->operation == PACKET)
-        run_check(run,
-                  weft_interface_set_handler(side->interface, packet_id(side), packet_on_arrival, &handler));
+    run_check(run, weft_interface_set_handler(side->interface, packet_id(side), on_greeting, &handler));
     run_check(run, weft_interface_address(side->interface, &side->address.data, &side->address.length));
 }
 
@@ -115,6 +120,19 @@ static void connect_lane(Side* side) {
                                            side->peer_address.length, &params, &side->lane));
 }
 
+static void greet(Side* side) {
+    const weft_handler_params_t handler = {.size = sizeof handler, .user_data = side};
+    const double start = clock_seconds();
+    weft_status_t status = WEFT_OK;
+    do {
+        status = weft_lane_send_short(side->lane, packet_id(side), 0, NULL, 0, NULL);
+    } while (lane_is_full(side, status) && side_may_wait(side, start));
+    run_check(side->run, status);
+    while (count_of(&side->receipts) == 0 && side_may_wait(side, start)) side_progress(side);
+    run_check(side->run,
+              weft_interface_set_handler(side->interface, packet_id(side), packet_on_arrival, &handler));
+}
+
 static void run_round(Side* side, uint64_t iterations) {
     (side->run->test->operation == PACKET ? packet_round : access_round)(side, iterations);
 }
@@ -123,7 +141,7 @@ static const char* describe(Side* side, char* lane, size_t size) {
     weft_interface_info_t info = {.size = sizeof info};
     if (weft_interface_query(side->interface, &info) == WEFT_OK)
         (void)snprintf(lane, size, "%s/%s", info.transport, info.device);
-    return access_protocol(side) != NULL ? access_protocol(side) : layouts[side->run->plan.layout];
+    return layouts[side->run->plan.layout];
 }
 
 static void close_interface(Side* side) {
@@ -132,6 +150,7 @@ static void close_interface(Side* side) {
 
 const Level transport_level = {.open = open_interface,
                                .connect = connect_lane,
+                               .greet = greet,
                                .round = run_round,
                                .describe = describe,
                                .close = close_interface};

@@ -13,6 +13,16 @@ void side_rest(Side* side) {
     }
 }
 
+bool side_may_wait(Side* side, double start) {
+    if (clock_seconds() - start > GREETING_SECONDS) {
+        run_fail(side->run, WEFT_ERR_UNREACHABLE,
+                 "no message has come from the %s in %d s; see weft's warnings, and weft_info --check, on "
+                 "both sides",
+                 run_peer(side->run), GREETING_SECONDS);
+    }
+    return side_is_sound(side);
+}
+
 void side_nudge(Side* side) {
     side->idle_polls = side_poll(side) == 0 ? side->idle_polls + 1 : 0;
     if (side->idle_polls < side->patience) return;

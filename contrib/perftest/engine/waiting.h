@@ -24,6 +24,12 @@ static inline void side_progress(Side* side) {
     if (side->idle_polls >= side->patience) side_rest(side);
 }
 
+/* Longer than WEFT_KEEPALIVE_TIME's default, after which weft itself says why it cannot connect. */
+enum { GREETING_SECONDS = 25 };
+
+/* False once the run has failed, as it does when the greeting takes longer than that from `start`. */
+bool side_may_wait(Side* side, double start);
+
 /* For a lane that has no room, or a send that needs a push. Neither would end a sleep. */
 void side_nudge(Side* side);
 
