@@ -59,6 +59,8 @@ std::vector<Assignment> read_file(const std::string& path, bool may_be_missing) 
             throw Error(WEFT_ERR_SETTING,
                         origin + ": a line ends with CR alone; save the file with LF or CRLF");
         }
+        if (text.find('\0') != std::string_view::npos)
+            throw Error(WEFT_ERR_SETTING, origin + ": there is a zero byte; save the file as UTF-8 text");
         if (text.empty() || text.starts_with('#')) continue;
         assignments.push_back(parse_assignment(text, origin));
         assignments.back().value = bare_value(assignments.back());
@@ -86,6 +88,8 @@ void apply(const Assignment& assignment, Settings& settings) {
                                            assignment.origin.c_str(), assignment.name.c_str(), nearest.name));
     } else if (nearest.parse(assignment.value, settings)) {
         settings.texts[&nearest - table.data()] = assignment.value;
+        if (nearest.name == std::string_view("WEFT_TLS"))
+            settings.transports.origin = assignment.origin + ": ";
     } else {
         throw Error(WEFT_ERR_SETTING, format("%s: %s cannot be \"%s\"; use %s", assignment.origin.c_str(),
                                              nearest.name, assignment.value.c_str(), nearest.syntax));

@@ -23,6 +23,7 @@ inline constexpr std::array copy_method_names{"both", "staged", "receiver", "sen
 struct NameFilter {
     std::vector<std::string> names;
     bool excludes = false;
+    std::string origin{};  // such as a file and line, for a mistake that shows only later
 };
 
 // From 0 to 0 leaves the choice to the kernel.

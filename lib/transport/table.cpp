@@ -28,8 +28,8 @@ std::vector<const Transport*> allowed(Table known, const NameFilter& filter) {
     for (const std::string& name : filter.names) {
         if (std::ranges::none_of(known, [&](const Transport* each) { return is_called(each, name); })) {
             throw Error(WEFT_ERR_SETTING,
-                        format("WEFT_TLS names \"%s\", which is no transport; choose from %s", name.c_str(),
-                               choices.c_str()));
+                        filter.origin + format("WEFT_TLS names \"%s\", which is no transport; choose from %s",
+                                               name.c_str(), choices.c_str()));
         }
     }
     std::vector<const Transport*> chosen;
@@ -38,7 +38,8 @@ std::vector<const Transport*> allowed(Table known, const NameFilter& filter) {
             filter.names, [&](const std::string& name) { return is_called(transport, name); });
         if (named != filter.excludes) chosen.push_back(transport);
     }
-    if (chosen.empty()) throw Error(WEFT_ERR_SETTING, "WEFT_TLS leaves no transport; choose from " + choices);
+    if (chosen.empty())
+        throw Error(WEFT_ERR_SETTING, filter.origin + "WEFT_TLS leaves no transport; choose from " + choices);
     return chosen;
 }
 

@@ -45,6 +45,11 @@ static int done_already(const MPIDI_WEFT_access_t* access, int result) {
     return result;
 }
 
+/* MPICH does not poll in a wait for a request that is done. */
+static inline int poll_for_request(MPIR_Win* win, const MPIDI_WEFT_access_t* access) {
+    return access->request != NULL ? MPIDI_WEFT_poll_now_and_then(MPIDI_WEFT_window(win)) : MPI_SUCCESS;
+}
+
 /* MPICH's messages carry the target's type, which beats a message for each of many short blocks. */
 static bool is_finely_divided(const MPIDI_WEFT_buffer_t* remote, size_t length) {
     enum { FEW_BLOCKS = 8, LONG_BLOCK = 2048 };
@@ -56,6 +61,8 @@ static bool is_finely_divided(const MPIDI_WEFT_buffer_t* remote, size_t length) 
 static __attribute__((noinline)) int move_in_general(MPIR_Win* win, const MPIDI_WEFT_access_t* access,
                                                      MPIDI_WEFT_kind_t kind) {
     const MPIDI_WEFT_target_t* target = &MPIDI_WEFT_window(win)->targets[access->rank];
+    const int result = poll_for_request(win, access);
+    if (result != MPI_SUCCESS) return result;
     const MPIDI_WEFT_buffer_t* local = &access->origin;
     MPIDI_WEFT_buffer_t remote = MPIDI_WEFT_remote(target, access);
     const MPIDI_WEFT_bytes_t bytes = MPIDI_WEFT_bytes(&remote);
@@ -134,7 +141,8 @@ static int accumulate(MPIR_Win* win, const MPIDI_WEFT_access_t* access, MPI_Op o
                       const MPIDI_WEFT_buffer_t* results) {
     MPIDI_WEFT_window_t* window = MPIDI_WEFT_window(win);
     const MPIDI_WEFT_target_t* target = &window->targets[access->rank];
-    const int result = begin(win, access->rank);
+    int result = begin(win, access->rank);
+    if (likely(result == MPI_SUCCESS)) result = poll_for_request(win, access);
     if (unlikely(result != MPI_SUCCESS)) return result;
     const MPIDI_WEFT_buffer_t remote = MPIDI_WEFT_remote(target, access);
     const MPIDI_WEFT_bytes_t there = MPIDI_WEFT_bytes(&remote);

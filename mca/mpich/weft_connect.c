@@ -4,6 +4,7 @@
 /* Whom this thread has just called. MPICH's arguments do not tell a wait for a call from one for an answer.
  */
 static _Thread_local MPIDI_WEFT_route_t* called;
+static _Thread_local uint64_t called_gpid;
 
 /* With the lock held. Gives the request up after `timeout` seconds, unless that is 0. A receive then ends at
  * once, but a send only once the peer has let go of it, which this does not wait for. */
@@ -64,7 +65,17 @@ int MPIDI_WEFT_dynamic_send(uint64_t remote_gpid, int tag, const void* buf, int 
     const int result = send_to(peer, is_call, tag, buf, size, timeout);
     MPIDI_WEFT_unlock(0);
     called = result == MPI_SUCCESS && is_call ? peer->netmod.weft.routes : NULL;
+    called_gpid = remote_gpid;
+    if (result == MPI_SUCCESS && !is_call) MPIDI_WEFT_expect_introduction(remote_gpid);
     return result;
+}
+
+/* A call that was given up while this process was away lies in its lane, ahead of the word that withdraws it.
+ */
+static void forget_withdrawn_calls(void) {
+    enum { QUIET_POLLS = 64, MOST_POLLS = 100000 };
+    for (int polls = 0, quiet = 0; quiet < QUIET_POLLS && polls < MOST_POLLS; polls++)
+        quiet = weft_worker_progress(MPIDI_WEFT_worker(0)) == 0 ? quiet + 1 : 0;
 }
 
 int MPIDI_WEFT_dynamic_recv(int tag, void* buf, int size, int timeout) {
@@ -78,10 +89,12 @@ int MPIDI_WEFT_dynamic_recv(int tag, void* buf, int size, int timeout) {
                                           (uint32_t)server->card->id, UINT32_MAX};
         status = weft_tag_recv_from(server->endpoint, buf, size, &answer, NULL, NULL, &request);
     } else {
+        forget_withdrawn_calls();
         const weft_tag_filter_t call = {MPIDI_WEFT_tag(MPIDI_WEFT_CONNECT_CONTEXT, tag), UINT64_MAX, 0, 0};
         status = weft_tag_recv(MPIDI_WEFT_worker(0), buf, size, &call, NULL, NULL, &request);
     }
     const int result = wait_for(status, request, timeout, false);
     MPIDI_WEFT_unlock(0);
+    if (result == MPI_SUCCESS && server != NULL) MPIDI_WEFT_expect_introduction(called_gpid);
     return result;
 }

@@ -52,13 +52,6 @@ int MPIDI_WEFT_complete(MPIR_Win* win, int rank, MPIDI_WEFT_completion_t complet
     return result;
 }
 
-/* A program may spin on mapped memory with nothing but these calls. It must still serve other
- * ranks' accesses, and give its core to those who need one. */
-static inline int poll_now_and_then(MPIDI_WEFT_window_t* window) {
-    enum { CALLS_PER_POLL = 16 };
-    return ++window->idle_calls % CALLS_PER_POLL == 0 ? MPIDI_WEFT_poll_all(window->vci) : MPI_SUCCESS;
-}
-
 /* It comes back to MPIDI_WEFT_complete. */
 static __attribute__((noinline)) int flush_generically(MPIR_Win* win, int rank,
                                                        MPIDI_WEFT_completion_t completion) {
@@ -74,7 +67,7 @@ int MPIDI_WEFT_flush(MPIR_Win* win, int rank, MPIDI_WEFT_completion_t completion
         return flush_generically(win, rank, completion);
     MPIDI_WEFT_lock(window->vci);
     int result = complete(window, rank, completion);
-    if (likely(result == MPI_SUCCESS)) result = poll_now_and_then(window);
+    if (likely(result == MPI_SUCCESS)) result = MPIDI_WEFT_poll_now_and_then(window);
     MPIDI_WEFT_unlock(window->vci);
     return result;
 }
@@ -82,7 +75,7 @@ int MPIDI_WEFT_flush(MPIR_Win* win, int rank, MPIDI_WEFT_completion_t completion
 int MPIDI_WEFT_sync(MPIR_Win* win) {
     MPIDI_WEFT_window_t* window = MPIDI_WEFT_window(win);
     MPIDI_WEFT_lock(window->vci);
-    const int result = poll_now_and_then(window);
+    const int result = MPIDI_WEFT_poll_now_and_then(window);
     MPIDI_WEFT_unlock(window->vci);
     return MPIDI_WEFT_first_error(result, MPIDIG_mpi_win_sync(win));
 }

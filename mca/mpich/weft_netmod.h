@@ -112,6 +112,9 @@ static inline int MPIDI_WEFT_endpoint(MPIDI_av_entry_t* peer, int vci, weft_endp
 int MPIDI_WEFT_open_door(const MPIDI_WEFT_card_t** card);
 void MPIDI_WEFT_close_door(void);
 
+/* This thread's call has been answered, or it has answered one, and the other side is that process. */
+void MPIDI_WEFT_expect_introduction(uint64_t remote_gpid);
+
 /* Delivers what was sent to the processes of other jobs, and forgets them. */
 void MPIDI_WEFT_leave_other_jobs(void);
 

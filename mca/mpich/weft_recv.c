@@ -38,9 +38,22 @@ static __attribute__((noinline)) void conclude(MPIR_Request* request, weft_statu
     request->status.MPI_ERROR = result;
 }
 
+static void received(void* request, weft_status_t status);
+
+/* A process of another job may finalize while receives from it are posted, which are then still to be
+ * cancelled. */
+static __attribute__((cold)) bool stays_posted(MPIR_Request* request) {
+    const weft_tag_filter_t nothing = {MPIDI_WEFT_tag(MPIDI_WEFT_END_CONTEXT, 0), UINT64_MAX, 0, 0};
+    const weft_op_params_t params = {.size = sizeof params, .callback = received, .user_data = request};
+    return weft_tag_recv(MPIDI_WEFT_worker(MPIDI_Request_get_vci(request)), NULL, 0, &nothing, NULL, &params,
+                         &MPIDI_WEFT_part(request)->active) == WEFT_IN_PROGRESS;
+}
+
 static inline __attribute__((always_inline)) void complete(MPIR_Request* request, weft_status_t status) {
     if (likely(status == WEFT_OK && MPIDI_WEFT_part(request)->packed == NULL))
         set_status(&request->status, info_of(request));
+    else if (status == WEFT_ERR_PEER_CLOSED && stays_posted(request))
+        return;
     else
         conclude(request, status);
     MPIDI_WEFT_finish_request(request);

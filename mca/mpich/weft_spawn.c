@@ -14,10 +14,21 @@ static const MPIDI_WEFT_card_t* card_of(const MPIDI_av_entry_t* peer) {
     return peer->netmod.weft.routes->card;
 }
 
-/* MPICH asks about MPI_COMM_SELF where the answer must be short. */
+/* Set from the end of a call or an answer until the two groups swap their cards, which this thread does next.
+ */
+static _Thread_local bool is_introducing;
+
+void MPIDI_WEFT_expect_introduction(uint64_t remote_gpid) {
+    is_introducing = MPIDIU_GPID_GET_AVTID(remote_gpid) > 0;
+}
+
+/* MPICH asks about MPI_COMM_SELF where the answer must be short. But a door opens only while its process
+ * makes progress, so the other group's ranks, which may call at any time, get the whole card. */
 static int list_cards(MPIR_Comm* comm, int* sizes, char** cards) {
     const MPIDI_WEFT_card_t* door = NULL;
-    const int result = comm == MPIR_Process.comm_self ? MPIDI_WEFT_open_door(&door) : MPI_SUCCESS;
+    const bool must_be_short = comm == MPIR_Process.comm_self && !is_introducing;
+    is_introducing = false;
+    const int result = must_be_short ? MPIDI_WEFT_open_door(&door) : MPI_SUCCESS;
     if (result != MPI_SUCCESS) return result;
     size_t total = 0;
     for (int rank = 0; rank < comm->local_size; rank++) {

@@ -69,6 +69,13 @@ static inline MPIDI_WEFT_buffer_t MPIDI_WEFT_remote(const MPIDI_WEFT_target_t* t
                                  access->type};
 }
 
+/* A program may spin on mapped memory with nothing but flushes, syncs or requests that are done at once. It
+ * must still serve other ranks' accesses, and give its core to those who need one. */
+static inline int MPIDI_WEFT_poll_now_and_then(MPIDI_WEFT_window_t* window) {
+    enum { CALLS_PER_POLL = 16 };
+    return ++window->idle_calls % CALLS_PER_POLL == 0 ? MPIDI_WEFT_poll_all(window->vci) : MPI_SUCCESS;
+}
+
 #pragma GCC visibility pop
 
 #endif

@@ -6,6 +6,9 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static char* program;
 
@@ -84,12 +87,13 @@ static void port_serves_several_connections(void) {
     MPI_Comm_free(&half);
 }
 
-/* Only MPICH has the info key. */
+/* Only MPICH has the info key. The server makes no MPI call until its client has given up. */
 static void call_that_timed_out_leaves_no_trace(void) {
     char port[MPI_MAX_PORT_NAME] = "";
     MPI_Comm other = MPI_COMM_NULL;
     if (rank == 0) MPI_Open_port(MPI_INFO_NULL, port);
     MPI_Bcast(port, sizeof port, MPI_CHAR, 0, WORLD);
+    MPI_Barrier(WORLD);
     if (rank == 1) {
         MPI_Info info = MPI_INFO_NULL;
         int error_class = 0;
@@ -99,10 +103,52 @@ static void call_that_timed_out_leaves_no_trace(void) {
         MPI_Error_class(MPI_Comm_connect(port, info, 0, MPI_COMM_SELF, &other), &error_class);
         REQUIRE_EQUAL(error_class, MPI_ERR_PORT);
         MPI_Info_free(&info);
+        REQUIRE(mkdir("given_up", S_IRWXU) == 0);
+        /* An accept that took the first call would be stuck by now. */
+        usleep(200000);
+    } else {
+        while (rmdir("given_up") != 0) usleep(1000);
     }
-    MPI_Barrier(WORLD);
     (rank == 0 ? MPI_Comm_accept : MPI_Comm_connect)(port, MPI_INFO_NULL, 0, MPI_COMM_SELF, &other);
     work_together(other, rank == 1);
+}
+
+/* Rank 0 alone spawns two children. Returns whether this is one. */
+static bool spawn_from_one_rank(const char* name, MPI_Comm* other) {
+    char* arguments[] = {(char*)name, NULL};
+    MPI_Comm_get_parent(other);
+    if (*other != MPI_COMM_NULL) return true;
+    if (rank == 0)
+        MPI_Comm_spawn(program, arguments, 2, MPI_INFO_NULL, 0, MPI_COMM_SELF, other, MPI_ERRCODES_IGNORE);
+    return false;
+}
+
+/* The children send while their parent makes no MPI call, and finalize without disconnecting. */
+static void receive_outlasts_a_finalized_child(void) {
+    MPI_Comm other = MPI_COMM_NULL;
+    int value = rank;
+    if (spawn_from_one_rank(__func__, &other)) {
+        MPI_Send(&value, 1, MPI_INT, 0, 1, other);
+        REQUIRE(rank == 0 || mkdir("sent", S_IRWXU) == 0);
+        MPI_Recv(NULL, 0, MPI_INT, 0, 2, other, MPI_STATUS_IGNORE);
+    } else if (rank == 0) {
+        const char* transports = getenv("WEFT_TLS");
+        /* TCP connects only while both sides make progress. */
+        while (transports != NULL && strstr(transports, "tcp") == NULL && rmdir("sent") != 0) usleep(1000);
+        for (int child = 0; child < 2; child++)
+            MPI_Recv(&value, 1, MPI_INT, child, 1, other, MPI_STATUS_IGNORE);
+        for (int child = 0; child < 2; child++) MPI_Send(NULL, 0, MPI_INT, child, 2, other);
+        MPI_Request request = MPI_REQUEST_NULL;
+        MPI_Status status;
+        int flag = 0;
+        MPI_Irecv(&value, 1, MPI_INT, 1, 3, other, &request);
+        for (const double start = MPI_Wtime(); !flag && MPI_Wtime() - start < 0.5;)
+            MPI_Test(&request, &flag, &status);
+        MPI_Cancel(&request);
+        MPI_Wait(&request, &status);
+        MPI_Test_cancelled(&status, &flag);
+        REQUIRE(flag);
+    }
 }
 
 /* The next two are jobs of their own, which meet through the file `port`. */
@@ -182,6 +228,7 @@ static const Case cases[] = {
     CASE(spawned_ranks_join_in, TWO_OR_MORE_RANKS, SINGLE),
     CASE(port_serves_several_connections, PAIRS_OF_RANKS, SINGLE),
     CASE(call_that_timed_out_leaves_no_trace, TWO_RANKS, SINGLE),
+    CASE(receive_outlasts_a_finalized_child, TWO_RANKS, SINGLE),
     CASE(serve_another_job, TWO_OR_MORE_RANKS, SINGLE),
     CASE(call_another_job, TWO_OR_MORE_RANKS, SINGLE),
     CASE(one_host_shares_memory, TWO_OR_MORE_RANKS, SINGLE),

@@ -19,6 +19,7 @@ start_listener() {
 }
 
 # start_server [OPTION...]
+# shellcheck disable=SC2120  # some scripts give it none
 start_server() {
     start_listener server "${at_server[@]}" "$perftest" --bind "$address" -p 0 "$@"
     server=$!
@@ -39,7 +40,6 @@ expect_exit() {
 # succeeds OPTION...
 succeeds() {
     echo "$*"
-    # shellcheck disable=SC2119  # it has no options of its own
     start_server
     start_client "$@"
     expect_exit "$client" 0
@@ -58,7 +58,6 @@ both_fail() {
 }
 
 refused() {
-    # shellcheck disable=SC2119
     start_server
     both_fail "$@"
 }

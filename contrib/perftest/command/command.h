@@ -149,11 +149,11 @@ const char* socket_receive(int descriptor, void* data, size_t length, void (*idl
 
 /* ---- placement.c ---- */
 
-void pin_to_list(char* list);
+void pin_to_list(char* text);
 
 /* Forks, and gives the child the first half of the list and the parent the rest. With no list, each thread
  * gets a core while there are enough. */
-pid_t fork_pinned(char* list, uint64_t threads);
+pid_t fork_pinned(char* text, uint64_t threads);
 
 /* ---- launcher.c ---- */
 

@@ -18,7 +18,8 @@ static bool allocate(Run* run, Memory* memory, size_t size, bool is_shared) {
             !run_check(run, weft_region_query(memory->region, &info)))
             return false;
     } else if (posix_memalign(&info.address, (size_t)sysconf(_SC_PAGESIZE), size) != 0) {
-        return run_fail(run, WEFT_ERR_NO_MEMORY, "there is no memory for a buffer of %zu bytes", size);
+        run_fail(run, WEFT_ERR_NO_MEMORY, "there is no memory for a buffer of %zu bytes", size);
+        return false;
     }
     memory->bytes = memset(info.address, 0, size);
     return true;

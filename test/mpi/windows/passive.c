@@ -146,12 +146,12 @@ static void polling_with_sync_sees_a_put(void) {
 }
 
 /* The send cannot complete, nor its receiver set the cell, unless the polling calls make progress. */
-static void polling_with_flushes_moves_messages_on(void) {
+static void poll_while_a_message_moves(long (*read)(int target, int cell)) {
     char* data = fill(allocate(SIZE), SIZE, key_of(0, 0));
     if (rank == 0) {
         MPI_Request request;
         MPI_Irecv(data, SIZE, MPI_BYTE, 1, TAG, WORLD, &request);
-        while (read_cell(0, 0) == 0) continue;
+        while (read(0, 0) == 0) continue;
         MPI_Wait(&request, MPI_STATUS_IGNORE);
     } else if (rank == 1) {
         MPI_Ssend(data, SIZE, MPI_BYTE, 0, TAG, WORLD);
@@ -160,6 +160,18 @@ static void polling_with_flushes_moves_messages_on(void) {
     VERIFY(data, SIZE, key_of(0, 0));
     free(data);
 }
+
+static long fetch_by_request(int target, int cell) {
+    long value = 0;
+    MPI_Request request;
+    MPI_Rget_accumulate(NULL, 0, MPI_LONG, &value, 1, MPI_LONG, target, at(target, cell * sizeof value), 1,
+                        MPI_LONG, MPI_NO_OP, win, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    return value;
+}
+
+static void polling_with_flushes_moves_messages_on(void) { poll_while_a_message_moves(read_cell); }
+static void polling_with_requests_moves_messages_on(void) { poll_while_a_message_moves(fetch_by_request); }
 
 /* Rank 1's own lock comes last in the order of rank 0. */
 static void lock_all_gets_along_with_ascending_exclusive_locks(void) {
@@ -208,4 +220,5 @@ void passive_target(void) {
     locked_on_each_flavor(every_flush_frees_the_buffers);
     locked_on_each_flavor(polling_with_sync_sees_a_put);
     locked_on_each_flavor(polling_with_flushes_moves_messages_on);
+    locked_on_each_flavor(polling_with_requests_moves_messages_on);
 }
