@@ -143,7 +143,7 @@ TEST_F(EngineTest, VerificationFindsAWrongByte) {
 }
 
 TEST_F(EngineTest, VerificationFindsAWrongHeader) {
-    auto params = params_for("ucp_am_lat");
+    auto params = params_for("ucp_am_bw");
     params.header = 77;
     replace_in_plan(words({77}), words({78}));
     run({params});
