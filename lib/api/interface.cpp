@@ -40,15 +40,6 @@ protocol::Wakeup& wakeup_for_sleeping(weft_interface_t* interface) {
     return wakeup_of(interface);
 }
 
-// Runs `call` on the interface, inside its gate.
-template <class Call>
-Status inside(weft_interface_t* interface, Call call) noexcept {
-    return guarded([&] {
-        raw::Interface& self = interface_of(interface);
-        return self.access.enter([&] { return call(self); });
-    });
-}
-
 }  // namespace
 
 weft_status_t weft_context_query_domain(weft_context_t* context, size_t index, weft_domain_info_t* info) {

@@ -18,6 +18,15 @@ inline raw::Lane& lane_of(weft_lane_t* handle) {
     return raw::Lane::of(handle);
 }
 
+// Runs `call` on the interface, inside its gate.
+template <class Call>
+Status inside(weft_interface_t* interface, Call call) noexcept {
+    return guarded([&] {
+        raw::Interface& self = interface_of(interface);
+        return self.access.enter([&] { return call(self); });
+    });
+}
+
 // Runs `call` on the lane, inside its interface's gate.
 template <class Call>
 Status inside(weft_lane_t* lane, Call call) noexcept {

@@ -6,13 +6,13 @@
 namespace weft {
 namespace {
 
-constexpr Clock::duration delay = std::chrono::milliseconds(1);
+constexpr Clock::duration first_wait = std::chrono::milliseconds(1);
 
 // Each look may take the owner's core for some microseconds, and it takes two to see that the owner has gone.
-constexpr Clock::duration longest_pause = std::chrono::milliseconds(2);
+constexpr Clock::duration longest_wait = std::chrono::milliseconds(2);
 
 // An owner puts the timer off that often, since it takes a system call, and by this much.
-constexpr Clock::duration respite = longest_pause + delay;
+constexpr Clock::duration respite = longest_wait + first_wait;
 constexpr Clock::duration second_look = std::chrono::microseconds(500);
 
 // Lets in an owner that waits at the gate.
@@ -40,7 +40,7 @@ void Deputy::stop() {
 
 // Sequentially consistent, as is is_dismissed: either the helper sees the duty, or this sees it gone.
 void Deputy::add_duty() {
-    if (duties_.fetch_add(1) == 0 && !is_engaged_.exchange(true)) timer_.set(Clock::now() + delay);
+    if (duties_.fetch_add(1) == 0 && !is_engaged_.exchange(true)) timer_.set(Clock::now() + first_wait);
 }
 
 [[gnu::noinline]] void Deputy::report_in() {
@@ -48,7 +48,7 @@ void Deputy::add_duty() {
     note_work();
     if (polls_ != 0 || duties_.load(std::memory_order_relaxed) == 0) return;
     const Clock::time_point now = Clock::now();
-    if (now - put_off_at_ < longest_pause) return;
+    if (now - put_off_at_ < longest_wait) return;
     put_off_at_ = now;
     was_put_off_.store(true, std::memory_order_relaxed);
     timer_.set(now + respite);
@@ -56,7 +56,7 @@ void Deputy::add_duty() {
 
 [[gnu::noinline]] void Deputy::call_back() {
     is_resting_.store(false, std::memory_order_relaxed);
-    timer_.set(Clock::now() + delay);
+    timer_.set(Clock::now() + first_wait);
 }
 
 bool Deputy::is_dismissed() {
@@ -70,7 +70,7 @@ void Deputy::visit() {
     if (polled_.exchange(false, std::memory_order_relaxed) || !gate_.try_enter_as_helper()) {
         pause_ = was_put_off_.exchange(false, std::memory_order_relaxed)
                      ? second_look
-                     : std::clamp(2 * pause_, delay, longest_pause);
+                     : std::clamp(2 * pause_, first_wait, longest_wait);
         return timer_.set(Clock::now() + pause_);
     }
     pause_ = {};
@@ -81,7 +81,7 @@ void Deputy::visit() {
         // The owner may have polled since the look above, and its next poll must not pass unnoticed.
         polled_.store(false, std::memory_order_relaxed);
     } else {
-        timer_.set(Clock::now() + (result == Assisted::moved ? breath : delay));
+        timer_.set(Clock::now() + (result == Assisted::moved ? breath : first_wait));
     }
     gate_.leave_as_helper();
 }

@@ -5,8 +5,6 @@
 namespace weft::test {
 namespace {
 
-constexpr Status invalid = WEFT_ERR_INVALID_ARGUMENT;
-
 template <class Struct>
 Struct sized(std::size_t size = sizeof(Struct)) {
     Struct made{};

@@ -54,7 +54,6 @@ TEST_F(Api, ForgottenSizeOrUnknownFlagIsAnErrorAndNotADroppedArgument) {
 }
 
 TEST_F(Api, MissingArgumentsAreErrors) {
-    constexpr Status invalid = WEFT_ERR_INVALID_ARGUMENT;
     ASSERT_EQ(send(nullptr), WEFT_OK);
     EXPECT_EQ(weft_context_create(nullptr, nullptr), invalid);
     EXPECT_EQ(weft_worker_create(node.context, nullptr, nullptr), invalid);

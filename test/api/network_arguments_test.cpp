@@ -7,8 +7,6 @@
 namespace weft::test {
 namespace {
 
-constexpr Status invalid = WEFT_ERR_INVALID_ARGUMENT;
-
 // What follows the members of that release is not the program's to set.
 template <class Struct>
 Struct as_of_last_release(std::size_t size) {

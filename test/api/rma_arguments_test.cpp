@@ -4,7 +4,6 @@
 namespace weft::test {
 namespace {
 
-constexpr Status invalid = WEFT_ERR_INVALID_ARGUMENT;
 constexpr Status unsupported = WEFT_ERR_UNSUPPORTED;
 
 class RegionArguments : public testing::Test {

@@ -7,7 +7,7 @@ namespace {
 
 namespace wire = protocol::wire;
 
-struct Packet {
+struct RmaPacket {
     wire::Id id;
     transport::Header header;
     std::string payload;
@@ -18,8 +18,8 @@ std::string bytes_of(const Body& body) {
     return {reinterpret_cast<const char*>(&body), sizeof body};
 }
 
-Packet update(transport::Header where, std::uint32_t op, std::uint32_t element, std::uint32_t count,
-              std::size_t operand_size, unsigned reply = 0) {
+RmaPacket update(transport::Header where, std::uint32_t op, std::uint32_t element, std::uint32_t count,
+                 std::size_t operand_size, unsigned reply = 0) {
     wire::Update body{};
     body.update = memory::Update::of(op, element);
     body.reply = static_cast<wire::Update::Reply>(reply);
@@ -27,7 +27,7 @@ Packet update(transport::Header where, std::uint32_t op, std::uint32_t element, 
     return {wire::rma_update, where, bytes_of(body) + std::string(operand_size, '\1')};
 }
 
-std::map<std::string, Packet> invalid_packets(transport::Header where) {
+std::map<std::string, RmaPacket> invalid_rma_packets(transport::Header where) {
     constexpr std::uint32_t add = WEFT_ATOMIC_ADD;
     return {
         {"a get without a length", {wire::rma_get, where, "abc"}},
@@ -52,7 +52,7 @@ std::map<std::string, Packet> invalid_packets(transport::Header where) {
 
 class InvalidAccessTest : public TransportTest {
 protected:
-    static bool inject(const Node& from, const Packet& packet) {
+    static bool inject(const Node& from, const RmaPacket& packet) {
         return from.inside().peers.all.front().lane->send_short(packet.id, packet.header,
                                                                 packet.payload.data(), packet.payload.size());
     }
@@ -71,7 +71,7 @@ ON_SHM_AND_TCP(InvalidAccessTest);
 
 TEST_P(InvalidAccessTest, EndsOnlyItsSenderWhetherTheTargetPollsOrIsBusy) {
     for (const bool is_busy : {false, true}) {
-        for (const auto& [name, packet] : invalid_packets(where())) {
+        for (const auto& [name, packet] : invalid_rma_packets(where())) {
             SCOPED_TRACE(name);
             Node broken(settings());
             ASSERT_TRUE(delivers(broken, broken.reach(target.address()), target));
@@ -103,8 +103,8 @@ TEST_P(InvalidAccessTest, OriginThatAsksWithoutEndIsEnded) {
 }
 
 TEST_P(InvalidAccessTest, ReplyThatDoesNotFitItsGetFailsItAndStaysInItsBuffer) {
-    for (const Packet& reply :
-         {Packet{wire::rma_result, {}, std::string(17, 'x')}, {wire::rma_ack, {1, 0}, ""}}) {
+    for (const RmaPacket& reply :
+         {RmaPacket{wire::rma_result, {}, std::string(17, 'x')}, {wire::rma_ack, {1, 0}, ""}}) {
         Node broken(settings());
         const Accessor origin(node, broken.address());
         ASSERT_TRUE(delivers(node, origin.endpoint, broken));

@@ -9,10 +9,6 @@ namespace {
 constexpr std::array<RawPath, 6> paths{
     {{"self", false}, {"shm", false}, {"tcp", false}, {"shm", true}, {"tcp", true}, {"self", true}}};
 
-void must(Status status) {
-    if (status != WEFT_OK) throw std::runtime_error(weft_last_error());
-}
-
 Status try_flush(weft_lane_t* lane) {
     const Status status = weft_lane_flush(lane, nullptr);
     return status == WEFT_IN_PROGRESS ? WEFT_ERR_NO_RESOURCE : status;

@@ -2,14 +2,9 @@
 #include "support/connection.h"
 
 #include <array>
-#include <stdexcept>
 
 namespace weft::test {
 namespace {
-
-void must(Status status) {
-    if (status != WEFT_OK) throw std::runtime_error(weft_last_error());
-}
 
 void failed(void* user_data, Status status) {
     auto& failure = *static_cast<Failure*>(user_data);

@@ -15,11 +15,11 @@ void completed(void* user_data, Status status) {
     if (status != WEFT_OK) operation.error = weft_last_error();
 }
 
+}  // namespace
+
 void must(Status status) {
     if (status != WEFT_OK) throw std::runtime_error(weft_last_error());
 }
-
-}  // namespace
 
 Node::Node(const Strings& settings, transport::Table transports, weft_thread_mode_t mode,
            std::size_t am_alignment) {

@@ -16,6 +16,11 @@ namespace weft::test {
 
 using Strings = std::vector<std::string>;
 
+constexpr Status invalid = WEFT_ERR_INVALID_ARGUMENT;
+
+// Throws unless it is WEFT_OK.
+void must(Status status);
+
 struct Operation {
     Status status = WEFT_IN_PROGRESS;
     Status first_outcome = WEFT_OK;

@@ -3,16 +3,10 @@
 
 #include <sys/mman.h>
 
-#include <stdexcept>
-
 namespace weft::test {
 namespace {
 
 constexpr std::size_t guard = 64;
-
-void must(Status status) {
-    if (status != WEFT_OK) throw std::runtime_error(weft_last_error());
-}
 
 }  // namespace
 
