@@ -1,0 +1,21 @@
+# As a build directory's GNUmakefile, this compiles each folder of the library and of the GoogleTest suite as one
+# file, so that the headers are read once. The tests are not optimised, apart from their support.
+
+bundles = $(addsuffix bundle.o,$(sort $(dir $(filter %.cpp,$1))))
+in_folder = $(strip $(foreach file,$(filter %.cpp,$2),$(if $(filter $1/,$(dir $(file))),$(file))))
+
+override lib_libcore_a_OBJECTS = $(call bundles,$(lib_libcore_a_SOURCES))
+override test_weft_test_OBJECTS = $(call bundles,$(test_weft_test_SOURCES)) \
+	$(filter contrib/%,$(am_test_weft_test_OBJECTS))
+
+include Makefile
+
+bundle_flags = $(core_cppflags) $(core_cxxflags) $(CXXFLAGS)
+test/%.o: bundle_flags = $(test_weft_test_CPPFLAGS) $(AM_CXXFLAGS) $(CXXFLAGS) $(if $(filter test/support,$*),,-O0)
+
+%/bundle.o: Makefile
+	@$(MKDIR_P) $* && printf '#include "%s"\n' \
+		$(call in_folder,$*,$(lib_libcore_a_SOURCES) $(test_weft_test_SOURCES)) >$*/bundle.cpp
+	$(AM_V_CXX)$(CXX) $(DEFS) $(DEFAULT_INCLUDES) $(bundle_flags) -MMD -MP -c $*/bundle.cpp -o $@
+
+-include $(patsubst %.o,%.d,$(filter %/bundle.o,$(lib_libcore_a_OBJECTS) $(test_weft_test_OBJECTS)))
