@@ -23,6 +23,7 @@ public:
     List& operator=(const List&) = delete;
 
     bool empty() const { return head_.next == &head_; }
+    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDelete): it does not see that unlinking changes the head
     Item& front() const { return static_cast<Item&>(*head_.next); }
     Item* first() const { return item_at(head_.next); }
     Item* last() const { return item_at(head_.previous); }

@@ -128,6 +128,7 @@ unsigned Peer::finish_closers() {
         worker.station.wake_at(Clock::now() + std::chrono::milliseconds(5));
         return 0;
     }
+    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDelete): it does not see that unlinking changes the head
     while (!closers.empty()) closers.pop_front().endpoint->finish_closing();
     return 1;
 }
