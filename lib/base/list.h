@@ -15,6 +15,7 @@ struct ListNode {
     }
 };
 
+// NOLINTBEGIN(clang-analyzer-cplusplus.NewDelete): it does not see that unlinking changes the head
 template <class Item>
 class List {
 public:
@@ -23,7 +24,6 @@ public:
     List& operator=(const List&) = delete;
 
     bool empty() const { return head_.next == &head_; }
-    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDelete): it does not see that unlinking changes the head
     Item& front() const { return static_cast<Item&>(*head_.next); }
     Item* first() const { return item_at(head_.next); }
     Item* last() const { return item_at(head_.previous); }
@@ -69,5 +69,6 @@ private:
 
     ListNode head_{&head_, &head_};
 };
+// NOLINTEND(clang-analyzer-cplusplus.NewDelete)
 
 }  // namespace weft

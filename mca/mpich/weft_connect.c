@@ -6,6 +6,12 @@
 static _Thread_local MPIDI_WEFT_route_t* called;
 static _Thread_local uint64_t called_gpid;
 
+static void poll_until_quiet(void) {
+    enum { QUIET_POLLS = 64, MOST_POLLS = 100000 };
+    for (int polls = 0, quiet = 0; quiet < QUIET_POLLS && polls < MOST_POLLS; polls++)
+        quiet = weft_worker_progress(MPIDI_WEFT_worker(0)) == 0 ? quiet + 1 : 0;
+}
+
 /* With the lock held. Gives the request up after `timeout` seconds, unless that is 0. A receive then ends at
  * once, but a send only once the peer has let go of it, which this does not wait for. */
 static int wait_for(weft_status_t status, weft_request_t* request, int timeout, bool is_send) {
@@ -16,7 +22,11 @@ static int wait_for(weft_status_t status, weft_request_t* request, int timeout, 
         if (result == MPI_SUCCESS && timeout > 0 && PMPI_Wtime() - start > timeout)
             result = MPIDI_WEFT_fail(MPI_ERR_PORT,
                                      "the other side did not turn up in time; raise the info key timeout");
-        if (result != MPI_SUCCESS) weft_request_cancel(request);
+        if (result != MPI_SUCCESS) {
+            weft_request_cancel(request);
+            /* The word of it leaves in a progress, and the program may make none for long. */
+            poll_until_quiet();
+        }
         status = weft_request_test(request);
     }
     if (status == WEFT_OK)
@@ -70,14 +80,6 @@ int MPIDI_WEFT_dynamic_send(uint64_t remote_gpid, int tag, const void* buf, int 
     return result;
 }
 
-/* A call that was given up while this process was away lies in its lane, ahead of the word that withdraws it.
- */
-static void forget_withdrawn_calls(void) {
-    enum { QUIET_POLLS = 64, MOST_POLLS = 100000 };
-    for (int polls = 0, quiet = 0; quiet < QUIET_POLLS && polls < MOST_POLLS; polls++)
-        quiet = weft_worker_progress(MPIDI_WEFT_worker(0)) == 0 ? quiet + 1 : 0;
-}
-
 int MPIDI_WEFT_dynamic_recv(int tag, void* buf, int size, int timeout) {
     const MPIDI_WEFT_route_t* server = called;
     weft_request_t* request = NULL;
@@ -89,7 +91,8 @@ int MPIDI_WEFT_dynamic_recv(int tag, void* buf, int size, int timeout) {
                                           (uint32_t)server->card->id, UINT32_MAX};
         status = weft_tag_recv_from(server->endpoint, buf, size, &answer, NULL, NULL, &request);
     } else {
-        forget_withdrawn_calls();
+        /* A call that was given up while this process was away lies ahead of the word that withdraws it. */
+        poll_until_quiet();
         const weft_tag_filter_t call = {MPIDI_WEFT_tag(MPIDI_WEFT_CONNECT_CONTEXT, tag), UINT64_MAX, 0, 0};
         status = weft_tag_recv(MPIDI_WEFT_worker(0), buf, size, &call, NULL, NULL, &request);
     }
