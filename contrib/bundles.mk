@@ -13,9 +13,16 @@ include Makefile
 bundle_flags = $(core_cppflags) $(core_cxxflags) $(CXXFLAGS)
 test/%.o: bundle_flags = $(test_weft_test_CPPFLAGS) $(AM_CXXFLAGS) $(CXXFLAGS) $(if $(filter test/support,$*),,-O0)
 
-%/bundle.o: Makefile
+# A new Makefile rebuilds only the bundles whose files are others now.
+.PRECIOUS: %/bundle.cpp
+%/bundle.cpp: Makefile
 	@$(MKDIR_P) $* && printf '#include "%s"\n' \
-		$(call in_folder,$*,$(lib_libcore_a_SOURCES) $(test_weft_test_SOURCES)) >$*/bundle.cpp
-	$(AM_V_CXX)$(CXX) $(DEFS) $(DEFAULT_INCLUDES) $(bundle_flags) -MMD -MP -c $*/bundle.cpp -o $@
+		$(call in_folder,$*,$(lib_libcore_a_SOURCES) $(test_weft_test_SOURCES)) >$@.new && \
+		install -C -m 644 $@.new $@
 
--include $(patsubst %.o,%.d,$(filter %/bundle.o,$(lib_libcore_a_OBJECTS) $(test_weft_test_OBJECTS)))
+%/bundle.o: %/bundle.cpp
+	$(AM_V_CXX)$(CXX) $(DEFS) $(DEFAULT_INCLUDES) $(bundle_flags) -MMD -MP -c $< -o $@
+
+all_bundles = $(filter %/bundle.o,$(lib_libcore_a_OBJECTS) $(test_weft_test_OBJECTS))
+CLEANFILES += $(all_bundles)
+-include $(all_bundles:.o=.d)
