@@ -76,6 +76,9 @@ int MPIDI_WEFT_complete(MPIR_Win* win, int rank, MPIDI_WEFT_completion_t complet
 int MPIDI_WEFT_flush(MPIR_Win* win, int rank, MPIDI_WEFT_completion_t completion);
 int MPIDI_WEFT_sync(MPIR_Win* win);
 
+int MPIDI_WEFT_win_post(MPIR_Win* win, MPIR_Group* group, int mode);
+int MPIDI_WEFT_win_start(MPIR_Win* win, MPIR_Group* group, int mode);
+
 int MPIDI_WEFT_win_lock(MPIR_Win* win, int rank, int type, int mode);
 int MPIDI_WEFT_win_unlock(MPIR_Win* win, int rank);
 int MPIDI_WEFT_win_lock_all(MPIR_Win* win, int mode);

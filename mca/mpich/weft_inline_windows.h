@@ -96,10 +96,10 @@ MPIDI_WEFT_FORWARD(rma_win_local_cmpl_hook, (MPIR_Win* win),
 
 MPIDI_WEFT_FORWARD(mpi_win_fence, (int mode, MPIR_Win* win), MPIDIG_mpi_win_fence(mode, win))
 MPIDI_WEFT_FORWARD(mpi_win_start, (MPIR_Group* group, int mode, MPIR_Win* win),
-                   MPIDIG_mpi_win_start(group, mode, win))
+                   MPIDI_WEFT_win_start(win, group, mode))
 MPIDI_WEFT_FORWARD(mpi_win_complete, (MPIR_Win* win), MPIDIG_mpi_win_complete(win))
 MPIDI_WEFT_FORWARD(mpi_win_post, (MPIR_Group* group, int mode, MPIR_Win* win),
-                   MPIDIG_mpi_win_post(group, mode, win))
+                   MPIDI_WEFT_win_post(win, group, mode))
 MPIDI_WEFT_FORWARD(mpi_win_wait, (MPIR_Win* win), MPIDIG_mpi_win_wait(win))
 MPIDI_WEFT_FORWARD(mpi_win_test, (MPIR_Win* win, int* done), MPIDIG_mpi_win_test(win, done))
 MPIDI_WEFT_FORWARD(mpi_win_lock, (int type, int rank, int mode, MPIR_Win* win, MPIDI_av_entry_t* peer),

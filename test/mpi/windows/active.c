@@ -84,6 +84,27 @@ static void exposure_waits_for_every_origin(void) {
     MPI_Group_free(&all);
 }
 
+/* Rank 0 visits the others in turn, and the last of them posts first. */
+static void post_for_a_later_epoch_does_not_count(void) {
+    if (rank != 0) {
+        MPI_Group origin = group_of(0);
+        usleep((ranks - 1 - rank) * LATE_MICROSECONDS);
+        *CELLS(int) = 7;
+        MPI_Win_post(origin, 0, win);
+        MPI_Win_wait(win);
+        MPI_Group_free(&origin);
+    }
+    for (int next = 1; rank == 0 && next < ranks; next++) {
+        MPI_Group target = group_of(next);
+        int seen = 0;
+        MPI_Win_start(target, 0, win);
+        MPI_Get(&seen, 1, MPI_INT, next, at(next, 0), 1, MPI_INT, win);
+        MPI_Win_complete(win);
+        REQUIRE_EQUAL(seen, 7);
+        MPI_Group_free(&target);
+    }
+}
+
 static void groups_may_be_empty(void) {
     int done = 0;
     MPI_Win_post(MPI_GROUP_EMPTY, 0, win);
@@ -99,5 +120,6 @@ void active_target(void) {
     on_each_flavor(lock_may_follow_a_fence);
     on_each_flavor(exposure_follows_the_post_and_ends_with_the_data);
     on_each_flavor(exposure_waits_for_every_origin);
+    on_each_flavor(post_for_a_later_epoch_does_not_count);
     on_each_flavor(groups_may_be_empty);
 }
