@@ -20,7 +20,8 @@ WEFT_TRY_CXXFLAGS([for C++20], [-std=c++20], [#include <span>
 PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.5], [],
     [AC_MSG_ERROR([hwloc 2.5 or later is missing; on Debian, install libhwloc-dev])])
 AC_CHECK_LIB([numa], [mbind], [:], [AC_MSG_ERROR([libnuma is missing; on Debian, install libnuma-dev])])
-AC_SUBST([WEFT_LIBS], ["$HWLOC_LIBS -lnuma -lstdc++ -lm -pthread"])
+WEFT_FIND_VERBS
+AC_SUBST([WEFT_LIBS], ["$HWLOC_LIBS ${VERBS_LIBS:+$VERBS_LIBS }-lnuma -lstdc++ -lm -pthread"])
 dnl Only the tools link these two.
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11], [],
     [AC_MSG_ERROR([Jansson 2.11 or later is missing; on Debian, install libjansson-dev])])
@@ -45,7 +46,7 @@ weft $PACKAGE_VERSION
   prefix       $prefix
   site file    $WEFT_SITE_FILE
   compiler     $CXX $CXXFLAGS $WEFT_LTO_FLAGS $WEFT_SANITIZE_FLAGS $WEFT_CHECK_FLAGS
-  transports   self shm tcp
+  transports   self shm tcp$verbs_summary
   Open MPI     $ompi_summary
   OpenSHMEM    $oshmem_summary
   PMIx         $have_pmix

@@ -97,6 +97,7 @@ typedef struct weft_setting_info {
 #define WEFT_DEVICE_DIRECT_COPY 0x2U /* a CPU copies between the two sides' buffers in one step */
 #define WEFT_DEVICE_SHARED_COPY 0x4U /* the two sides can split such a copy between them */
 #define WEFT_DEVICE_ZERO_COPY 0x8U   /* long messages leave from and arrive in the caller's memory */
+#define WEFT_DEVICE_RDMA 0x10U       /* the adapter reaches regions with WEFT_REGION_PINNED */
 
 typedef struct weft_device_info {
     size_t size;
@@ -127,6 +128,10 @@ typedef struct weft_host_info {
 weft_status_t weft_context_query_setting(weft_context_t* context, size_t index, weft_setting_info_t* info);
 weft_status_t weft_context_query_device(weft_context_t* context, size_t index, weft_device_info_t* info);
 weft_status_t weft_context_query_host(weft_context_t* context, weft_host_info_t* info);
+
+/* For a host with memory hooks of its own: the range has other pages, so what weft has registered of it for
+ * earlier transfers must not be used again. */
+weft_status_t weft_context_invalidate(weft_context_t* context, const void* address, size_t length);
 
 /* ---- Workers ---- */
 
@@ -464,6 +469,13 @@ weft_status_t weft_stream_poll(weft_worker_t* worker, weft_endpoint_t** endpoint
 /* Atomics and accumulates take a lock. An accumulate of several elements is then many times faster, but not
  * atomic against the program's own CPU atomics. */
 #define WEFT_REGION_LOCKED 0x10U
+
+/* RDMA adapters carry out puts and gets without the owner's CPU. The memory must keep its pages, and an access
+ * with a stale key ends its connection. */
+#define WEFT_REGION_PINNED 0x20U
+
+/* The same, and one adapter carries out all atomics, which are then not atomic against the CPU's. */
+#define WEFT_REGION_ADAPTER_ATOMICS 0x40U
 
 typedef struct weft_region_params {
     size_t size;

@@ -17,7 +17,7 @@ Status make_region(weft_context_t* context, const weft_region_params_t* params, 
         *region = nullptr;
         require(context != nullptr, "a region needs a context");
         const std::uint64_t flags = read(params).flags;
-        require_flags(flags, memory::all_rights | WEFT_REGION_SPARSE | WEFT_REGION_LOCKED);
+        require_flags(flags, memory::all_rights | WEFT_REGION_SPARSE | WEFT_REGION_LOCKED | WEFT_REGION_PINNED | WEFT_REGION_ADAPTER_ATOMICS);
         *region = reinterpret_cast<weft_region_t*>(&make(from(context)->regions, flags));
         return WEFT_OK;
     });
@@ -28,10 +28,10 @@ Region& region_of(weft_region_t* handle) {
     return *reinterpret_cast<Region*>(handle);
 }
 
-Status hand_out(const Voucher& voucher, const void** bytes, size_t* length) {
+Status hand_out(const void* own, size_t size, const void** bytes, size_t* length) {
     require(bytes != nullptr && length != nullptr, "this call needs places for the bytes and their length");
-    *bytes = &voucher;
-    *length = sizeof voucher;
+    *bytes = own;
+    *length = size;
     return WEFT_OK;
 }
 
@@ -66,6 +66,15 @@ void weft_region_destroy(weft_region_t* region) {
     if (region != nullptr) region_of(region).owner->remove(region_of(region));
 }
 
+weft_status_t weft_context_invalidate(weft_context_t* context, const void* address, size_t length) {
+    return guarded([&] {
+        require(context != nullptr, "weft_context_invalidate needs a context");
+        const auto begin = reinterpret_cast<std::uintptr_t>(address);
+        if (length != 0) from(context)->pins.invalidate({begin, begin + std::min(length, UINT64_MAX - begin)});
+        return WEFT_OK;
+    });
+}
+
 weft_status_t weft_region_query(weft_region_t* region, weft_region_info_t* info) {
     return guarded([&] {
         const Region& self = region_of(region);
@@ -75,7 +84,9 @@ weft_status_t weft_region_query(weft_region_t* region, weft_region_info_t* info)
 }
 
 weft_status_t weft_region_pack_key(weft_region_t* region, const void** packed, size_t* length) {
-    return guarded([&] { return hand_out(region_of(region).key, packed, length); });
+    return guarded([&] {
+const memory::PackedKey& key = region_of(region).key;
+ return hand_out(&key, key.size(), packed, length); });
 }
 
 weft_status_t weft_region_export(weft_region_t* region, const void** exported, size_t* length) {
@@ -86,7 +97,7 @@ weft_status_t weft_region_export(weft_region_t* region, const void** exported, s
                         "another process can map only what this one has allocated; export a region from "
                         "weft_region_allocate");
         }
-        return hand_out(self.exported, exported, length);
+        return hand_out(&self.exported, sizeof self.exported, exported, length);
     });
 }
 
@@ -95,8 +106,8 @@ weft_status_t weft_key_unpack(weft_context_t* context, const void* packed, size_
         require(key != nullptr, "weft_key_unpack needs a place for the key");
         *key = nullptr;
         require(context != nullptr && packed != nullptr, "weft_key_unpack needs a context and a packed key");
-        const Voucher voucher = Voucher::read(packed, length, Voucher::Kind::key);
-        *key = reinterpret_cast<weft_key_t*>(new memory::Key(from(context)->regions, voucher));
+        const auto checked = memory::PackedKey::read(packed, length);
+        *key = reinterpret_cast<weft_key_t*>(new memory::Key(from(context)->regions, checked));
         return WEFT_OK;
     });
 }

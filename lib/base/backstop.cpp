@@ -18,6 +18,26 @@ Backstop::Backstop(Helper& helper, Gate& gate, std::function<Assisted()> assist)
     helper.watch(timer_.descriptor(), [this] { expire(); });
 }
 
+void Backstop::start() {
+    if (!makes_rounds_) return;
+    round_timer_.emplace().set(Clock::now() + longest_pause);
+    helper_.watch(round_timer_->descriptor(), [this] { make_round(); });
+}
+
+void Backstop::stop() {
+    if (round_timer_) helper_.forget(round_timer_->descriptor());
+    helper_.forget(timer_.descriptor());
+}
+
+// An owner that is inside does the work itself.
+void Backstop::make_round() {
+    round_timer_->set(Clock::now() + longest_pause);
+    helper_.rearm(round_timer_->descriptor());
+    if (!gate_.try_enter_as_helper()) return;
+    if (assist_() != Assisted::finished) request();
+    gate_.leave_as_helper();
+}
+
 // Sequentially consistent, as is expire: either the helper sees the time, or this sees that the timer is off.
 void Backstop::schedule() {
     const Clock::time_point due = Clock::now() + delay;

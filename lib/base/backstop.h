@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "base/gate.h"
 #include "base/helper.h"
@@ -26,21 +27,29 @@ public:
     }
     void withdraw() { due_.store(never, std::memory_order_relaxed); }
 
+    // For a transport whose peers need answers whatever the owner does: from `start` on, the helper also comes
+    // by unasked, about four times a second.
+    void want_rounds() { makes_rounds_ = true; }
+    void start();
+
     // Returns once the helper has left for good.
-    void stop() { helper_.forget(timer_.descriptor()); }
+    void stop();
 
 private:
     void schedule();
     void expire();
+    void make_round();
 
     std::atomic<Clock::time_point> due_ = never;
     std::atomic<bool> ticking_ =
         false;                 // setting a timer is slow, so one serves all requests until it expires
     Clock::duration pause_{};  // the helper's own; 0 once it has finished
+    bool makes_rounds_ = false;
     Helper& helper_;
     Gate& gate_;
     std::function<Assisted()> assist_;
     Timer timer_;
+    std::optional<Timer> round_timer_;
 };
 
 }  // namespace weft

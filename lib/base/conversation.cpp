@@ -16,9 +16,6 @@ constexpr std::array<char, 4> note_magic{'w', 'e', 'f', 't'};
 // Covers every note, and the frames of a TCP lane.
 constexpr std::uint8_t note_version = 1;
 
-// More than any worker address takes.
-constexpr std::size_t longest_note = 20 * KiB;
-
 [[noreturn]] void fail(int number) {
     if (number == ECONNREFUSED) {
         throw Error(WEFT_ERR_UNREACHABLE,
@@ -46,9 +43,18 @@ Descriptor dial(const SocketAddress& to, const std::optional<SocketAddress>& fro
 
 void Note::reject() { throw Error(WEFT_ERR_UNREACHABLE, "another program answers there"); }
 
+NoteHeader NoteHeader::of(const Note& note) {
+    return {note_magic, note_version, note.kind, static_cast<std::uint16_t>(note.body.size())};
+}
+
+void NoteHeader::check() const {
+    if (magic != note_magic || length > longest_body) Note::reject();
+    if (version != note_version)
+        throw Error(WEFT_ERR_UNREACHABLE, "it runs another release of weft: link both with the same");
+}
+
 bool send_note(int socket, const Note& note) {
-    Conversation::Header header{note_magic, note_version, note.kind,
-                                static_cast<std::uint16_t>(note.body.size())};
+    NoteHeader header = NoteHeader::of(note);
     std::array<iovec, 2> parts{
         {{&header, sizeof header}, {const_cast<std::byte*>(note.body.data()), note.body.size()}}};
     const msghdr message{nullptr, 0, parts.data(), parts.size(), nullptr, 0, 0};
@@ -93,10 +99,7 @@ void Conversation::say(const Note& note) const {
 
 std::optional<Note> Conversation::hear() {
     if (!fill(&header_, sizeof header_, header_filled_)) return std::nullopt;
-    if (header_.magic != note_magic || header_.length > longest_note) Note::reject();
-    if (header_.version != note_version) {
-        throw Error(WEFT_ERR_UNREACHABLE, "it runs another release of weft: link both with the same");
-    }
+    header_.check();
     body_.resize(header_.length);
     if (!fill(body_.data(), body_.size(), body_filled_)) return std::nullopt;
     header_filled_ = body_filled_ = 0;

@@ -43,6 +43,22 @@ struct Note {
     std::vector<std::byte> body{};
 };
 
+struct NoteHeader {
+    // More than any worker address takes.
+    static constexpr std::size_t longest_body = 20 * KiB;
+
+    static NoteHeader of(const Note& note);
+
+    // Throws unless a body of that length may follow.
+    void check() const;
+
+    std::array<char, 4> magic;
+    std::uint8_t version;
+    Note::Kind kind;
+    std::uint16_t length;
+};
+static_assert(sizeof(NoteHeader) == 8);
+
 // Returns false if the other side has gone.
 bool send_note(int socket, const Note& note);
 
@@ -78,19 +94,10 @@ public:
     Watch socket;
 
 private:
-    struct Header {
-        std::array<char, 4> magic;
-        std::uint8_t version;
-        Note::Kind kind;
-        std::uint16_t length;
-    };
-    static_assert(sizeof(Header) == 8);
-    friend bool send_note(int socket, const Note& note);
-
     bool fill(void* to, std::size_t size, std::size_t& filled) const;
 
     bool connected_;
-    Header header_{};
+    NoteHeader header_{};
     std::size_t header_filled_ = 0;
     std::vector<std::byte> body_;
     std::size_t body_filled_ = 0;

@@ -21,6 +21,11 @@ public:
             grow();
     }
 
+    void make_room(std::size_t count) {
+        while (size_ + count > items_.size()) [[unlikely]]
+            grow();
+    }
+
     void push(Item item) { (*this)[size_++] = std::move(item); }
 
     Item pop() {
@@ -32,7 +37,7 @@ public:
 
 private:
     [[gnu::noinline]] void grow() {
-        std::vector<Item> larger(std::max<std::size_t>(2 * size_, 4));
+        std::vector<Item> larger(std::max<std::size_t>(2 * items_.size(), 4));
         for (std::size_t index = 0; index < size_; index++) larger[index] = std::move((*this)[index]);
         items_ = std::move(larger);
         first_ = 0;

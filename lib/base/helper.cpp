@@ -1,32 +1,12 @@
 // A context's helper thread.
 #include "base/helper.h"
 
-#include <pthread.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
-#include <cerrno>
-#include <csignal>
-#include <system_error>
+#include "base/quiet_thread.h"
 
 namespace weft {
-namespace {
-
-// A new thread inherits its creator's mask, so it never takes a signal that is meant for the program.
-class SignalsBlocked {
-public:
-    SignalsBlocked() {
-        sigset_t all;
-        sigfillset(&all);
-        pthread_sigmask(SIG_SETMASK, &all, &before_);
-    }
-    ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
-private:
-    sigset_t before_{};
-};
-
-}  // namespace
 
 Helper::~Helper() {
     if (!thread_.joinable()) return;
@@ -64,13 +44,7 @@ void Helper::start() {
     epoll_ = Descriptor(epoll_create1(EPOLL_CLOEXEC), action);
     stop_ = Descriptor(eventfd(0, EFD_CLOEXEC), action);
     if (!arm(EPOLL_CTL_ADD, stop_.get())) throw system_error(action);
-    const SignalsBlocked blocked;
-    try {
-        thread_ = std::thread(&Helper::run, this);
-    } catch (const std::system_error& error) {
-        errno = error.code().value();
-        throw system_error(action);
-    }
+    thread_ = start_quiet_thread(action, [this] { run(); });
 }
 
 void Helper::run() {

@@ -1,6 +1,7 @@
 // Every setting, and the syntax of its values.
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cstdint>
 #include <initializer_list>
@@ -89,6 +90,14 @@ bool parse_scheme(std::string_view text, Settings& settings) {
     return settings.scheme || is_one_of(text, {"auto"});
 }
 
+bool parse_partition(std::string_view text, Settings& settings) {
+    settings.partition_key.reset();
+    if (is_one_of(text, {"auto"})) return true;
+    if (!is_one_of(text.substr(0, 2), {"0x"})) return false;
+    const auto [end, error] = std::from_chars(text.begin() + 2, text.end(), settings.partition_key.emplace(), 16);
+    return error == std::errc() && end == text.end() && (*settings.partition_key & 0x7fff) != 0;
+}
+
 template <std::string Settings::*member>
 bool parse_text(std::string_view text, Settings& settings) {
     settings.*member = text;
@@ -102,10 +111,11 @@ constexpr std::array table = std::to_array<SettingDefinition>({
 
     {"WEFT_TLS", "all", "all, a list such as self,shm, or ^ and a list to leave out",
      "The transports that weft may use. self reaches the worker itself; shm, also called sm, reaches the "
-     "workers of this host; tcp reaches all others.",
+     "workers of this host; rc and ud, together called ib, reach others over InfiniBand and RoCE; tcp reaches "
+     "all others.",
      [](std::string_view text, Settings& settings) { return parse_filter(text, settings.transports); }},
 
-    {"WEFT_NET_DEVICES", "all", "all, a list such as eth0,eth1, or ^ and a list to leave out",
+    {"WEFT_NET_DEVICES", "all", "all, a list such as eth0,mlx5_0:1, or ^ and a list to leave out",
      "The network devices that weft may use and listen on. weft_info -d lists them. A name that this host "
      "lacks gives a warning.",
      [](std::string_view text, Settings& settings) { return parse_filter(text, settings.network_devices); }},
@@ -123,7 +133,7 @@ constexpr std::array table = std::to_array<SettingDefinition>({
      "How rendezvous messages reach this process: it reads them from the sender, the sender writes them, it "
      "copies them from a mapping of the sender's allocated region, or they come in messages. A scheme that "
      "cannot work for a message gives way: rkey_ptr to get_zcopy, that to put_zcopy, and that to am, which "
-     "is all that tcp has. get and get_ppln mean get_zcopy, and put and put_ppln mean put_zcopy. Any value "
+     "is all that tcp and ud have. get and get_ppln mean get_zcopy, and put and put_ppln mean put_zcopy. Any value "
      "but auto overrides WEFT_RNDV_COPY.",
      parse_scheme},
 
@@ -157,7 +167,8 @@ constexpr std::array table = std::to_array<SettingDefinition>({
 
     {"WEFT_KEEPALIVE_TIME", "20s", "a time from 2s to 600m",
      "A peer has failed when nothing has come from its host for this long, and an address that takes no "
-     "connection for this long is given up. The host's kernel answers for a process that is busy or stopped.",
+     "connection for this long is given up. The host's kernel or adapter answers for a process that is busy or "
+     "stopped; over ud, only one that is busy answers.",
      [](std::string_view text, Settings& settings) {
          return parse_time(text, settings.keepalive_time, Seconds(2));
      }},
@@ -179,11 +190,65 @@ constexpr std::array table = std::to_array<SettingDefinition>({
      [](std::string_view text, Settings& settings) { return parse_ports(text, settings.tcp_ports); }},
 
     {"WEFT_TCP_LINGER", "20s", "a time from 0 to 600m, such as 500ms",
-     "How long destroying a worker waits for peers that have stopped taking the data that it sent. After "
-     "that it warns, and leaves the rest to the kernel.",
+     "How long destroying a worker waits for peers that have stopped taking the data that it sent, over RDMA "
+     "too. After that it warns, and on TCP leaves the rest to the kernel.",
      [](std::string_view text, Settings& settings) {
          return parse_time(text, settings.tcp_linger, Seconds(0));
      }},
+
+    {"WEFT_IB_GID_INDEX", "auto", "auto, or a number from 0 to 255",
+     "The entry of an RDMA port's GID table that weft uses. On RoCE, auto takes version 2 before version 1, "
+     "and IPv4 before IPv6 before a link-local address. On InfiniBand it takes 0.",
+     [](std::string_view text, Settings& settings) {
+         settings.gid_index.reset();
+         return is_one_of(text, {"auto"}) || parse_number(text, settings.gid_index.emplace(), 0U, 255U);
+     }},
+
+    {"WEFT_IB_PKEY", "auto", "auto, or a key from 0x1 to 0xffff",
+     "The InfiniBand partition; the key's top bit is ignored. auto takes the first of which the port is a "
+     "full member, or else its first.",
+     parse_partition},
+
+    {"WEFT_IB_SL", "0", "a number from 0 to 15",
+     "The service level of RDMA packets. On RoCE its low three bits are the priority in a VLAN.",
+     [](std::string_view text, Settings& settings) {
+         return parse_number(text, settings.service_level, 0U, 15U);
+     }},
+
+    {"WEFT_IB_TRAFFIC_CLASS", "0", "a number from 0 to 255",
+     "The traffic class of RoCE packets, and of InfiniBand packets that have a global header. It is four "
+     "times the DSCP value, plus the ECN bits.",
+     [](std::string_view text, Settings& settings) {
+         return parse_number(text, settings.traffic_class, 0U, 255U);
+     }},
+
+    {"WEFT_IB_MTU", "4k", "256, 512, 1k, 2k or 4k",
+     "The longest RDMA packet, for a fabric whose switches take less than its ports. A lane uses the least "
+     "of this, the peer's setting and the two ports' own.",
+     [](std::string_view text, Settings& settings) {
+         return parse_size(text, settings.most_mtu) && std::has_single_bit(settings.most_mtu) &&
+                settings.most_mtu >= 256 && settings.most_mtu <= 4 * KiB;
+     }},
+
+    {"WEFT_RC_MAX_PEERS", "256", "a number from 1 to 1000000",
+     "In a job with more ranks, messages go over ud, and only large ones open a queue pair of rc.",
+     [](std::string_view text, Settings& settings) {
+         return parse_number<std::size_t>(text, settings.most_rc_peers, 1, 1'000'000);
+     }},
+
+    {"WEFT_RC_RING", "auto", "auto, y or n",
+     "Whether the 16 busiest peers on an RDMA port write their short messages into rings that this process "
+     "polls, which is faster. auto does so if the adapter promises to write each message's bytes in order. "
+     "With y on one that does not keep that order, messages arrive damaged.",
+     [](std::string_view text, Settings& settings) {
+         settings.polled_rings.reset();
+         return is_one_of(text, {"auto"}) || parse_switch(text, settings.polled_rings.emplace());
+     }},
+
+    {"WEFT_RCACHE_MAX_SIZE", "8g", "inf, or a size such as 512m",
+     "How much of the program's memory may stay registered with RDMA adapters between transfers, counting "
+     "each adapter. With 0 none does, and weft does not use userfaultfd.",
+     [](std::string_view text, Settings& settings) { return parse_size(text, settings.pin_cache_size); }},
 
     {"WEFT_PROTO_INFO", "n", "y or n",
      "Whether to log the lanes to a peer, and the protocol for each message size with its estimated time. "

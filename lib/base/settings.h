@@ -47,6 +47,14 @@ struct Settings {
     bool shm_ptracer = false;
     PortRange tcp_ports;
     std::chrono::milliseconds tcp_linger{};
+    std::optional<unsigned> gid_index;
+    std::optional<std::uint16_t> partition_key;
+    unsigned service_level = 0;
+    unsigned traffic_class = 0;
+    std::size_t most_mtu = 0;
+    std::size_t most_rc_peers = 0;
+    std::optional<bool> polled_rings;
+    std::size_t pin_cache_size = 0;
     bool print_protocols = false;
     bool print_counters = false;
     LogLevel log_level = LogLevel::warn;

@@ -2,6 +2,7 @@
 #include "base/topology.h"
 
 #include <hwloc.h>
+#include <hwloc/linux.h>
 #include <numa.h>
 #include <numaif.h>
 
@@ -60,6 +61,16 @@ int Topology::home_node() {
 
 int Topology::node_for_placement() {
     return numa_available() >= 0 && numa_max_node() > 0 ? home_node() : no_numa_node;
+}
+
+int Topology::node_of_device(const std::string& path) {
+    const Bitmap cpus = new_bitmap();
+    const Bitmap nodes = new_bitmap();
+    if (hwloc_linux_read_path_as_cpumask((path + "/local_cpus").c_str(), cpus.get()) != 0) return no_numa_node;
+    hwloc_cpuset_to_nodeset(loaded(), cpus.get(), nodes.get());
+    const int home = home_node();
+    return home != no_numa_node && hwloc_bitmap_isset(nodes.get(), home) != 0 ? home
+                                                                              : hwloc_bitmap_first(nodes.get());
 }
 
 unsigned Topology::distance_to(int node) {

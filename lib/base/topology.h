@@ -29,6 +29,9 @@ public:
     // The same, but no node on a host where placement makes no difference.
     int node_for_placement();
 
+    // The node next to the PCI device at that place in /sys; the calling thread's, if it is one of several.
+    int node_of_device(const std::string& path);
+
     // From the calling thread's node, on the firmware's scale where 10 is local. 0 if either is unknown.
     unsigned distance_to(int node);
 

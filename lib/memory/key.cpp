@@ -7,7 +7,10 @@
 
 namespace weft::memory {
 
-Key::Key(Regions& regions, const Voucher& voucher) : extent(voucher.extent), block_(regions.map(voucher)) {
+// Nothing orders an adapter's accesses with loads and stores, so a peer whose memory may be mapped gets none.
+Key::Key(Regions& regions, const PackedKey& packed)
+    : extent(packed.voucher.extent), domain_(packed.voucher.domain), block_(regions.map(packed.voucher)) {
+    if (!regions.may_map(packed.voucher.context, packed.pinning.host)) adapter_keys_ = packed.pinning.keys;
     if (!block_ || extent.length > block_->capacity()) return;
     pointer_ = block_->bytes();
     is_withdrawn_ = &block_->is_withdrawn();

@@ -7,7 +7,7 @@ namespace weft::memory {
 
 class Key {
 public:
-    Key(Regions& regions, const Voucher& voucher);
+    Key(Regions& regions, const PackedKey& packed);
     Key(const Key&) = delete;
     Key& operator=(const Key&) = delete;
 
@@ -37,6 +37,13 @@ public:
 
     const Guard& guard() const { return guard_; }  // if it is mapped
 
+    // The adapters that reach the region without its owner.
+    bool is_pinned() const { return !adapter_keys_.empty(); }
+    std::optional<std::uint32_t> key_for(AdapterId adapter) const { return adapter_keys_.find(adapter); }
+    bool has_atomics_on(AdapterId adapter) const {
+        return domain_ == AtomicDomain::adapter && adapter_keys_.entries[0].adapter == adapter;
+    }
+
     const Extent extent;
 
 private:
@@ -47,6 +54,8 @@ private:
     std::byte* pointer_ = nullptr;
     const std::atomic<bool>* is_withdrawn_ = nullptr;
     Guard guard_;
+    AdapterKeys adapter_keys_;
+    AtomicDomain domain_;
     std::shared_ptr<Block> block_;
     alignas(cache_line) mutable std::atomic<std::size_t> holders_ = 1;
 };

@@ -5,6 +5,7 @@
 
 #include <memory>
 
+#include "memory/adapter_atomics.h"
 #include "memory/block.h"
 
 namespace weft::memory {
@@ -21,7 +22,7 @@ enum Right : std::uint32_t {
 constexpr std::uint32_t all_rights = may_get | may_put | may_update;
 
 // Whose atomics are the ones that count. An adapter's are usually not atomic against the CPU's.
-enum class AtomicDomain : std::uint8_t { cpu };
+enum class AtomicDomain : std::uint8_t { cpu, adapter };
 
 struct Extent {
     std::uint64_t address;
@@ -57,6 +58,26 @@ struct Voucher {
 };
 static_assert(sizeof(Voucher) == 72);
 
+// It follows the voucher in the key of a region with WEFT_REGION_PINNED.
+struct Pinning {
+    std::uint64_t checksum;  // of the rest
+    std::uint64_t host;
+    AdapterKeys keys;  // the first is that of AtomicDomain::adapter
+
+    void seal();
+};
+
+struct PackedKey {
+    // Throws unless the bytes are a whole one.
+    static PackedKey read(const void* bytes, std::size_t size);
+
+    std::size_t size() const { return (voucher.extent.denied & WEFT_REGION_PINNED) != 0 ? sizeof *this : sizeof voucher; }
+
+    Voucher voucher;
+    Pinning pinning;
+};
+static_assert(sizeof(PackedKey) == 120);
+
 class Regions;
 
 struct Region {
@@ -64,9 +85,11 @@ struct Region {
     Extent extent;
     std::shared_ptr<Block> block;  // unless the memory is the caller's
     bool is_imported;
-    Voucher key;
+    PackedKey key;
     Voucher exported;
     Guard guard{};
+    Exposure exposure{};
+    AtomicUnit atomic_unit{};
 };
 
 }  // namespace weft::memory

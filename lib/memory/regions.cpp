@@ -28,12 +28,13 @@ bool is_mapped(void* address, std::size_t length) {
 }  // namespace
 
 // Numbers start anywhere, so that one context's mean nothing to another.
-Regions::Regions(std::uint64_t this_host, Topology& topology, bool maps_peers)
+Regions::Regions(std::uint64_t this_host, Topology& topology, bool maps_peers, Pinner pinner)
     : slots_(zeroed_pages(most * sizeof(Slot))),
       host_(this_host),
       context_(random_value<std::uint64_t>()),
       maps_peers_(maps_peers),
       topology_(topology),
+      pinner_(std::move(pinner)),
       latest_(random_value<RegionNumber>()) {}
 
 Regions::~Regions() {
@@ -76,26 +77,22 @@ Region& Regions::import(const Voucher& exported, std::uint32_t denied) {
 
 Region& Regions::insert(void* address, std::size_t length, std::uint32_t denied, std::shared_ptr<Block> block,
                         bool is_imported) {
+    Region made{this, {reinterpret_cast<std::uint64_t>(address), length, 0, denied}, std::move(block),
+                is_imported, {}, {}};
+    // Ahead of the lock, since it may take seconds.
+    pinner_.pin(made);
     const std::lock_guard lock(mutex_);
     if (all_.size() == most)
         throw Error(WEFT_ERR_LIMIT, format("a context can have %zu regions; make fewer, larger ones", most));
     while (slot(++latest_).load(std::memory_order_relaxed) != nullptr) {
     }
-    const Extent extent{reinterpret_cast<std::uint64_t>(address), length, latest_, denied};
-    const Voucher key{0,
-                      Voucher::this_version,
-                      Voucher::Kind::key,
-                      AtomicDomain::cpu,
-                      context_,
-                      extent,
-                      block && !is_imported ? block->name() : BlockName{}};
-    Region& region = all_.try_emplace(latest_, Region{this, extent, std::move(block), is_imported, key, key})
-                         .first->second;
-    if ((denied & WEFT_REGION_LOCKED) != 0)
+    Region& region = all_.try_emplace(latest_, std::move(made)).first->second;
+    region.extent.number = latest_;
+    if ((region.extent.denied & WEFT_REGION_LOCKED) != 0)
         region.guard = region.block ? region.block->guard() : Guard{locks_.get(), 0, getpid()};
-    region.exported.kind = Voucher::Kind::exported;
-    region.key.seal();
-    region.exported.seal();
+    seal(region);
+    if (region.exposure.count != 0 && (denied & WEFT_REGION_NO_PUT) == 0)
+        pinner_.cache.trust(Range::of(address, length));
     // Pairs with Reader::pin.
     slot(latest_).store(&region, std::memory_order_release);
     if (all_.size() == 1) {
@@ -103,6 +100,22 @@ Region& Regions::insert(void* address, std::size_t length, std::uint32_t denied,
             reader->deputy_.add_duty();
     }
     return region;
+}
+
+// A peer that mapped a region in an adapter's atomic domain would update it with its CPU.
+void Regions::seal(Region& region) const {
+    const BlockName block = region.block && !region.is_imported ? region.block->name() : BlockName{};
+    region.exported = {0, Voucher::this_version, Voucher::Kind::exported, AtomicDomain::cpu, context_,
+                       region.extent, block};
+    region.key = {region.exported, {0, host_, region.exposure.keys}};
+    region.key.voucher.kind = Voucher::Kind::key;
+    if (region.atomic_unit.adapter != nullptr) {
+        region.key.voucher.domain = AtomicDomain::adapter;
+        region.key.voucher.block = {};
+    }
+    region.exported.seal();
+    region.key.voucher.seal();
+    region.key.pinning.seal();
 }
 
 void Regions::remove(Region& region) {
@@ -117,6 +130,7 @@ void Regions::remove(Region& region) {
         while (reader->pinned_.load(std::memory_order_seq_cst) == slot_of(number)) std::this_thread::yield();
         if (all_.size() == 1) reader->deputy_.remove_duty();
     }
+    if (region.exposure.count != 0) pinner_.cache.distrust({region.extent.address, region.extent.address + region.extent.length});
     all_.erase(number);
 }
 
@@ -128,7 +142,7 @@ std::shared_ptr<Block> Regions::map(const Voucher& key) {
         const auto found = all_.find(key.extent.number);
         return found != all_.end() ? found->second.block : nullptr;
     }
-    if (!maps_peers_ || key.block.host != host_) return nullptr;
+    if (!may_map(key.context, key.block.host)) return nullptr;
     if (foreign_.size() > 2 * foreign_in_use_) {
         std::erase_if(foreign_, [](const auto& each) { return each.second.expired(); });
         foreign_in_use_ = foreign_.size();

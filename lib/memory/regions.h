@@ -7,7 +7,7 @@
 #include "base/deputy.h"
 #include "base/topology.h"
 #include "memory/block_index.h"
-#include "memory/region.h"
+#include "memory/pinner.h"
 
 namespace weft::memory {
 
@@ -18,7 +18,7 @@ public:
     static constexpr std::size_t most = std::size_t{1} << 18;
 
     // `maps_peers`: the settings allow memory of other contexts to be mapped for RMA.
-    Regions(std::uint64_t this_host, Topology& topology, bool maps_peers);
+    Regions(std::uint64_t this_host, Topology& topology, bool maps_peers, Pinner pinner);
     Regions(const Regions&) = delete;
     Regions& operator=(const Regions&) = delete;
     ~Regions();
@@ -33,6 +33,10 @@ public:
     // The memory behind a key, if it can be mapped.
     std::shared_ptr<Block> map(const Voucher& key);
 
+    bool may_map(std::uint64_t context, std::uint64_t host) const {
+        return context == context_ || (maps_peers_ && host == host_);
+    }
+
     BlockIndex allocated;
 
 private:
@@ -44,12 +48,14 @@ private:
     Slot& slot(RegionNumber number) const { return reinterpret_cast<Slot*>(slots_.get())[slot_of(number)]; }
     Region& insert(void* address, std::size_t length, std::uint32_t denied, std::shared_ptr<Block> block,
                    bool is_imported);
+    void seal(Region& region) const;
 
     Mapping slots_;
     const std::uint64_t host_;
     const std::uint64_t context_;
     const bool maps_peers_;
     Topology& topology_;
+    const Pinner pinner_;
     std::mutex mutex_;
     RegionNumber latest_;
     std::map<RegionNumber, Region> all_;
@@ -71,7 +77,7 @@ public:
     void stop();
 
     // The bytes, which stay until unpin; or nullptr if the access is not allowed. Meanwhile nothing may wait,
-    // except for an update's lock.
+    // except for an update's lock or adapter.
     std::byte* pin(RegionNumber number, Right right, std::uint64_t address, std::size_t size) {
         // Either this sees the empty slot, or Regions::remove sees the pin.
         pinned_.store(Regions::slot_of(number), std::memory_order_seq_cst);
@@ -85,8 +91,14 @@ public:
         return nullptr;
     }
 
-    // Of the region that is pinned.
-    const Guard& guard() const { return region_->guard; }
+    // Update::apply, in the atomic domain of the region that is pinned. Returns false if that has failed.
+    bool apply(Update update, std::byte* elements, const std::byte* operands, void* results,
+               std::size_t count) const {
+        if (region_->atomic_unit.adapter != nullptr) [[unlikely]]
+            return region_->atomic_unit.apply(update, elements, operands, results, count);
+        update.apply(region_->guard, elements, operands, results, count);
+        return true;
+    }
 
     // Pairs with Regions::remove.
     void unpin() { pinned_.store(no_slot, std::memory_order_release); }

@@ -17,8 +17,21 @@ Listener& Connections::listen(const SocketAddress& address, const weft_listener_
     auto reception = std::make_unique<Reception>(surroundings.events, surroundings.log, alert_, std::nullopt,
                                                  surroundings.settings.keepalive_time);
     reception->add(std::move(socket));
-    listeners_.push_back({worker_, params, bound, std::move(reception)});
+    listeners_.push_back({worker_, params, bound, std::move(reception), hire_porter(bound)});
     return listeners_.back();
+}
+
+// Without one, clients come by socket.
+std::unique_ptr<transport::Porter> Connections::hire_porter(const SocketAddress& address) {
+    const transport::Surroundings& lent = worker_.station.surroundings;
+    const transport::ConnectionManager* manager = worker_.station.connection_manager();
+    try {
+        if (manager != nullptr)
+            return manager->listen(address, {lent.events, lent.log, alert_, lent.settings.keepalive_time});
+    } catch (const Error& error) {
+        lent.log.write(LogLevel::info, "listening on %s by socket alone: %s", address.text().c_str(), error.what());
+    }
+    return nullptr;
 }
 
 void Connections::stop_listening(const Listener& listener) {
@@ -33,12 +46,13 @@ void Connections::close_sockets() {
 }
 
 // The announcement travels as a completion, so it runs outside the gate. One too many does nothing.
-void Connections::take(const Listener& listener, Conversation& talk, const Note& note) {
+template <class Way>
+void Connections::take(const Listener& listener, Way&& way, const Note& note) {
     weft_op_params_t params{};
     params.callback = announce_arrival;
     params.user_data = this;
     worker_.requests.complete(worker_.requests.start(params, Stage::finished, true));
-    auto caller = std::make_unique<wireup::Caller>(talk, note);
+    auto caller = std::make_unique<wireup::Caller>(std::forward<Way>(way), note);
     arrivals_.push_back({&listener, std::move(caller)});
 }
 
@@ -110,6 +124,9 @@ unsigned Connections::attend() {
             take(listener, talk, note);
             return true;
         });
+        if (!listener.porter) continue;
+        count += listener.porter->advance(
+            [&](std::unique_ptr<transport::Line> line, const Note& note) { take(listener, std::move(line), note); });
     }
     return count;
 }

@@ -17,6 +17,7 @@ struct Listener {
     weft_listener_params_t params;
     SocketAddress address;
     std::unique_ptr<Reception> reception;
+    std::unique_ptr<transport::Porter> porter{};
 };
 
 class Connections {
@@ -60,7 +61,9 @@ private:
     };
 
     bool advance(Client& client);
-    void take(const Listener& listener, Conversation& talk, const Note& note);
+    template <class Way>
+    void take(const Listener& listener, Way&& way, const Note& note);
+    std::unique_ptr<transport::Porter> hire_porter(const SocketAddress& address);
     static void announce_arrival(void* self, Status status);
 
     Worker& worker_;

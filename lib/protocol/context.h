@@ -11,8 +11,10 @@ struct Context {
         : settings(std::move(chosen)),
           expected_endpoints(endpoints),
           log(settings),
-          inventory(known, settings, topology, log),
-          regions(host, topology, inventory.has_any(transport::can::map_memory)) {}
+          pins(settings.pin_cache_size, log),
+          inventory(known, {settings, topology, log, pins}),
+          regions(host, topology, inventory.has_any(transport::can::map_memory),
+                  {pins, log, inventory.adapters()}) {}
 
     const Settings settings;
     const std::size_t expected_endpoints;
@@ -20,6 +22,7 @@ struct Context {
     Log log;
     Topology topology;
     Helper helper;
+    memory::PinCache pins;
     const wireup::Inventory inventory;
     memory::Regions regions;
 };

@@ -28,8 +28,8 @@ template <wire::Id message>
 Then on_access(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
     prefetch_start(payload, size);
     // Where a reply takes a system call, a poll's first leaves at once, and the rest together.
-    peer.target.serve<message>(peer.lends && peer.is_busy() ? nullptr : peer.lane, header, payload, size);
-    if (peer.lends || peer.target.has_replies()) peer.wake();
+    peer.target.serve<message>(peer.batches && peer.is_busy() ? nullptr : peer.lane, header, payload, size);
+    if (peer.batches || peer.target.has_replies()) peer.wake();
     return Then::go_on;
 }
 
@@ -62,6 +62,7 @@ constexpr Handlers plain = [] {
     handlers[wire::announce] = for_peer<tag::on_announce>;
     handlers[wire::revoke] = for_peer<tag::on_revoke>;
     handlers[wire::block] = for_peer<rendezvous::on_block>;
+    handlers[wire::offer] = for_peer<rendezvous::on_offer>;
     handlers[wire::share] = for_peer<rendezvous::on_share>;
     handlers[wire::pushed] = for_peer<rendezvous::on_pushed>;
     handlers[wire::answer] = for_peer<rendezvous::on_answer>;

@@ -38,7 +38,7 @@ void Peer::tell(Request& spare, wire::Id message, transport::Header header) {
 
 // Beside a system call the hot path saves nothing, and it knows nothing of batches.
 void Peer::update_limits() {
-    const bool open = is_clear() && !lends;
+    const bool open = is_clear() && !batches;
     short_limit = open ? limits.short_eager : 0;
     buffered_limit = open ? limits.buffered_eager : 0;
 }
@@ -77,7 +77,8 @@ void Peer::wake() {
 unsigned Peer::advance() {
     if (!is_connected() && !connect()) [[unlikely]]
         return has_ended() ? 1 : 0;
-    unsigned count = 0;
+    // What has finished is answered in this turn, and what begins in it is posted.
+    unsigned count = rdma ? rdma->advance() : 0;
     {
         const Gathering batch = gather();
         count += send_advice();
@@ -96,11 +97,12 @@ unsigned Peer::advance() {
         const unsigned pulled = rendezvous::pull(*this);
         count += pulled != 0 ? pulled : rendezvous::push(*this);
     }
+    if (rdma) count += rdma->advance();
     if (!closers.empty()) [[unlikely]]
         count += finish_closers();
     update_limits();
     if (envelopes.empty() && lent.empty() && closers.empty() && staged.empty() && pushes.empty() &&
-        pulls.empty() && !origin.has_queue() && !target.has_replies() && advice_sent == advice_wanted) {
+        pulls.empty() && !origin.has_queue() && !target.has_replies() && advice_sent == advice_wanted && (!rdma || rdma->is_idle())) {
         busy_ = false;
         unlink();
     }
@@ -108,7 +110,6 @@ unsigned Peer::advance() {
 }
 
 bool Peer::has_delivered_all() {
-    if (!lends) return true;
     lane->flush();
     wiring.mark();
     return wiring.has_delivered();

@@ -7,6 +7,7 @@
 #include "protocol/counters.h"
 #include "protocol/rendezvous/mapped_blocks.h"
 #include "protocol/rendezvous/method_choice.h"
+#include "protocol/rendezvous/rdma.h"
 #include "protocol/rendezvous/stripes.h"
 #include "protocol/rma/origin.h"
 #include "protocol/rma/target.h"
@@ -49,6 +50,8 @@ public:
     Worker& worker;
     Counters counters;
     bool lends = false;                           // the lane has can::lend
+    bool batches = false;  // that, and each of its sends is a system call
+    bool has_rdma = false;  // this lane or one beside it may do RDMA
     const transport::Profile* profile = nullptr;  // the lane's, once there has been one
     wireup::SizeLimits limits;
     const std::uint64_t id;
@@ -83,6 +86,7 @@ public:
 
     Burst burst;
     rendezvous::Stripes stripes;  // of the first staged send
+    std::unique_ptr<rendezvous::Rdma> rdma;  // from its first use
     wireup::Wiring wiring;
     std::vector<Endpoint*> endpoints;
     std::string name;
@@ -95,7 +99,7 @@ public:
     void enqueue(List<Request>& queue, Request& request, Stage stage);
     void update_limits();
     bool is_busy() const { return busy_; }
-    Hold hold() const { return Hold(lends ? lane : nullptr); }
+    Hold hold() const { return Hold(batches ? lane : nullptr); }
     Gathering gather() const { return Gathering(lends ? lane : nullptr); }
 
     // Sends a notice behind the queued messages. The request is used up, and saves asking for memory now.

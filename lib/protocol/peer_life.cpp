@@ -34,7 +34,12 @@ bool Peer::connect() {
         if (context.settings.log_level == LogLevel::trace) lane = &traced_lane_.emplace(*lane, *this);
         profile = &link->device->profile;
         lends = (profile->capabilities & transport::can::lend) != 0;
+        batches = lends && !profile->does_rdma();
         limits = wireup::size_limits(*profile, context.settings);
+        if (const transport::Profile* beside = wiring.rdma_profile()) {
+            has_rdma = true;
+            if (!lends) limits.fragmented_eager = wireup::size_limits(*beside, context.settings).fragmented_eager;
+        }
         update_limits();
     }
     if (wiring.is_aimed() && !std::exchange(is_described_, true)) {

@@ -22,6 +22,7 @@ enum class Stage : std::uint8_t {
     revoking,  // Peer::envelopes
     pushing,   // Peer::pushes
     staging,   // Peer::staged
+    putting,   // none; Peer::rdma points at it
     lent,      // Peer::lent
 
     // A receive
@@ -30,6 +31,7 @@ enum class Stage : std::uint8_t {
     assembling,   // none; Peer::assembly points at it
     matched,      // Peer::pulls
     pulling,      // Peer::pulls, at the front
+    getting,      // none; Peer::rdma points at it
     answering,    // Peer::pulls, at the front
     awaiting,
     reading,  // Stream::receives
@@ -133,7 +135,7 @@ struct Request : ListNode {
     }
 
     bool is_queued() const {
-        return stage != Stage::announced && stage != Stage::assembling && stage != Stage::awaiting &&
+        return stage != Stage::announced && stage != Stage::putting && stage != Stage::getting && stage != Stage::assembling && stage != Stage::awaiting &&
                stage != Stage::fetching && stage != Stage::closing && stage != Stage::watching;
     }
 };

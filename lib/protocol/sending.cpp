@@ -71,7 +71,7 @@ Status start(Endpoint& endpoint, Payload& payload, const Envelope& envelope, con
 }
 
 bool wants_rails(const Peer& peer, Service service, std::size_t length) {
-    if (!peer.lends || service == Service::stream) return false;
+    if (!(peer.lends || peer.has_rdma) || service == Service::stream) return false;
     return length >= peer.limits.fragmented_eager ||
            (service == Service::am && length >= least_striped_eager);
 }
@@ -102,7 +102,7 @@ Status send(Endpoint& endpoint, Payload& payload, const Envelope& envelope, cons
     // The poll may have moved a client's endpoint on.
     if (endpoint.working_peer() != &peer) return send(endpoint, payload, envelope, params, request);
     if (wants_rails(peer, envelope.service, length) && !worker.am.is_running()) peer.wiring.open_rails();
-    const bool deferrable = peer.lends && (params.flags & WEFT_OP_DEFER) != 0;
+    const bool deferrable = peer.batches && (params.flags & WEFT_OP_DEFER) != 0;
     const bool defer = deferrable && (!peer.lent.empty() || peer.burst.has_begun());
     const Status status = start(endpoint, payload, envelope, params, defer, request);
     if (status < 0) return status;

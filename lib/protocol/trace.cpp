@@ -53,6 +53,7 @@ std::string words_for(transport::MessageId id, Header header, Bytes front) {
         const auto block = body_of<memory::PlacedBlock>(front);
         return "block" + request("address", block.address) + number("size", block.name.size);
     }
+    case wire::offer: return "offer" + request("send", header.word);
     case wire::share: {
         const auto share = body_of<wire::Share>(front);
         return "share" + request("send", header.word) + request("receive", share.receive) +

@@ -3,6 +3,7 @@
 //   Eager                          Rendezvous
 //
 //                                  block ------------------->   the allocated memory that the message lies in
+//                                  offer ------------------->   the keys with which RDMA can read the message
 //   eager ------------------->     announce ---------------->   a receive matches it, sooner or later
 //                                  <------------------- share   both: each side copies the chunks it claims
 //   eager_start ------------->     pushed ------------------>
@@ -48,7 +49,7 @@ enum Id : transport::MessageId {
     share,        // header.word: the send; payload: Share
     pushed,       // header.word: the receive; payload: Pushed
     answer,       // header.word: the send; header.extra: 1 if stripes may come in any order; payload: Answer
-                  // and perhaps a Destination
+                  // and perhaps a Destination, and the memory::AdapterKeys for that
     written,      // header.word: the receive; payload: Written
     data,         // header.word: the receive; header.extra: Fragment; payload: the next bytes
     revoke,       // header: tag and source; payload: Revoke
@@ -77,6 +78,8 @@ enum Id : transport::MessageId {
     rma_result,      // payload: the next bytes for the oldest access that awaits some
     rma_failed,      // in place of the rest of those
     rma_refused,     // header: that of the access
+
+    offer,  // header.word: the send that is announced next; payload: memory::AdapterKeys
 };
 
 // A service's messages, as far as it has them.

@@ -23,6 +23,7 @@ Worker::Worker(Context& owner, weft_thread_mode_t mode, bool may_sleep, std::siz
               owner.expected_endpoints),
       am(*this, am_alignment, mode == WEFT_THREAD_MULTI) {
     install_handlers(*this, owner.settings.log_level == LogLevel::trace);
+    backstop.start();
     regions.start();
 }
 

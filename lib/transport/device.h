@@ -12,6 +12,7 @@
 
 #include "base/topology.h"
 #include "base/units.h"
+#include "memory/pin_cache.h"
 
 namespace weft::transport {
 
@@ -33,12 +34,13 @@ constexpr Capabilities send = WEFT_DEVICE_MESSAGES;
 constexpr Capabilities copy_directly = WEFT_DEVICE_DIRECT_COPY;  // between any host memory, unregistered
 constexpr Capabilities share_copy = WEFT_DEVICE_SHARED_COPY;
 constexpr Capabilities lend = WEFT_DEVICE_ZERO_COPY;
-constexpr Capabilities shown_to_users = send | copy_directly | share_copy | lend;
 
 // On memory that the device's domain has registered or allocated.
-constexpr Capabilities put = 1 << 4;
+constexpr Capabilities put = WEFT_DEVICE_RDMA;
 constexpr Capabilities get = 1 << 5;
 constexpr Capabilities do_atomics = 1 << 6;
+
+constexpr Capabilities shown_to_users = send | copy_directly | share_copy | lend | put;
 
 // The memory domain.
 constexpr Capabilities register_memory = 1 << 7;
@@ -83,6 +85,8 @@ struct Profile {
     std::uint8_t paths = 1;     // lanes to one peer that add up to the device's bandwidth
     std::uint8_t priority = 0;  // the higher one wins a near-tie
     Costs costs;
+
+    bool does_rdma() const { return (capabilities & can::get) != 0 && (capabilities & can::register_memory) != 0; }
 };
 
 struct Transport;
@@ -95,6 +99,17 @@ struct Device {
     int numa_node = no_numa_node;
     unsigned numa_distance = 0;         // already counted in the costs
     std::vector<std::byte> location{};  // what its transport needs to open it
+    std::shared_ptr<memory::Adapter> adapter{};
+    std::string obstacle{};  // why it cannot be opened, such as a port that is down
+};
+
+// What a context lends its transports to find their devices.
+struct Search {
+    const Settings& settings;
+    Topology& topology;
+    Log& log;
+    memory::PinCache& pins;
+    std::vector<std::shared_ptr<memory::Adapter>> adapters{};  // that a transport has opened; others share them
 };
 
 // How one device gets to another.
@@ -105,18 +120,21 @@ struct Reach {
 };
 
 class Interface;
+struct ConnectionManager;
 struct Surroundings;
 
 struct Transport {
     const char* name;
     const char* alias;
     std::uint8_t number;  // stands for the transport in addresses, so it never changes
-    std::vector<Device> (*find_devices)(Topology& topology);
+    std::vector<Device> (*find_devices)(Search& search);
     // Why no device of the transport can connect two workers, or nullptr. Pure, as is the next.
     const char* (*obstacle)(const Identity& local, const Identity& peer);
     // Takes two results of Interface::address, the second unchecked. nullptr if each device reaches each.
     Reach (*reach)(Bytes local, Bytes peer, bool same_host);
     std::unique_ptr<Interface> (*open)(const Device& device, const Surroundings& surroundings);
+    std::string_view companion{};  // the transport that moves large messages beside this one's lane
+    const ConnectionManager* connection_manager = nullptr;  // unless a plain socket does that job
 };
 
 }  // namespace weft::transport

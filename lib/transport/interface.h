@@ -32,6 +32,12 @@ using Runs = std::span<const iovec>;
 // Stands for a message and all that its lane took before. Later ones are larger.
 using Ticket = std::uint64_t;
 
+// A place in memory that the peer has registered with the adapter at its end of the lane.
+struct Remote {
+    std::uint64_t address;
+    std::uint32_t key;
+};
+
 // Bytes, with each message's header.
 struct Traffic {
     std::uint64_t sent = 0;
@@ -101,11 +107,22 @@ public:
     virtual Ticket flush() { return 0; }
 
     // Right after a lend: copies what has yet to leave of that payload to `spare`, which is lent in its
-    // place.
+    // place. A lane that does RDMA cannot.
     virtual void move_loan(std::byte* /*spare*/) {}
 
     // Whether the message would still arrive if this process ended now.
     virtual bool has_delivered(Ticket /*ticket*/) const { return true; }
+
+    // Profile::does_rdma. Accesses have tickets and keep their order among the messages. Their buffers are
+    // lent, except that of a put of up to max_buffered bytes. Puts and gets return how many bytes the lane has
+    // taken, which is all or none up to that size. An update's `result` may be nullptr.
+    virtual memory::AdapterId peer_adapter() const { return 0; }
+    virtual std::size_t put(Bytes /*from*/, Remote /*to*/) { return 0; }
+    virtual std::size_t get(std::span<std::byte> /*to*/, Remote /*from*/) { return 0; }
+    virtual bool update(memory::WordUpdate /*update*/, void* /*result*/, Remote /*at*/) { return false; }
+
+    // Without it, a get may read what comes behind it.
+    virtual void fence() {}
 
     // can::copy_directly. Copies are complete on return. Any may be refused, perhaps half done, and
     // the caller then moves those bytes in another way. `local` has `size` bytes, and `remote` no fewer.
@@ -120,6 +137,9 @@ public:
 
     // can::share_copy. Each side has one word on which both can work atomically.
     virtual std::atomic<std::uint64_t>* shared_word(Side /*owner*/) { return nullptr; }
+
+    // It is not ready, but the peer is known to be there.
+    virtual bool is_answered() const { return false; }
 
     // Another lane has won the race. This one ends soon, unless it is ready or the peer may think so.
     virtual void withdraw() {}

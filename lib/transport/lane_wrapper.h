@@ -27,6 +27,14 @@ public:
     Ticket flush() override { return inner_.flush(); }
     void move_loan(std::byte* spare) override { inner_.move_loan(spare); }
     bool has_delivered(Ticket ticket) const override { return inner_.has_delivered(ticket); }
+    memory::AdapterId peer_adapter() const override { return inner_.peer_adapter(); }
+    std::size_t put(Bytes from, Remote to) override { return inner_.put(from, to); }
+    std::size_t get(std::span<std::byte> to, Remote from) override { return inner_.get(to, from); }
+    bool update(memory::WordUpdate update, void* result, Remote at) override {
+        return inner_.update(update, result, at);
+    }
+    void fence() override { inner_.fence(); }
+    bool is_answered() const override { return inner_.is_answered(); }
     bool can_read_peer() override { return inner_.can_read_peer(); }
     bool can_write_peer() override { return inner_.can_write_peer(); }
     bool read_peer(Runs local, Runs remote, std::size_t size) override {

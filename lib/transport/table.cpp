@@ -3,15 +3,22 @@
 
 #include <algorithm>
 
+#include "base/build.h"
 #include "base/text.h"
 #include "transport/self/transport.h"
 #include "transport/shm/transport.h"
 #include "transport/tcp/transport.h"
+#include "transport/verbs/transport.h"
 
 namespace weft::transport {
 namespace {
 
-constexpr std::array transports{&self::transport, &shm::transport, &tcp::transport};
+constexpr std::array transports {
+    &self::transport, &shm::transport, &tcp::transport,
+#if WEFT_HAS_VERBS
+    &verbs::rc, &verbs::ud,
+#endif
+};
 
 bool is_called(const Transport* transport, const std::string& name) {
     return name == "all" || name == transport->name ||

@@ -52,7 +52,7 @@ const char* transport_obstacle(const Machine& machine, const transport::Transpor
                                const Address& peer, const Needs& needs) {
     if (const char* reason = transport.obstacle(machine.identity, peer.identity())) return reason;
     if (std::ranges::count(machine.allowed, &transport) == 0) return "excluded by WEFT_TLS";
-    if (needs.only != nullptr && needs.only != &transport)
+    if (needs.only != nullptr && needs.only != &transport && needs.only->companion != transport.name)
         return "messages already flow on another transport";
     return nullptr;
 }

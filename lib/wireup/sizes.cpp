@@ -21,12 +21,11 @@ constexpr std::size_t most_rendezvous_size = 256 * KiB;
 
 // Where a direct transfer has made up for two more messages and its own overhead.
 std::size_t rendezvous_size(const Profile& lane) {
-    constexpr transport::Capabilities registered_get = can::get | can::register_memory;
     const transport::Costs& costs = lane.costs;
     Seconds extra = 2 * message_time(lane) + costs.direct_overhead;
     double saved_per_byte = 1 / costs.bandwidth - 1 / costs.direct_bandwidth;
     if ((lane.capabilities & can::copy_directly) == 0) {
-        if ((lane.capabilities & registered_get) != registered_get) return most_rendezvous_size;
+        if (!lane.does_rdma()) return most_rendezvous_size;
         extra += costs.registration;
         saved_per_byte -= costs.registration_per_byte.count();
     }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cinttypes>
+#include <set>
 
 #include "base/text.h"
 
@@ -24,11 +25,15 @@ bool is_excluded(const Device& device, const NameFilter& filter) {
 
 // No error: one site file may serve hosts with different devices.
 void warn_of_unknown_names(const std::vector<Device>& devices, const NameFilter& filter, Log& log) {
+    std::set<std::string> working;
+    for (const Device& device : devices) {
+        if (device.is_network && device.obstacle.empty()) working.insert(device.name);
+    }
     std::string choices;
-    for (const Device& device : devices) choices += device.is_network ? ", " + device.name : "";
+    for (const std::string& name : working) choices += ", " + name;
     for (const std::string& name : filter.names) {
         if (choices.empty() || std::ranges::any_of(devices, [&](const Device& each) {
-                return each.is_network && is_called(each, name);
+                return working.contains(each.name) && is_called(each, name);
             }))
             continue;
         log.warn_once(format("WEFT_NET_DEVICES names \"%s\", which is no working network device of this "
@@ -42,14 +47,29 @@ void warn_of_unknown_names(const std::vector<Device>& devices, const NameFilter&
 
 std::string name_of_worker(std::uint64_t worker) { return format("worker %016" PRIx64, worker); }
 
-Inventory::Inventory(transport::Table transports, const Settings& settings, Topology& topology, Log& log)
-    : known(transports), allowed(transport::allowed(transports, settings.transports)) {
+Inventory::Inventory(transport::Table transports, transport::Search search)
+    : known(transports), allowed(transport::allowed(transports, search.settings.transports)) {
+    const NameFilter& filter = search.settings.network_devices;
     std::vector<Device> found;
     for (const transport::Transport* transport : allowed)
-        std::ranges::move(transport->find_devices(topology), std::back_inserter(found));
-    warn_of_unknown_names(found, settings.network_devices, log);
-    for (Device& device : found)
-        (is_excluded(device, settings.network_devices) ? excluded : devices).push_back(std::move(device));
+        std::ranges::move(transport->find_devices(search), std::back_inserter(found));
+    warn_of_unknown_names(found, filter, search.log);
+    for (Device& device : found) {
+        if (is_excluded(device, filter)) device.obstacle = "excluded by WEFT_NET_DEVICES";
+        (device.obstacle.empty() ? devices : excluded).push_back(std::move(device));
+    }
+}
+
+std::vector<memory::Adapter*> Inventory::adapters() const {
+    std::multimap<Seconds, memory::Adapter*> by_latency;
+    for (const Device& device : devices) {
+        if (device.profile.does_rdma()) by_latency.emplace(device.profile.costs.latency, device.adapter.get());
+    }
+    std::vector<memory::Adapter*> all;
+    for (const auto& [latency, adapter] : by_latency) {
+        if (std::ranges::count(all, adapter) == 0) all.push_back(adapter);
+    }
+    return all;
 }
 
 Station::Station(const Inventory& inventory, const transport::Surroundings& lent,
@@ -65,10 +85,11 @@ Station::Station(const Inventory& inventory, const transport::Surroundings& lent
       alarm_(lent.events, rung_) {
     for (const Device& device : inventory.devices) open(device);
     for (const Device& device : inventory.excluded)
-        machine.resources.push_back({&device, {}, "excluded by WEFT_NET_DEVICES"});
+        machine.resources.push_back({&device, {}, device.obstacle});
 }
 
-// A job that stays on its host must run where a sandbox forbids the network.
+// A job that stays on its host must run where a sandbox forbids the network, and any job where too little
+// memory may be locked for an adapter.
 void Station::open(const Device& device) {
     machine.resources.push_back({&device, {}});
     interfaces.emplace_back();
@@ -78,12 +99,20 @@ void Station::open(const Device& device) {
         machine.resources.back().address = interface->address();
         interfaces.back() = std::move(interface);
     } catch (const Error& error) {
-        if (!device.is_network || is_exhaustion(error.status())) throw;
+        if (!device.is_network || (is_exhaustion(error.status()) && !device.adapter)) throw;
         machine.resources.back().obstacle = error.what();
         surroundings.log.warn_once(
             format("%s/%s is left out: %s", device.transport->name, device.name.c_str(), error.what())
                 .c_str());
     }
+}
+
+const transport::ConnectionManager* Station::connection_manager() const {
+    for (const Resource& resource : machine.resources) {
+        const transport::ConnectionManager* manager = resource.device->transport->connection_manager;
+        if (manager != nullptr && resource.obstacle.empty()) return manager;
+    }
+    return nullptr;
 }
 
 void Station::require_reachable(const Address& peer, const std::string& peer_name) const {

@@ -10,7 +10,7 @@ namespace weft::wireup {
 
 // A host's devices, by what the settings say about them.
 struct Inventory {
-    Inventory(transport::Table transports, const Settings& settings, Topology& topology, Log& log);
+    Inventory(transport::Table transports, transport::Search search);
 
     bool has_any(transport::Capabilities capability) const {
         return std::ranges::any_of(devices, [&](const transport::Device& device) {
@@ -18,10 +18,13 @@ struct Inventory {
         });
     }
 
+    // Those of the devices that do RDMA, the nearest first.
+    std::vector<memory::Adapter*> adapters() const;
+
     transport::Table known;
     std::vector<const transport::Transport*> allowed;
     std::vector<transport::Device> devices;
-    std::vector<transport::Device> excluded;  // by WEFT_NET_DEVICES
+    std::vector<transport::Device> excluded;  // each with its obstacle
 };
 
 class Station {
@@ -34,6 +37,9 @@ public:
 
     // Throws, with a reason for each transport and device, unless some lane could lead there.
     void require_reachable(const Address& peer, const std::string& peer_name) const;
+
+    // That of an open device, or nullptr.
+    const transport::ConnectionManager* connection_manager() const;
 
     // Has the worker look at its busy peers by then, even if it sleeps.
     void wake_at(Clock::time_point time) { alarm_.set(time); }

@@ -63,6 +63,8 @@ const Link* Wiring::connect() {
             break;
         }
         if (!is_aimed()) break;
+        // The route works, and the peer is only busy.
+        if (pending != nullptr && pending->lane->is_answered()) break;
         if (pending != nullptr && Clock::now() < next_attempt_) {
             station_.wake_at(next_attempt_);
             break;
@@ -133,8 +135,8 @@ void Wiring::open_rails() {
         for (Link& link : links_) link.as_rail.reset();
         bool complete = true;
         for (const SelectedLane& lane : select_lanes(station_.machine, address_, needs(), setbacks_)) {
-            if (!lane.serves(Role::bulk_messages) || (lane.profile.capabilities & transport::can::lend) == 0)
-                continue;
+            const bool lends = (lane.profile.capabilities & transport::can::lend) != 0;
+            if (!lends || !lane.serves(lane.profile.does_rdma() ? Role::bulk_rma : Role::bulk_messages)) continue;
             Link* link = open(lane.route);
             if (link != nullptr) link->as_rail = lane.profile;
             complete = complete && link != nullptr;
@@ -153,6 +155,32 @@ Rails Wiring::rails(bool may_be_several) {
         rails.profiles[rails.count++] = *link.as_rail;
     }
     if (rails.count == 0) rails = {1, {messages_}, {link_of(*messages_)->device->profile}};
+    return rails;
+}
+
+const transport::Profile* Wiring::rdma_profile() const {
+    for (const Resource& resource : station_.machine.resources) {
+        const transport::Device& device = *resource.device;
+        const bool belongs = device.transport == transport_ || device.transport->name == transport_->companion;
+        if (belongs && resource.obstacle.empty() && device.profile.does_rdma()) return &device.profile;
+    }
+    return nullptr;
+}
+
+Rails Wiring::rdma_rails(const memory::AdapterKeys* keys) {
+    Rails rails;
+    std::array<const transport::Device*, most_rails> devices{};
+    for (Link& link : links_) {
+        if (!link.is_ready || !link.device->profile.does_rdma() || rails.count == station_.needs.most_rails ||
+            (keys != nullptr && !keys->find(link.lane->peer_adapter())) ||
+            std::ranges::count(devices, link.device) != 0)
+            continue;
+        link.is_used = true;
+        devices[rails.count] = link.device;
+        rails.lanes[rails.count] = link.lane;
+        rails.adapters[rails.count] = link.device->adapter.get();
+        rails.profiles[rails.count++] = link.as_rail.value_or(link.device->profile);
+    }
     return rails;
 }
 
@@ -179,9 +207,14 @@ std::vector<LaneRecord> Wiring::records() const {
 }
 
 std::string Wiring::describe() const {
-    const Selection selection = select_lanes(station_.machine, address_, needs(), setbacks_);
-    if (!selection.empty())
-        return wireup::describe(station_.machine, selection, needs(), station_.surroundings.settings);
+    const Machine& machine = station_.machine;
+    if (const Selection first = select_lanes(machine, address_, needs(), setbacks_); !first.empty()) {
+        // As it will be once that lane is connected.
+        Needs then = needs();
+        then.only = machine.resources[first.front().route.local].device->transport;
+        return wireup::describe(machine, select_lanes(machine, address_, then, setbacks_), then,
+                                station_.surroundings.settings);
+    }
     return "  no lane from this side:" + explain_unreachable(station_.machine, address_, needs(), setbacks_) +
            "\n";
 }

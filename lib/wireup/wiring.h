@@ -36,6 +36,7 @@ struct Rails {
     std::size_t count = 0;
     std::array<transport::Lane*, most_rails> lanes{};
     std::array<transport::Profile, most_rails> profiles{};
+    std::array<memory::Adapter*, most_rails> adapters{};  // of those that do RDMA
 };
 
 class Wiring {
@@ -64,6 +65,12 @@ public:
 
     // The ones that are ready now, or else the lane for messages.
     Rails rails(bool may_be_several);
+
+    // That of a local device which may do RDMA beside the lane for messages, or nullptr.
+    const transport::Profile* rdma_profile() const;
+
+    // The ready lanes that do RDMA, whichever side opened them; with `keys`, only those that they fit. Opens none.
+    Rails rdma_rails(const memory::AdapterKeys* keys);
 
     bool has_several_rails() const {
         return links_.size() > 1 &&

@@ -13,7 +13,7 @@ void Origin::fence() {
 }
 
 // A lack of room is the only refusal that keeps the link's other lanes from their turns.
-inline Status Origin::admit(Lane& lane, bool is_mapped, bool fetches) {
+Status Origin::admit(Lane& lane, bool is_mapped, bool fetches) {
     if (!takes_sends(lane)) [[unlikely]]
         return turn_away(lane);
     if (owes_fence_) [[unlikely]] {
@@ -49,6 +49,9 @@ template <class Mapped, class Emulated>
 }
 
 Status Origin::put(Lane& lane, const Order& order, weft_pack_t pack, const void* state, std::size_t length) {
+    if (order.place.key->is_pinned() && pack == nullptr) [[unlikely]] {
+        if (const auto status = transfer_by_adapter(lane, order, {state, length}, false)) return *status;
+    }
     const auto mapped = [&](std::byte* bytes) {
         std::span room(bytes, length);
         if (pack != nullptr) return pack_once(lane, pack, const_cast<void*>(state), room);
@@ -78,22 +81,27 @@ Status Origin::put_lent(Lane& lane, const Order& order, Payload payload) {
         payload.pack(0, {bytes, length});
         return WEFT_OK;
     };
-    return start(lane, order, length, false, mapped, [&](transport::Lane& out, Header header) {
-        link_.make_room_for_loan();
-        Rest rest{payload, header, order.completion};
-        if (!send_pieces(rest)) return WEFT_ERR_NO_RESOURCE;
-        const transport::Ticket written = order.may_wait ? 0 : out.flush();
-        if (rest.offset < length) {
-            rest_ = rest;
-            link_.mode = Link::Mode::unprepared;
-            link_.interface.links.attend_to(link_);
-        } else if (!rest.has_lent || written >= out.latest_ticket()) {
-            return WEFT_OK;
-        } else if (order.completion.callback != nullptr) {
-            link_.await_loan(out.latest_ticket(), order.completion);
-        }
-        return WEFT_IN_PROGRESS;
+    if (const auto status = transfer_by_adapter(lane, order, payload, false)) return *status;
+    return start(lane, order, length, false, mapped, [&](transport::Lane& /*out*/, Header header) {
+        return start_pieces(order, {payload, header, order.completion});
     });
+}
+
+Status Origin::start_pieces(const Order& order, Rest rest) {
+    transport::Lane& out = *link_.wire;
+    link_.make_room_for_loan();
+    if (!send_pieces(rest)) return WEFT_ERR_NO_RESOURCE;
+    const transport::Ticket written = order.may_wait ? 0 : out.flush();
+    if (rest.offset < rest.payload.length()) {
+        rest_ = rest;
+        link_.mode = Link::Mode::unprepared;
+        link_.interface.links.attend_to(link_);
+    } else if (!rest.has_lent || written >= out.latest_ticket()) {
+        return WEFT_OK;
+    } else if (order.completion.callback != nullptr) {
+        link_.await_loan(out.latest_ticket(), order.completion);
+    }
+    return WEFT_IN_PROGRESS;
 }
 
 // For one turn, and they wait for a flush. Returns whether the lane took any.
@@ -112,7 +120,12 @@ std::size_t Origin::send_piece(Rest& rest) {
     const transport::Profile& profile = link_.interface.device.profile;
     const Header header{rest.start.word + rest.offset, rest.start.extra};
     const std::size_t left = rest.payload.length() - rest.offset;
-    const transport::Bytes run = rest.payload.run_at(rest.offset, std::min(left, profile.max_bulk));
+    const std::span<std::byte> run = rest.payload.run_at(rest.offset, std::min(left, profile.max_bulk));
+    if (rest.adapter_key) {
+        const transport::Remote remote{header.word, *rest.adapter_key};
+        rest.has_lent = true;
+        return rest.is_get ? out.get(run, remote) : out.put(run, remote);
+    }
     if (link_.lends && run.size() > profile.max_short) {
         if (!out.lend(wire::rma_put_piece, header, {}, run)) return 0;
         rest.has_lent = true;
@@ -135,6 +148,9 @@ Status Origin::expect(const Order& order, const Payload& payload) {
 }
 
 Status Origin::get(Lane& lane, const Order& order, Payload payload) {
+    if (order.place.key->is_pinned()) [[unlikely]] {
+        if (const auto status = transfer_by_adapter(lane, order, payload, true)) return *status;
+    }
     const wire::Get body{payload.length()};
     const auto mapped = [&](const std::byte* bytes) {
         if (payload.is_contiguous())
@@ -152,6 +168,9 @@ Status Origin::get(Lane& lane, const Order& order, Payload payload) {
 
 Status Origin::update(Lane& lane, const Order& order, const weft_atomic_t& atomic, void* result) {
     using Reply = wire::Update::Reply;
+    if (order.place.key->is_pinned()) [[unlikely]] {
+        if (const auto status = update_by_adapter(lane, order, atomic, result)) return *status;
+    }
     const memory::Update operation = memory::Update::of(atomic.op, atomic.element);
     const bool fetches = result != nullptr;
     const auto mapped = [&](std::byte* element) {
@@ -179,6 +198,8 @@ unsigned Origin::advance() {
         count += send_pieces(*rest_) ? 1 : 0;
         link_.wire->flush();
         if (rest_->offset < rest_->payload.length()) return count;
+        // The program's fence may have come between the pieces.
+        if (rest_->is_get) link_.wire->fence();
         link_.await_put(link_.wire->latest_ticket(), std::exchange(rest_, {})->completion);
     }
     if (asked_ >= wanted_) return count;

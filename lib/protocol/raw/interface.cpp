@@ -25,6 +25,7 @@ Interface::Interface(Context& owner, const transport::Device& opened, const Opti
     limits = {device.profile.max_short, std::min(device.profile.max_buffered, transport_->most_reserved())};
     address.place.assign(transport_->address().begin(), transport_->address().end());
     published_address = address.write();
+    backstop_.start();
     regions.start();
 }
 

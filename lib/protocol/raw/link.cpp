@@ -88,6 +88,7 @@ void Link::fence() {
     epoch += one_fence;
     mode = Mode::unprepared;
     origin.fence();
+    if (is_open) wire->fence();
 }
 
 bool Link::needs_settling() const {

@@ -1,5 +1,6 @@
 // The accesses that a link makes. Nothing queues: one that cannot go now is refused. Emulated ones are
-// numbered as they are taken, and each reply confirms all up to its own.
+// numbered as they are taken, and each reply confirms all up to its own. Those that an adapter carries out are
+// loans of the lane.
 #pragma once
 
 #include <optional>
@@ -81,13 +82,15 @@ private:
         std::vector<std::byte> aside{};  // the latest of those bytes, which wait for a thread that may unpack
     };
 
-    // Of a zero-copy put.
+    // Of a zero-copy put, or of a get by RDMA.
     struct Rest {
         Payload payload;
         transport::Header start;
         Completion completion;
         std::size_t offset = 0;
         bool has_lent = false;
+        std::optional<std::uint32_t> adapter_key{};
+        bool is_get = false;
     };
 
     Status admit(Lane& lane, bool is_mapped, bool fetches);
@@ -95,8 +98,14 @@ private:
     Status start(Lane& lane, const Order& order, std::size_t length, bool fetches, Mapped mapped,
                  Emulated emulated);
     Status expect(const Order& order, const Payload& payload);
+    Status start_pieces(const Order& order, Rest rest);
     bool send_pieces(Rest& rest);
     std::size_t send_piece(Rest& rest);
+
+    // rdma.cpp. These give nothing if the access is to be emulated.
+    std::optional<std::uint32_t> adapter_key(const Order& order) const;
+    std::optional<Status> transfer_by_adapter(Lane& lane, const Order& order, const Payload& payload, bool is_get);
+    std::optional<Status> update_by_adapter(Lane& lane, const Order& order, const weft_atomic_t& atomic, void* result);
 
     Fetch& awaited();
     void confirm(std::uint64_t sequence);

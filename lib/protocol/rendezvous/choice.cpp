@@ -16,6 +16,8 @@ CopyMethod best_method(Peer& peer, Request& receive) {
         return (peer.profile->capabilities & what) != 0;
     };
     if (transfer.remote_address == 0 || pinned == CopyMethod::staged) return CopyMethod::staged;
+    if (peer.has_rdma)
+        return Rdma::suits(peer, receive.payload) ? Rdma::of(peer).choose(receive) : CopyMethod::staged;
     // One copy and no system call.
     if (pinned.value_or(CopyMethod::mapped) == CopyMethod::mapped && lane_can(can::map_memory) &&
         peer.blocks.find(transfer.remote_address, transfer.length) != nullptr) {

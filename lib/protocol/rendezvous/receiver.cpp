@@ -22,6 +22,7 @@ void begin(Peer& peer, Request& receive) {
     const bool is_up_to_sender =
         transfer.method == CopyMethod::staged || transfer.method == CopyMethod::sender;
     receive.stage = is_up_to_sender ? Stage::answering : Stage::pulling;
+    if (peer.has_rdma && !is_up_to_sender) return peer.rdma->begin_get(receive);
     if (transfer.method != CopyMethod::both) return;
     transfer.round = Claims(*peer.lane->shared_word(Side::local), transfer.length).open();
     // If the lane is full the sender does not hear of it, and this side claims every chunk.
@@ -87,13 +88,16 @@ bool answer(Peer& peer, Request& receive) {
     struct {
         wire::Answer answer;
         wire::Destination destination;
-    } body{{transfer.id, transfer.offset, transfer.length}, {}};
+        memory::AdapterKeys keys;
+    } body{{transfer.id, transfer.offset, transfer.length}, {}, {}};
     const bool tells_destination =
         transfer.method == CopyMethod::sender ||
         (peer.lends && !receive.payload.is_contiguous() && receive.payload.has_long_runs());
     if (tells_destination) body.destination = destination_of(receive);
-    if (!peer.lane->send_short(wire::answer, {transfer.remote_id, transfer.in_any_order ? 1U : 0U}, &body,
-                               tells_destination ? sizeof body : sizeof body.answer))
+    if (peer.rdma) body.keys = peer.rdma->keys_of(receive);
+    const std::size_t size = sizeof body.answer + (tells_destination ? sizeof body.destination : 0) +
+                             (body.keys.empty() ? 0 : sizeof body.keys);
+    if (!peer.lane->send_short(wire::answer, {transfer.remote_id, transfer.in_any_order ? 1U : 0U}, &body, size))
         return false;
     receive.unlink();
     receive.stage = Stage::awaiting;
@@ -144,6 +148,7 @@ unsigned pull(Peer& peer) {
         if (receive.stage == Stage::matched) {
             if (peer.bytes_awaited > most_bytes_awaited && !peer.lends) break;
             begin(peer, receive);
+            if (receive.stage == Stage::getting) continue;
         }
         if (receive.stage == Stage::pulling) {
             receive.transfer.method == CopyMethod::mapped ? copy_segment(peer, receive)
@@ -160,6 +165,7 @@ void finish_receive(Request& receive) {
     const Transfer& transfer = receive.transfer;
     if (receive.is_queued()) receive.unlink();
     if (transfer.start != Clock::time_point{}) receive.peer->method_choice->end(transfer.start, Clock::now());
+    if (receive.peer->rdma) receive.peer->rdma->conceal(receive);
     receive.worker->requests.release_id(receive);
     receive.worker->requests.complete(receive);
 }
@@ -168,6 +174,11 @@ Then on_block(Peer& peer, Header /*header*/, const std::byte* payload, std::size
     const auto block = wire::read<memory::PlacedBlock>(payload, size);
     wire::require(block.address > wire::Announce::scattered && block.name.size <= UINT64_MAX - block.address);
     if (block.name.host == peer.worker.context.host) peer.blocks.add(block);
+    return Then::go_on;
+}
+
+Then on_offer(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
+    Rdma::of(peer).note_keys(header.word, Rdma::Way::get, wire::read<memory::AdapterKeys>(payload, size));
     return Then::go_on;
 }
 
@@ -239,6 +250,7 @@ Then on_stripe(Peer& peer, Header header, const std::byte* payload, std::size_t 
 
 void end_transfers(Peer& peer) {
     peer.blocks.clear();
+    peer.rdma.reset();
     peer.worker.requests.for_each_with_id([&](Request& request) {
         if (request.peer != &peer) return;
         request.cause = peer.end_cause();

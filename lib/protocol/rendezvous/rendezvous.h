@@ -33,6 +33,7 @@ unsigned pull(Peer& peer);
 void end_transfers(Peer& peer);
 
 transport::Then on_block(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
+transport::Then on_offer(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
 transport::Then on_share(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
 transport::Then on_answer(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);
 transport::Then on_dropped(Peer& peer, transport::Header header, const std::byte* payload, std::size_t size);

@@ -79,14 +79,26 @@ bool announce(Peer& peer, Request& send, const Envelope& envelope) {
     const std::size_t size = sizeof(wire::Announce) + (attach ? length : envelope.prefix.size());
     const std::uint64_t address = address_to_announce(peer, send.payload);
     if (!attach && !name_block(peer, address, length)) return false;
-    const std::span<std::byte> room = peer.lane->reserve(size);
+    std::span<std::byte> room = peer.lane->reserve(size);
     if (room.size() < size) return false;
+    const bool has_id = !attach && peer.has_rdma && Rdma::suits(peer, send.payload);
+    if (has_id) {
+        Rdma& rdma = Rdma::of(peer);
+        requests.assign_id(send);
+        rdma.offer(send);
+        room = peer.lane->reserve(size);
+        if (room.size() < size) {
+            rdma.conceal(send);
+            requests.release_id(send);
+            return false;
+        }
+    }
     copy_bytes(room.data() + sizeof(wire::Announce), envelope.prefix.data(), envelope.prefix.size());
     if (attach && !send.payload.pack_whole(room.subspan(sizeof(wire::Announce)))) {
         send.result = WEFT_ERR_DATATYPE;
         return false;
     }
-    requests.assign_id(send);
+    if (!has_id) requests.assign_id(send);
     const wire::Announce body{send.transfer.id, length, address};
     std::memcpy(room.data(), &body, sizeof body);
     peer.lane->commit(wire::ids_of(envelope.service).announce, envelope.header, size);
@@ -114,6 +126,7 @@ bool revoke(Peer& peer, Request& send) {
 void finish_send(Request& send, Status result) {
     if (send.is_queued()) send.unlink();
     if (send.payload.length() >= MethodChoice::least_length) send.peer->large_sends--;
+    if (send.peer->rdma) send.peer->rdma->conceal(send);
     send.worker->requests.release_id(send);
     send.endpoint->complete_send(send, result);
 }
@@ -177,6 +190,8 @@ Then on_answer(Peer& peer, Header header, const std::byte* payload, std::size_t 
         size == sizeof answer ? wire::Destination{}
                               : wire::read<wire::Destination>(payload + sizeof answer, size - sizeof answer);
     wire::require(destination.pitch == 0 || destination.pitch >= Payload::long_entry);
+    if (constexpr std::size_t front = sizeof answer + sizeof destination; size > front)
+        Rdma::of(peer).note_keys(header.word, Rdma::Way::put, wire::read<memory::AdapterKeys>(payload + front, size - front));
     Request* send = take_send(peer, header.word, true);
     if (send == nullptr) return Then::go_on;
     Transfer& transfer = send->transfer;
@@ -202,7 +217,7 @@ unsigned stage(Peer& peer) {
     if (peer.staged.empty()) return 0;
     Request& send = peer.staged.front();
     if (!report_pushes(peer, send.transfer)) return 0;
-    if (send.transfer.method == CopyMethod::sender) return put(peer, send);
+    if (send.transfer.method == CopyMethod::sender) return peer.rdma && peer.rdma->begin_put(send) ? 1 : put(peer, send);
     if (peer.lends && send.payload.has_long_runs()) {
         if (!peer.stripes.is_under_way())
             peer.stripes.begin(send, peer.wiring.rails(send.transfer.in_any_order));

@@ -23,6 +23,7 @@ Request& start_marker(Worker& worker, Kind kind, const weft_op_params_t& params,
 void Origin::fence() {
     if (is_flushed()) return;
     if (queue_.empty()) {
+        peer_.lane->fence();
         barrier_ = sent_;
         barrier_holds_all_ = gets_ != 0;
     } else if (queue_.last()->access.kind != Kind::fence) {
@@ -32,6 +33,7 @@ void Origin::fence() {
 }
 
 Status Origin::flush(Endpoint& endpoint, const weft_op_params_t& params, Request** request) {
+    settle_adapter();
     if (is_flushed()) {
         note_flush();
         Cause cause = unknown_cause;
@@ -51,7 +53,7 @@ Status Origin::flush(Endpoint& endpoint, const weft_op_params_t& params, Request
 }
 
 void Origin::add_flush(Request& request) {
-    queue_.empty() && ask() ? begin_flush(request) : enqueue(request, false);
+    queue_.empty() && ask() && by_adapter_ == 0 ? begin_flush(request) : enqueue(request, false);
 }
 
 void Origin::note_flush() {
@@ -135,6 +137,7 @@ Status Origins::flush(const weft_op_params_t& params, Request** request) {
         Origin& origin = *std::exchange(next, listed_.after(*next));
         // With its last endpoint the program has let go of a peer that has ended.
         if (origin.peer_.has_ended() && origin.peer_.endpoints.empty()) origin.failure_ = WEFT_OK;
+        origin.settle_adapter();
         if (!origin.is_flushed()) {
             waiting++;
             if (is_immediate) origin.ask();

@@ -8,13 +8,13 @@ namespace {
 
 using Kind = Access::Kind;
 
-// As for messages: only a burst of deferrable accesses is batched, and only on a lane that can hold them.
+// As for messages: only a burst of deferrable accesses is batched, and only where that saves system calls.
 bool joins_batch(const Peer& peer, bool deferrable) {
-    return deferrable && peer.lends && peer.burst.has_begun();
+    return deferrable && peer.batches && peer.burst.has_begun();
 }
 
 void note_burst(Peer& peer, bool deferrable) {
-    if (!deferrable || !peer.lends) return;
+    if (!deferrable || !peer.batches) return;
     peer.burst.note_sent();
     peer.wake();  // the next progress ends the burst
 }
@@ -44,6 +44,11 @@ template <class Send>
 }
 
 bool Origin::try_put(Place place, const void* bytes, std::size_t length, bool deferrable) {
+    // A short put that follows a fence need not wait for the messages ahead of it if it is one too.
+    if (place.key->is_pinned() && confirmed_ >= barrier_) {
+        if (const auto remote = remote_of(place))
+            return is_clear() && try_put_by_adapter(*remote, {static_cast<const std::byte*>(bytes), length});
+    }
     return is_clear() && length <= peer_.profile->max_short && try_send(deferrable, [&](bool asking) {
                return peer_.lane->send_short(asking ? wire::rma_put_asking : wire::rma_put,
                                              {place.address, place.key->extent.number}, bytes, length);
@@ -52,6 +57,10 @@ bool Origin::try_put(Place place, const void* bytes, std::size_t length, bool de
 
 bool Origin::try_update(Place place, const weft_atomic_t& atomic, bool deferrable) {
     using Reply = wire::Update::Reply;
+    if (place.key->is_pinned() && is_clear()) {
+        if (const auto direct = word_update_for(place, atomic))
+            return update_by_adapter(*direct, nullptr, place);
+    }
     return is_clear() && try_send(deferrable, [&](bool asking) {
                const wire::Update body{memory::Update::of(atomic.op, atomic.element),
                                        asking ? Reply::ack : Reply::none, 0, 1, 0};
@@ -198,7 +207,7 @@ void Origin::cancel_unbegun(const Endpoint& endpoint, Status status, Cause cause
 
 // A flush must not wait for a connection that nothing needs any more.
 void Origin::pass_on_markers() {
-    while (sent_ == 0 && !queue_.empty() && queue_.front().access.kind >= Kind::fence)
+    while (sent_ == 0 && by_adapter_ == 0 && !queue_.empty() && queue_.front().access.kind >= Kind::fence)
         pass_on(queue_.pop_front());
     if (queue_.empty()) queue_is_fenced_ = false;
 }
@@ -212,7 +221,7 @@ void Origin::take_queue_of(Origin& stand_in) {
 void Origin::end() {
     const Status status = peer_.end_status();
     const Cause cause = peer_.end_cause();
-    if (confirmed_ != sent_) note_failure(status, cause);
+    if (std::exchange(by_adapter_, 0) != 0 || confirmed_ != sent_) note_failure(status, cause);
     while (!expected_.empty()) {
         expected_.front().request->result = status;
         expected_.front().request->cause = cause;

@@ -1,6 +1,6 @@
 // A worker's accesses to one peer. An access is done at once if it can be, and otherwise waits in one queue,
 // which keeps the order. Emulated messages are numbered as they leave, and each reply confirms all up to its
-// own.
+// own. Those that an adapter carries out have no number: the lane tells when they have taken effect.
 #pragma once
 
 #include "base/fifo.h"
@@ -32,7 +32,7 @@ public:
     // flushing.cpp
     void fence();
     Status flush(Endpoint& endpoint, const weft_op_params_t& params, Request** request);
-    bool is_flushed() const { return queue_.empty() && confirmed_ == sent_; }
+    bool is_flushed() const { return queue_.empty() && confirmed_ == sent_ && by_adapter_ == 0; }
     bool has_nothing_to_flush() const { return is_flushed() && flushed_at_ == sent_ && failure_ == WEFT_OK; }
 
     bool has_queue() const { return !queue_.empty(); }
@@ -99,6 +99,17 @@ private:
             list();
     }
 
+    // rdma.cpp
+    std::optional<transport::Remote> remote_of(Place place) const;
+    bool try_put_by_adapter(transport::Remote to, transport::Bytes bytes);
+    std::optional<Step> access_by_adapter(Request& request);
+    Step transfer_by_adapter(Request& request, transport::Remote start);
+    std::optional<memory::WordUpdate> word_update_for(Place place, const weft_atomic_t& atomic) const;
+    bool update_by_adapter(memory::WordUpdate update, void* result, Place place);
+    void note_by_adapter();
+    bool settle_adapter() { return by_adapter_ == 0 || await_adapter(); }
+    bool await_adapter();
+
     // flushing.cpp
     bool ask();
     void add_flush(Request& request);
@@ -128,6 +139,7 @@ private:
     Status failure_ = WEFT_OK;  // for the next flush
     Cause failure_cause_ = unknown_cause;
     transport::Ticket lent_ = 0;  // of the latest put that was lent
+    transport::Ticket by_adapter_ = 0;  // of the latest access by RDMA, until it has taken effect
     std::uint32_t gets_ = 0;      // that await their results
     std::uint32_t generic_gets_ = 0;
     Fifo<Expected> expected_;

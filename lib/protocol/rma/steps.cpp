@@ -28,9 +28,10 @@ bool turn_to_signal(Request& request) {
 
 Origin::Step Origin::step(Request& request) {
     const Access& access = request.access;
-    if (access.kind == Kind::flush) return ask() ? Step::finished : Step::blocked;
+    if (access.kind == Kind::flush) return ask() && settle_adapter() ? Step::finished : Step::blocked;
     if (access.kind == Kind::fence) {
         fence_mapped();
+        peer_.lane->fence();
         barrier_ = sent_;
         barrier_holds_all_ = gets_ != 0;
         return Step::finished;
@@ -41,6 +42,12 @@ Origin::Step Origin::step(Request& request) {
     }
     if (access.is_mapped() && access_mapped(request) == Step::finished) return Step::finished;
     if (!peer_.is_connected()) return Step::blocked;
+    if (access.place.key->is_pinned()) {
+        if (const std::optional<Step> outcome = access_by_adapter(request)) {
+            if (*outcome != Step::finished || !turn_to_signal(request)) return *outcome;
+            return update(request) == Step::finished ? Step::finished : Step::advanced;
+        }
+    }
     if (access.kind == Kind::put) return put(request);
     return access.kind == Kind::get ? get(request) : update(request);
 }

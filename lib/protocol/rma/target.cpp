@@ -39,8 +39,9 @@ void Target::update(transport::Lane* lane, Header header, const std::byte* paylo
                               ? nullptr
                               : regions_.pin(header.extra, memory::may_update, header.word, length);
     if (elements != nullptr) [[likely]] {
-        operation.apply(regions_.guard(), elements, payload + sizeof body,
-                        body.reply == Wanted::result ? results : nullptr, body.count);
+        if (!regions_.apply(operation, elements, payload + sizeof body,
+                            body.reply == Wanted::result ? results : nullptr, body.count))
+            elements = nullptr;
         regions_.unpin();
     }
     if (body.reply != Wanted::result) {

@@ -14,13 +14,13 @@ Key key_of(Header envelope) { return {envelope.word, envelope.extra}; }
 // With no receive left, the next message would only be copied aside, and the caller is waiting for this one.
 Then after_completion(const Worker& worker) { return worker.posted.empty() ? Then::pause : Then::go_on; }
 
-// On a lane that lends, an eager message reaches a posted receive without a copy too, and saves the round
+// On a lane that batches, an eager message reaches a posted receive without a copy too, and saves the round
 // trip. So a receiver that keeps posting in time asks for that, up to the size where the round trip no longer
 // shows.
 void note_timely_receive(Peer& peer, std::size_t length) {
     constexpr unsigned enough = 4;
     constexpr SizeClasses below_2_mib = (1U << MethodChoice::class_of(2 * MiB)) - 1;
-    if (peer.lends && length >= peer.limits.fragmented_eager && ++peer.timely_receives >= enough)
+    if (peer.batches && length >= peer.limits.fragmented_eager && ++peer.timely_receives >= enough)
         peer.advise({peer.advice_wanted.throttle, below_2_mib});
 }
 
@@ -162,7 +162,7 @@ Then on_announce(Peer& peer, Header header, const std::byte* payload, std::size_
     }
     Unexpected& message = worker.unexpected.add(
         key_of(header), attached != nullptr ? Kind::attached : Kind::announced, announce.length, &peer);
-    if (peer.lends) note_late_receive(peer, announce.length);
+    if (peer.batches) note_late_receive(peer, announce.length);
     peer.counters.received_rendezvous.count(announce.length);
     peer.counters.unexpected.count(announce.length);
     message.send = announce.send;

@@ -112,7 +112,7 @@ private:
     RingReader reader_{ring_};
 };
 
-std::vector<Device> find_devices(Topology& /*topology*/) {
+std::vector<Device> find_devices(Search& /*search*/) {
     return {{.transport = &transport,
              .name = "memory",
              .profile = {.capabilities = can::stand_alone | can::copy_directly,

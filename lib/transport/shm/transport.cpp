@@ -8,7 +8,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::vector<Device> find_devices(Topology& /*topology*/) {
+std::vector<Device> find_devices(Search& /*search*/) {
     return {{.transport = &transport,
              .name = "memory",
              .profile = {

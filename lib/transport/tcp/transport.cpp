@@ -72,7 +72,7 @@ void note_address(Listening<size>& place, const ifaddrs& found) {
     place.present = 1;
 }
 
-std::vector<Device> find_devices(Topology& topology) {
+std::vector<Device> find_devices(Search& search) {
     ifaddrs* first = nullptr;
     if (getifaddrs(&first) != 0) {
         const Error error = system_error("list the network interfaces");
@@ -102,7 +102,7 @@ std::vector<Device> find_devices(Topology& topology) {
         location.network_namespace = network_namespace.st_ino;
         location.device = devices.size();
         if (location.is_loopback() && location.version_4.present != 0) location.version_6 = {};
-        devices.push_back(device_for(name, location, topology));
+        devices.push_back(device_for(name, location, search.topology));
     }
     return devices;
 }
