@@ -470,8 +470,8 @@ weft_status_t weft_stream_poll(weft_worker_t* worker, weft_endpoint_t** endpoint
  * atomic against the program's own CPU atomics. */
 #define WEFT_REGION_LOCKED 0x10U
 
-/* RDMA adapters carry out puts and gets without the owner's CPU. The memory must keep its pages, and an access
- * with a stale key ends its connection. */
+/* RDMA adapters carry out puts and gets without the owner's CPU. The memory must keep its pages, and an
+ * access with a stale key ends its connection. */
 #define WEFT_REGION_PINNED 0x20U
 
 /* The same, and one adapter carries out all atomics, which are then not atomic against the CPU's. */

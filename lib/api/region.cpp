@@ -17,7 +17,8 @@ Status make_region(weft_context_t* context, const weft_region_params_t* params, 
         *region = nullptr;
         require(context != nullptr, "a region needs a context");
         const std::uint64_t flags = read(params).flags;
-        require_flags(flags, memory::all_rights | WEFT_REGION_SPARSE | WEFT_REGION_LOCKED | WEFT_REGION_PINNED | WEFT_REGION_ADAPTER_ATOMICS);
+        require_flags(flags, memory::all_rights | WEFT_REGION_SPARSE | WEFT_REGION_LOCKED |
+                                 WEFT_REGION_PINNED | WEFT_REGION_ADAPTER_ATOMICS);
         *region = reinterpret_cast<weft_region_t*>(&make(from(context)->regions, flags));
         return WEFT_OK;
     });
@@ -70,7 +71,8 @@ weft_status_t weft_context_invalidate(weft_context_t* context, const void* addre
     return guarded([&] {
         require(context != nullptr, "weft_context_invalidate needs a context");
         const auto begin = reinterpret_cast<std::uintptr_t>(address);
-        if (length != 0) from(context)->pins.invalidate({begin, begin + std::min(length, UINT64_MAX - begin)});
+        if (length != 0)
+            from(context)->pins.invalidate({begin, begin + std::min(length, UINT64_MAX - begin)});
         return WEFT_OK;
     });
 }
@@ -85,8 +87,9 @@ weft_status_t weft_region_query(weft_region_t* region, weft_region_info_t* info)
 
 weft_status_t weft_region_pack_key(weft_region_t* region, const void** packed, size_t* length) {
     return guarded([&] {
-const memory::PackedKey& key = region_of(region).key;
- return hand_out(&key, key.size(), packed, length); });
+        const memory::PackedKey& key = region_of(region).key;
+        return hand_out(&key, key.size(), packed, length);
+    });
 }
 
 weft_status_t weft_region_export(weft_region_t* region, const void** exported, size_t* length) {

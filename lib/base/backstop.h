@@ -27,8 +27,8 @@ public:
     }
     void withdraw() { due_.store(never, std::memory_order_relaxed); }
 
-    // For a transport whose peers need answers whatever the owner does: from `start` on, the helper also comes
-    // by unasked, about four times a second.
+    // For a transport whose peers need answers whatever the owner does: from `start` on, the helper also
+    // comes by unasked, about four times a second.
     void want_rounds() { makes_rounds_ = true; }
     void start();
 

@@ -22,8 +22,7 @@ public:
     }
 
     void make_room(std::size_t count) {
-        while (size_ + count > items_.size()) [[unlikely]]
-            grow();
+        while (size_ + count > items_.size()) [[unlikely]] grow();
     }
 
     void push(Item item) { (*this)[size_++] = std::move(item); }

@@ -66,11 +66,13 @@ int Topology::node_for_placement() {
 int Topology::node_of_device(const std::string& path) {
     const Bitmap cpus = new_bitmap();
     const Bitmap nodes = new_bitmap();
-    if (hwloc_linux_read_path_as_cpumask((path + "/local_cpus").c_str(), cpus.get()) != 0) return no_numa_node;
+    if (hwloc_linux_read_path_as_cpumask((path + "/local_cpus").c_str(), cpus.get()) != 0)
+        return no_numa_node;
     hwloc_cpuset_to_nodeset(loaded(), cpus.get(), nodes.get());
     const int home = home_node();
-    return home != no_numa_node && hwloc_bitmap_isset(nodes.get(), home) != 0 ? home
-                                                                              : hwloc_bitmap_first(nodes.get());
+    return home != no_numa_node && hwloc_bitmap_isset(nodes.get(), home) != 0
+               ? home
+               : hwloc_bitmap_first(nodes.get());
 }
 
 unsigned Topology::distance_to(int node) {

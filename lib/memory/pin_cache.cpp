@@ -74,7 +74,8 @@ Pin PinCache::add_if_safe(Adapter& adapter, Range range) {
 
 Pin PinCache::add(Adapter& adapter, Range range, unsigned more_access) {
     const Place place{adapter.id, range.begin};
-    for (auto inner = entries_.lower_bound(place); inner != entries_.end() && inner->first.first == adapter.id &&
+    for (auto inner = entries_.lower_bound(place); inner != entries_.end() &&
+                                                   inner->first.first == adapter.id &&
                                                    range.contains(inner->second.pin->range);)
         inner = erase(inner);
     while (entries_.size() == most_entries || counts_.bytes > most_bytes_ - range.size())

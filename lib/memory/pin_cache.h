@@ -63,7 +63,7 @@ private:
     const std::size_t most_bytes_;
     Log& log_;
     std::mutex mutex_;
-    Entries entries_;      // none of an adapter lies within another, so their ends are in order too
+    Entries entries_;     // none of an adapter lies within another, so their ends are in order too
     List<Entry> by_use_;  // the least recently used first
     std::multimap<std::uint64_t, Range> trusted_;
     Counts counts_;

@@ -21,11 +21,13 @@ void Pinner::pin(Region& region) const {
     const std::uint32_t asked = std::exchange(flags, flags & ~wishes);
     const Range range{region.extent.address, region.extent.address + region.extent.length};
     const bool wants_atomics = (asked & WEFT_REGION_ADAPTER_ATOMICS) != 0;
-    if (wants_atomics && ((range.begin | range.end) % sizeof(std::uint64_t) != 0 ||
-                          (asked & (WEFT_REGION_LOCKED | WEFT_REGION_NO_ATOMICS | WEFT_REGION_SPARSE)) != 0)) {
-        throw Error(WEFT_ERR_INVALID_ARGUMENT,
-                    "with WEFT_REGION_ADAPTER_ATOMICS, pass an address and a length that are multiples of 8, and "
-                    "none of WEFT_REGION_LOCKED, WEFT_REGION_NO_ATOMICS and WEFT_REGION_SPARSE");
+    if (wants_atomics &&
+        ((range.begin | range.end) % sizeof(std::uint64_t) != 0 ||
+         (asked & (WEFT_REGION_LOCKED | WEFT_REGION_NO_ATOMICS | WEFT_REGION_SPARSE)) != 0)) {
+        throw Error(
+            WEFT_ERR_INVALID_ARGUMENT,
+            "with WEFT_REGION_ADAPTER_ATOMICS, pass an address and a length that are multiples of 8, and "
+            "none of WEFT_REGION_LOCKED, WEFT_REGION_NO_ATOMICS and WEFT_REGION_SPARSE");
     }
     if ((asked & wishes) == 0 || (asked & WEFT_REGION_SPARSE) != 0 || range.size() == 0) return;
     for (Adapter* adapter : adapters) {
@@ -33,7 +35,8 @@ void Pinner::pin(Region& region) const {
         const bool does_atomics = wants_atomics && region.exposure.count == 0 && adapter->open_atomics();
         const Pin pin = cache.enrol(*adapter, range, access_for(asked, does_atomics));
         if (pin == nullptr) {
-            log.warn_once(locking_error("pin a region, so its accesses go as messages, which is slower").what());
+            log.warn_once(
+                locking_error("pin a region, so its accesses go as messages, which is slower").what());
             break;
         }
         region.exposure.add(adapter->id, pin);

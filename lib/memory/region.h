@@ -71,7 +71,9 @@ struct PackedKey {
     // Throws unless the bytes are a whole one.
     static PackedKey read(const void* bytes, std::size_t size);
 
-    std::size_t size() const { return (voucher.extent.denied & WEFT_REGION_PINNED) != 0 ? sizeof *this : sizeof voucher; }
+    std::size_t size() const {
+        return (voucher.extent.denied & WEFT_REGION_PINNED) != 0 ? sizeof *this : sizeof voucher;
+    }
 
     Voucher voucher;
     Pinning pinning;

@@ -77,8 +77,12 @@ Region& Regions::import(const Voucher& exported, std::uint32_t denied) {
 
 Region& Regions::insert(void* address, std::size_t length, std::uint32_t denied, std::shared_ptr<Block> block,
                         bool is_imported) {
-    Region made{this, {reinterpret_cast<std::uint64_t>(address), length, 0, denied}, std::move(block),
-                is_imported, {}, {}};
+    Region made{this,
+                {reinterpret_cast<std::uint64_t>(address), length, 0, denied},
+                std::move(block),
+                is_imported,
+                {},
+                {}};
     // Ahead of the lock, since it may take seconds.
     pinner_.pin(made);
     const std::lock_guard lock(mutex_);
@@ -105,8 +109,8 @@ Region& Regions::insert(void* address, std::size_t length, std::uint32_t denied,
 // A peer that mapped a region in an adapter's atomic domain would update it with its CPU.
 void Regions::seal(Region& region) const {
     const BlockName block = region.block && !region.is_imported ? region.block->name() : BlockName{};
-    region.exported = {0, Voucher::this_version, Voucher::Kind::exported, AtomicDomain::cpu, context_,
-                       region.extent, block};
+    region.exported = {
+        0, Voucher::this_version, Voucher::Kind::exported, AtomicDomain::cpu, context_, region.extent, block};
     region.key = {region.exported, {0, host_, region.exposure.keys}};
     region.key.voucher.kind = Voucher::Kind::key;
     if (region.atomic_unit.adapter != nullptr) {
@@ -130,7 +134,8 @@ void Regions::remove(Region& region) {
         while (reader->pinned_.load(std::memory_order_seq_cst) == slot_of(number)) std::this_thread::yield();
         if (all_.size() == 1) reader->deputy_.remove_duty();
     }
-    if (region.exposure.count != 0) pinner_.cache.distrust({region.extent.address, region.extent.address + region.extent.length});
+    if (region.exposure.count != 0)
+        pinner_.cache.distrust({region.extent.address, region.extent.address + region.extent.length});
     all_.erase(number);
 }
 

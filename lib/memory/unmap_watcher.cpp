@@ -20,7 +20,8 @@ namespace {
 
 constexpr const char* action = "watch for unmapped memory with userfaultfd";
 
-// The last came with Linux 5.19. It stands for a kernel that counts the changes under way, as is_settled needs.
+// The last came with Linux 5.19. It stands for a kernel that counts the changes under way, as is_settled
+// needs.
 constexpr std::uint64_t features = UFFD_FEATURE_EVENT_UNMAP | UFFD_FEATURE_EVENT_REMOVE |
                                    UFFD_FEATURE_EVENT_REMAP | UFFD_FEATURE_WP_HUGETLBFS_SHMEM;
 
@@ -37,7 +38,8 @@ Range range_of(const Mapping& page) { return Range::of(page.get(), getpagesize()
 
 // Any user may have a descriptor that handles no faults of the kernel's own.
 UnmapWatcher::UnmapWatcher()
-    : kernel_(static_cast<int>(syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK | UFFD_USER_MODE_ONLY)), action),
+    : kernel_(static_cast<int>(syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK | UFFD_USER_MODE_ONLY)),
+              action),
       stop_(eventfd(0, EFD_CLOEXEC), action),
       sentinel_(new_page()) {
     uffdio_api request{.api = UFFD_API, .features = features, .ioctls = 0};
@@ -91,7 +93,8 @@ std::vector<UnmapWatcher::Area> UnmapWatcher::read_areas() {
         std::uint64_t file = 0;
         if (std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %*3c%c %*s %*s %" SCNu64, &range.begin,
                         &range.end, &sharing, &file) == 4)
-            areas.push_back({range, sharing == 'p' && (file == 0 || line.ends_with("/anon_hugepage (deleted)"))});
+            areas.push_back(
+                {range, sharing == 'p' && (file == 0 || line.ends_with("/anon_hugepage (deleted)"))});
     }
     return areas;
 }

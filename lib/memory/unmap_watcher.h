@@ -42,7 +42,8 @@ private:
     void test_itself();
     void stop() noexcept;
 
-    // The thread. Whoever unmaps waits for it, perhaps inside the allocator, so it takes no lock and no memory.
+    // The thread. Whoever unmaps waits for it, perhaps inside the allocator, so it takes no lock and no
+    // memory.
     void run();
     void note(Range range);
 

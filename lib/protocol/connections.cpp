@@ -29,7 +29,8 @@ std::unique_ptr<transport::Porter> Connections::hire_porter(const SocketAddress&
         if (manager != nullptr)
             return manager->listen(address, {lent.events, lent.log, alert_, lent.settings.keepalive_time});
     } catch (const Error& error) {
-        lent.log.write(LogLevel::info, "listening on %s by socket alone: %s", address.text().c_str(), error.what());
+        lent.log.write(LogLevel::info, "listening on %s by socket alone: %s", address.text().c_str(),
+                       error.what());
     }
     return nullptr;
 }
@@ -125,8 +126,9 @@ unsigned Connections::attend() {
             return true;
         });
         if (!listener.porter) continue;
-        count += listener.porter->advance(
-            [&](std::unique_ptr<transport::Line> line, const Note& note) { take(listener, std::move(line), note); });
+        count += listener.porter->advance([&](std::unique_ptr<transport::Line> line, const Note& note) {
+            take(listener, std::move(line), note);
+        });
     }
     return count;
 }

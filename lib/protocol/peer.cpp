@@ -102,7 +102,8 @@ unsigned Peer::advance() {
         count += finish_closers();
     update_limits();
     if (envelopes.empty() && lent.empty() && closers.empty() && staged.empty() && pushes.empty() &&
-        pulls.empty() && !origin.has_queue() && !target.has_replies() && advice_sent == advice_wanted && (!rdma || rdma->is_idle())) {
+        pulls.empty() && !origin.has_queue() && !target.has_replies() && advice_sent == advice_wanted &&
+        (!rdma || rdma->is_idle())) {
         busy_ = false;
         unlink();
     }

@@ -50,8 +50,8 @@ public:
     Worker& worker;
     Counters counters;
     bool lends = false;                           // the lane has can::lend
-    bool batches = false;  // that, and each of its sends is a system call
-    bool has_rdma = false;  // this lane or one beside it may do RDMA
+    bool batches = false;                         // that, and each of its sends is a system call
+    bool has_rdma = false;                        // this lane or one beside it may do RDMA
     const transport::Profile* profile = nullptr;  // the lane's, once there has been one
     wireup::SizeLimits limits;
     const std::uint64_t id;
@@ -85,7 +85,7 @@ public:
     Advice advice_sent;
 
     Burst burst;
-    rendezvous::Stripes stripes;  // of the first staged send
+    rendezvous::Stripes stripes;             // of the first staged send
     std::unique_ptr<rendezvous::Rdma> rdma;  // from its first use
     wireup::Wiring wiring;
     std::vector<Endpoint*> endpoints;

@@ -38,7 +38,8 @@ bool Peer::connect() {
         limits = wireup::size_limits(*profile, context.settings);
         if (const transport::Profile* beside = wiring.rdma_profile()) {
             has_rdma = true;
-            if (!lends) limits.fragmented_eager = wireup::size_limits(*beside, context.settings).fragmented_eager;
+            if (!lends)
+                limits.fragmented_eager = wireup::size_limits(*beside, context.settings).fragmented_eager;
         }
         update_limits();
     }

@@ -135,8 +135,9 @@ struct Request : ListNode {
     }
 
     bool is_queued() const {
-        return stage != Stage::announced && stage != Stage::putting && stage != Stage::getting && stage != Stage::assembling && stage != Stage::awaiting &&
-               stage != Stage::fetching && stage != Stage::closing && stage != Stage::watching;
+        return stage != Stage::announced && stage != Stage::putting && stage != Stage::getting &&
+               stage != Stage::assembling && stage != Stage::awaiting && stage != Stage::fetching &&
+               stage != Stage::closing && stage != Stage::watching;
     }
 };
 static_assert(alignof(Request) <= 8, "weft_op_params_t asks no more of the caller's memory");

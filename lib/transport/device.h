@@ -86,7 +86,9 @@ struct Profile {
     std::uint8_t priority = 0;  // the higher one wins a near-tie
     Costs costs;
 
-    bool does_rdma() const { return (capabilities & can::get) != 0 && (capabilities & can::register_memory) != 0; }
+    bool does_rdma() const {
+        return (capabilities & can::get) != 0 && (capabilities & can::register_memory) != 0;
+    }
 };
 
 struct Transport;
@@ -109,7 +111,8 @@ struct Search {
     Topology& topology;
     Log& log;
     memory::PinCache& pins;
-    std::vector<std::shared_ptr<memory::Adapter>> adapters{};  // that a transport has opened; others share them
+    std::vector<std::shared_ptr<memory::Adapter>>
+        adapters{};  // that a transport has opened; others share them
 };
 
 // How one device gets to another.

@@ -114,8 +114,8 @@ public:
     virtual bool has_delivered(Ticket /*ticket*/) const { return true; }
 
     // Profile::does_rdma. Accesses have tickets and keep their order among the messages. Their buffers are
-    // lent, except that of a put of up to max_buffered bytes. Puts and gets return how many bytes the lane has
-    // taken, which is all or none up to that size. An update's `result` may be nullptr.
+    // lent, except that of a put of up to max_buffered bytes. Puts and gets return how many bytes the lane
+    // has taken, which is all or none up to that size. An update's `result` may be nullptr.
     virtual memory::AdapterId peer_adapter() const { return 0; }
     virtual std::size_t put(Bytes /*from*/, Remote /*to*/) { return 0; }
     virtual std::size_t get(std::span<std::byte> /*to*/, Remote /*from*/) { return 0; }

@@ -16,7 +16,7 @@ namespace {
 constexpr std::array transports {
     &self::transport, &shm::transport, &tcp::transport,
 #if WEFT_HAS_VERBS
-    &verbs::rc, &verbs::ud,
+        &verbs::rc, &verbs::ud,
 #endif
 };
 

@@ -77,10 +77,13 @@ Caller::Caller(std::unique_ptr<transport::Line> way, const Note& request)
       origin(way->origin()),
       line(std::move(way)) {}
 
-bool Caller::answer(const Note& note) const { return line ? line->answer(note) : send_note(socket.get(), note); }
+bool Caller::answer(const Note& note) const {
+    return line ? line->answer(note) : send_note(socket.get(), note);
+}
 
 void Caller::accept(const Address& own) const {
-    if ((socket && is_hung_up(socket.get())) || !answer({Note::acceptance, {own.bytes().begin(), own.bytes().end()}})) {
+    if ((socket && is_hung_up(socket.get())) ||
+        !answer({Note::acceptance, {own.bytes().begin(), own.bytes().end()}})) {
         throw Error(WEFT_ERR_PEER_CLOSED,
                     "the client at " + origin.text() + " has gone before it was accepted; wait for the next");
     }

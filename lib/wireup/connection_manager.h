@@ -1,6 +1,6 @@
 // Connections by socket address. The socket only swaps the two workers' addresses and then closes, so
-// messages take the best lanes from the first one on. Where a transport has a connection manager of its own, a
-// server listens on both, and a client tries that one first.
+// messages take the best lanes from the first one on. Where a transport has a connection manager of its own,
+// a server listens on both, and a client tries that one first.
 //
 //   client                                    server
 //   request: connection id, address --------->

@@ -63,7 +63,8 @@ Inventory::Inventory(transport::Table transports, transport::Search search)
 std::vector<memory::Adapter*> Inventory::adapters() const {
     std::multimap<Seconds, memory::Adapter*> by_latency;
     for (const Device& device : devices) {
-        if (device.profile.does_rdma()) by_latency.emplace(device.profile.costs.latency, device.adapter.get());
+        if (device.profile.does_rdma())
+            by_latency.emplace(device.profile.costs.latency, device.adapter.get());
     }
     std::vector<memory::Adapter*> all;
     for (const auto& [latency, adapter] : by_latency) {

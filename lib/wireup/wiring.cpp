@@ -136,7 +136,8 @@ void Wiring::open_rails() {
         bool complete = true;
         for (const SelectedLane& lane : select_lanes(station_.machine, address_, needs(), setbacks_)) {
             const bool lends = (lane.profile.capabilities & transport::can::lend) != 0;
-            if (!lends || !lane.serves(lane.profile.does_rdma() ? Role::bulk_rma : Role::bulk_messages)) continue;
+            if (!lends || !lane.serves(lane.profile.does_rdma() ? Role::bulk_rma : Role::bulk_messages))
+                continue;
             Link* link = open(lane.route);
             if (link != nullptr) link->as_rail = lane.profile;
             complete = complete && link != nullptr;
@@ -161,7 +162,8 @@ Rails Wiring::rails(bool may_be_several) {
 const transport::Profile* Wiring::rdma_profile() const {
     for (const Resource& resource : station_.machine.resources) {
         const transport::Device& device = *resource.device;
-        const bool belongs = device.transport == transport_ || device.transport->name == transport_->companion;
+        const bool belongs =
+            device.transport == transport_ || device.transport->name == transport_->companion;
         if (belongs && resource.obstacle.empty() && device.profile.does_rdma()) return &device.profile;
     }
     return nullptr;

@@ -69,7 +69,8 @@ public:
     // That of a local device which may do RDMA beside the lane for messages, or nullptr.
     const transport::Profile* rdma_profile() const;
 
-    // The ready lanes that do RDMA, whichever side opened them; with `keys`, only those that they fit. Opens none.
+    // The ready lanes that do RDMA, whichever side opened them; with `keys`, only those that they fit. Opens
+    // none.
     Rails rdma_rails(const memory::AdapterKeys* keys);
 
     bool has_several_rails() const {

@@ -112,8 +112,8 @@ const Transport& faulty() {
         inner.name,
         inner.alias,
         inner.number,
-        [](Topology& topology) {
-            std::vector<Device> devices = inner.find_devices(topology);
+        [](Search& search) {
+            std::vector<Device> devices = inner.find_devices(search);
             for (Device& device : devices) device.transport = &faulty<inner>();
             return devices;
         },

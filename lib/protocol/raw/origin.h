@@ -1,6 +1,6 @@
 // The accesses that a link makes. Nothing queues: one that cannot go now is refused. Emulated ones are
-// numbered as they are taken, and each reply confirms all up to its own. Those that an adapter carries out are
-// loans of the lane.
+// numbered as they are taken, and each reply confirms all up to its own. Those that an adapter carries out
+// are loans of the lane.
 #pragma once
 
 #include <optional>
@@ -104,8 +104,10 @@ private:
 
     // rdma.cpp. These give nothing if the access is to be emulated.
     std::optional<std::uint32_t> adapter_key(const Order& order) const;
-    std::optional<Status> transfer_by_adapter(Lane& lane, const Order& order, const Payload& payload, bool is_get);
-    std::optional<Status> update_by_adapter(Lane& lane, const Order& order, const weft_atomic_t& atomic, void* result);
+    std::optional<Status> transfer_by_adapter(Lane& lane, const Order& order, const Payload& payload,
+                                              bool is_get);
+    std::optional<Status> update_by_adapter(Lane& lane, const Order& order, const weft_atomic_t& atomic,
+                                            void* result);
 
     Fetch& awaited();
     void confirm(std::uint64_t sequence);

@@ -18,7 +18,8 @@ std::optional<Status> Origin::transfer_by_adapter(Lane& lane, const Order& order
         if (link_.wire->put({payload.bytes(), payload.length()}, {order.place.address, *key}) == 0)
             return refuse(lane);
     } else {
-        status = start_pieces(order, {payload, {order.place.address, 0}, order.completion, 0, false, key, is_get});
+        status =
+            start_pieces(order, {payload, {order.place.address, 0}, order.completion, 0, false, key, is_get});
         if (status == WEFT_ERR_NO_RESOURCE) return refuse(lane);
         // A flush has to wait for the pieces that the lane has yet to take, and so asks behind them.
         if (rest_) sent_++;
@@ -33,7 +34,8 @@ std::optional<Status> Origin::update_by_adapter(Lane& lane, const Order& order, 
     const std::optional<std::uint32_t> key = adapter_key(order);
     const auto direct =
         memory::as_word_update(memory::Update::of(atomic.op, atomic.element), memory::operands_of(atomic));
-    if (!key || !direct || confirmed_ != sent_ || !order.place.key->has_atomics_on(link_.wire->peer_adapter()))
+    if (!key || !direct || confirmed_ != sent_ ||
+        !order.place.key->has_atomics_on(link_.wire->peer_adapter()))
         return std::nullopt;
     if (const Status status = admit(lane, true, false); status != WEFT_OK) return status;
     link_.make_room_for_loan();

@@ -59,7 +59,8 @@ Rdma::Keys* Rdma::find(RequestId send, Way way) {
 
 CopyMethod Rdma::choose(const Request& receive) {
     const Transfer& transfer = receive.transfer;
-    if (transfer.remote_address == wire::Announce::scattered || transfer.length <= peer_.profile->max_buffered)
+    if (transfer.remote_address == wire::Announce::scattered ||
+        transfer.length <= peer_.profile->max_buffered)
         return CopyMethod::staged;
     peer_.wiring.open_rails();
     copies_.make_room();
@@ -98,7 +99,8 @@ bool Rdma::begin(Request& request, RequestId send, Way way) {
         transport::Lane* lane = rails.lanes[rail];
         const std::uint32_t key = noted->keys.find(lane->peer_adapter()).value_or(0);
         if (parts[rail] != 0)
-            copy.stripes[copy.count++] = {lane, key, offset, offset + parts[rail], 0, puts && lane != peer_.lane};
+            copy.stripes[copy.count++] = {
+                lane, key, offset, offset + parts[rail], 0, puts && lane != peer_.lane};
     }
     request.unlink();
     request.stage = puts ? Stage::putting : Stage::getting;
@@ -146,7 +148,8 @@ unsigned Rdma::advance() {
     unsigned count = 0;
     while (posted_ < copies_.size() && post(copies_[posted_], count)) posted_++;
     const auto is_done = [](const Stripe& stripe) { return stripe.lane->flush() >= stripe.ticket; };
-    for (; posted_ != 0 && std::ranges::all_of(std::span(copies_.front().stripes).first(copies_.front().count), is_done);
+    for (; posted_ != 0 &&
+           std::ranges::all_of(std::span(copies_.front().stripes).first(copies_.front().count), is_done);
          posted_--, count++)
         finish(*copies_.pop().request);
     return count;

@@ -1,6 +1,6 @@
-// Rendezvous by RDMA, striped over the rails. A sender offers its buffer's keys with the announcement, and the
-// receiver gets the message. Without an offer the receiver answers with its own keys, and the sender puts it.
-// If neither side can register its buffer, the message is staged.
+// Rendezvous by RDMA, striped over the rails. A sender offers its buffer's keys with the announcement, and
+// the receiver gets the message. Without an offer the receiver answers with its own keys, and the sender puts
+// it. If neither side can register its buffer, the message is staged.
 #pragma once
 
 #include <map>
@@ -20,8 +20,9 @@ public:
     static Rdma& of(Peer& peer);
     static bool suits(const Peer& peer, const Payload& payload);
 
-    // The sender. The first is for a send that has its id, and may do nothing. The second returns false if the
-    // answer's keys fit no rail; otherwise the send comes back to Peer::staged once its bytes are in place.
+    // The sender. The first is for a send that has its id, and may do nothing. The second returns false if
+    // the answer's keys fit no rail; otherwise the send comes back to Peer::staged once its bytes are in
+    // place.
     void offer(const Request& send) noexcept;
     bool begin_put(Request& send);
 

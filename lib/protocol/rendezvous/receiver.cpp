@@ -97,7 +97,8 @@ bool answer(Peer& peer, Request& receive) {
     if (peer.rdma) body.keys = peer.rdma->keys_of(receive);
     const std::size_t size = sizeof body.answer + (tells_destination ? sizeof body.destination : 0) +
                              (body.keys.empty() ? 0 : sizeof body.keys);
-    if (!peer.lane->send_short(wire::answer, {transfer.remote_id, transfer.in_any_order ? 1U : 0U}, &body, size))
+    if (!peer.lane->send_short(wire::answer, {transfer.remote_id, transfer.in_any_order ? 1U : 0U}, &body,
+                               size))
         return false;
     receive.unlink();
     receive.stage = Stage::awaiting;

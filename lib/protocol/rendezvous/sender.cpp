@@ -191,7 +191,8 @@ Then on_answer(Peer& peer, Header header, const std::byte* payload, std::size_t 
                               : wire::read<wire::Destination>(payload + sizeof answer, size - sizeof answer);
     wire::require(destination.pitch == 0 || destination.pitch >= Payload::long_entry);
     if (constexpr std::size_t front = sizeof answer + sizeof destination; size > front)
-        Rdma::of(peer).note_keys(header.word, Rdma::Way::put, wire::read<memory::AdapterKeys>(payload + front, size - front));
+        Rdma::of(peer).note_keys(header.word, Rdma::Way::put,
+                                 wire::read<memory::AdapterKeys>(payload + front, size - front));
     Request* send = take_send(peer, header.word, true);
     if (send == nullptr) return Then::go_on;
     Transfer& transfer = send->transfer;
@@ -217,7 +218,8 @@ unsigned stage(Peer& peer) {
     if (peer.staged.empty()) return 0;
     Request& send = peer.staged.front();
     if (!report_pushes(peer, send.transfer)) return 0;
-    if (send.transfer.method == CopyMethod::sender) return peer.rdma && peer.rdma->begin_put(send) ? 1 : put(peer, send);
+    if (send.transfer.method == CopyMethod::sender)
+        return peer.rdma && peer.rdma->begin_put(send) ? 1 : put(peer, send);
     if (peer.lends && send.payload.has_long_runs()) {
         if (!peer.stripes.is_under_way())
             peer.stripes.begin(send, peer.wiring.rails(send.transfer.in_any_order));

@@ -138,9 +138,9 @@ private:
     bool is_listed_ = false;
     Status failure_ = WEFT_OK;  // for the next flush
     Cause failure_cause_ = unknown_cause;
-    transport::Ticket lent_ = 0;  // of the latest put that was lent
+    transport::Ticket lent_ = 0;        // of the latest put that was lent
     transport::Ticket by_adapter_ = 0;  // of the latest access by RDMA, until it has taken effect
-    std::uint32_t gets_ = 0;      // that await their results
+    std::uint32_t gets_ = 0;            // that await their results
     std::uint32_t generic_gets_ = 0;
     Fifo<Expected> expected_;
     List<Request> flushes_;

@@ -1,5 +1,6 @@
 // Accesses that the adapter of the lane for messages carries out. What follows them on that lane takes effect
-// after them, so only the other order needs a wait: an emulated access ahead of a fence is done once confirmed.
+// after them, so only the other order needs a wait: an emulated access ahead of a fence is done once
+// confirmed.
 #include "protocol/envelopes.h"
 #include "protocol/rma/origin.h"
 #include "protocol/worker.h"
@@ -62,7 +63,8 @@ Origin::Step Origin::transfer_by_adapter(Request& request, Remote start) {
     while (access.offset < access.length) {
         const std::span<std::byte> run = request.payload.run_at(access.offset, access.length - access.offset);
         const Remote remote{start.address + access.offset, start.key};
-        const std::size_t taken = access.fetches ? peer_.lane->get(run, remote) : peer_.lane->put(run, remote);
+        const std::size_t taken =
+            access.fetches ? peer_.lane->get(run, remote) : peer_.lane->put(run, remote);
         if (taken == 0) return access.offset != first ? Step::advanced : Step::blocked;
         access.offset += taken;
         access.has_begun = access.has_lent = true;

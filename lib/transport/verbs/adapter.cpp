@@ -14,10 +14,14 @@ struct Enrolment : memory::Registration {
 
 // Relaxed ordering is not asked for: fences and the polled rings count on writes landing in order.
 unsigned flags_for(unsigned access) {
-    const auto flag = [&](Adapter::Access wanted, unsigned given) { return (access & wanted) != 0 ? given : 0; };
-    return flag(Adapter::local_write, IBV_ACCESS_LOCAL_WRITE) | flag(Adapter::remote_read, IBV_ACCESS_REMOTE_READ) |
+    const auto flag = [&](Adapter::Access wanted, unsigned given) {
+        return (access & wanted) != 0 ? given : 0;
+    };
+    return flag(Adapter::local_write, IBV_ACCESS_LOCAL_WRITE) |
+           flag(Adapter::remote_read, IBV_ACCESS_REMOTE_READ) |
            flag(Adapter::remote_write, IBV_ACCESS_REMOTE_WRITE) |
-           flag(Adapter::remote_atomic, IBV_ACCESS_REMOTE_ATOMIC) | flag(Adapter::on_demand, IBV_ACCESS_ON_DEMAND);
+           flag(Adapter::remote_atomic, IBV_ACCESS_REMOTE_ATOMIC) |
+           flag(Adapter::on_demand, IBV_ACCESS_ON_DEMAND);
 }
 
 }  // namespace
@@ -80,15 +84,16 @@ bool Adapter::is_down(unsigned port) const {
     return ibv_query_port(context(), port, &state) != 0 || state.state != IBV_PORT_ACTIVE;
 }
 
-// Each is acknowledged at once, since destroying a queue waits for that. A queue pair's own errors show in its
-// next completion.
+// Each is acknowledged at once, since destroying a queue waits for that. A queue pair's own errors show in
+// its next completion.
 void Adapter::read_events() noexcept {
     for (ibv_async_event event{}; ibv_get_async_event(context(), &event) == 0; ibv_ack_async_event(&event)) {
         const auto port = static_cast<std::uint8_t>(event.element.port_num);
         switch (event.event_type) {
         case IBV_EVENT_PORT_ERR:
             ports_down_[port] = true;
-            log.write(LogLevel::warn, "%s:%u is down; its peers fail unless it is back within seconds", name.c_str(), port);
+            log.write(LogLevel::warn, "%s:%u is down; its peers fail unless it is back within seconds",
+                      name.c_str(), port);
             break;
         case IBV_EVENT_PORT_ACTIVE:
             ports_down_[port] = false;

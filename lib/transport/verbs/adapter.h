@@ -36,7 +36,7 @@ public:
     bool is_down(unsigned port) const;
 
     ibv_device_attr limits{};
-    std::vector<Port> ports;  // that work
+    std::vector<Port> ports;                                     // that work
     std::vector<std::pair<std::string, std::string>> obstacles;  // the others' names, each with why not
     const Settings& settings;
     Log& log;

@@ -5,8 +5,8 @@
 
 namespace weft::transport::verbs {
 
-// A child must not share them: before Linux 5.12, the parent's next store would leave the adapter with the old
-// page.
+// A child must not share them: before Linux 5.12, the parent's next store would leave the adapter with the
+// old page.
 PinnedPages::PinnedPages(Adapter& adapter, std::size_t size, unsigned more_access) {
     void* pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED) throw system_error("map buffers for RDMA");

@@ -9,7 +9,9 @@ namespace {
 using State = Lane::State;
 
 // Takes the same time however much is right.
-bool is_same(const Token& one, const Token& other) { return ((one[0] ^ other[0]) | (one[1] ^ other[1])) == 0; }
+bool is_same(const Token& one, const Token& other) {
+    return ((one[0] ^ other[0]) | (one[1] ^ other[1])) == 0;
+}
 
 LaneKey key_of(std::uint64_t worker, const Location& location, std::uint32_t path) {
     return {worker, location.adapter, location.port, path};
@@ -24,7 +26,8 @@ transport::Lane& Interface::connect(const Identity& peer, Bytes address, unsigne
     const LaneKey key = key_of(peer.worker, *where, path);
     if (const auto known = lanes_.find(key); known != lanes_.end()) return *known->second;
     port.adapter->read_events();
-    if (port.adapter->was_seen_down(port.location.port)) throw Error(WEFT_ERR_UNREACHABLE, "the port is down");
+    if (port.adapter->was_seen_down(port.location.port))
+        throw Error(WEFT_ERR_UNREACHABLE, "the port is down");
     Lane& lane = open_lane(key, *where);
     lane.token = peer.token;
     say_hello(lane);
@@ -38,7 +41,8 @@ Lane& Interface::open_lane(const LaneKey& key, const Location& peer) {
         fresh = make_lane();
         fresh->destination = destination;
     } catch (const Error& error) {
-        if (is_exhaustion(error.status())) surroundings.log.warn_once((port.name + ": " + error.what()).c_str());
+        if (is_exhaustion(error.status()))
+            surroundings.log.warn_once((port.name + ": " + error.what()).c_str());
         throw Error(WEFT_ERR_UNREACHABLE, error.what());
     }
     Lane& lane = *fresh;
@@ -66,12 +70,18 @@ Lane& Interface::open_lane(const LaneKey& key, const Location& peer) {
 }
 
 void Interface::say_hello(Lane& lane) {
-    Card card{lane.peer_session == 0 ? lane.token : Token{}, surroundings.identity.worker, lane.session,
-              datagrams.location(), lane.key.path, {}, 0};
+    Card card{lane.peer_session == 0 ? lane.token : Token{},
+              surroundings.identity.worker,
+              lane.session,
+              datagrams.location(),
+              lane.key.path,
+              {},
+              0};
     lane.introduce(card);
     Datagram head{};
     head.session = lane.peer_session;
-    head.bits = Datagram::hello | (lane.state < State::confirmed || lane.silent_checks != 0 ? Datagram::asking : 0);
+    head.bits =
+        Datagram::hello | (lane.state < State::confirmed || lane.silent_checks != 0 ? Datagram::asking : 0);
     datagrams.send(lane.destination, head, std::as_bytes(std::span(&card, 1)));
 }
 

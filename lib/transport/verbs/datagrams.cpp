@@ -28,8 +28,13 @@ Datagrams::Datagrams(const Port& port, std::size_t longest, ibv_comp_channel& ch
     const auto receives = static_cast<std::uint32_t>(pool.most());
     departures_.reset(made(ibv_create_cq(context, depth, nullptr, nullptr, 0), action));
     arrivals_.reset(made(ibv_create_cq(context, static_cast<int>(receives), nullptr, &channel, 0), action));
-    ibv_qp_init_attr wanted{
-        nullptr, departures_.get(), arrivals_.get(), nullptr, {depth, receives, 1, 1, wanted_inline}, IBV_QPT_UD, 0};
+    ibv_qp_init_attr wanted{nullptr,
+                            departures_.get(),
+                            arrivals_.get(),
+                            nullptr,
+                            {depth, receives, 1, 1, wanted_inline},
+                            IBV_QPT_UD,
+                            0};
     queue_pair_ = create_queue_pair(port, wanted);
     most_inline_ = wanted.cap.max_inline_data;
     location_.queue_pair = queue_pair_->qp_num;
@@ -43,10 +48,11 @@ Datagrams::Datagrams(const Port& port, std::size_t longest, ibv_comp_channel& ch
 
 Destination Datagrams::destination(const Location& peer) {
     auto& way = ways_[{peer.gid, peer.lid}];
-    if (ibv_ah_attr attributes = port_.way_to(peer); !way) way.reset(ibv_create_ah(port_.adapter->domain(), &attributes));
+    if (ibv_ah_attr attributes = port_.way_to(peer); !way)
+        way.reset(ibv_create_ah(port_.adapter->domain(), &attributes));
     if (!way) {
-        throw Error(WEFT_ERR_UNREACHABLE,
-                    "its port cannot be found (" + text_of_errno(errno) + "); check the routes and cables on the way");
+        throw Error(WEFT_ERR_UNREACHABLE, "its port cannot be found (" + text_of_errno(errno) +
+                                              "); check the routes and cables on the way");
     }
     return {way.get(), peer.queue_pair, peer.queue_key};
 }
@@ -78,7 +84,8 @@ bool Datagrams::send(const Destination& to, const Datagram& head, Bytes body) {
     work.sg_list = &whole;
     work.num_sge = 1;
     work.opcode = IBV_WR_SEND;
-    work.send_flags = (signals ? IBV_SEND_SIGNALED : 0) | (whole.length <= most_inline_ ? IBV_SEND_INLINE : 0);
+    work.send_flags =
+        (signals ? IBV_SEND_SIGNALED : 0) | (whole.length <= most_inline_ ? IBV_SEND_INLINE : 0);
     work.wr.ud = {to.way, to.queue_pair, to.queue_key};
     // A datagram that the device refuses is as good as lost.
     if (ibv_send_wr* refused = nullptr; ibv_post_send(queue_pair_.get(), &work, &refused) != 0) [[unlikely]]
@@ -90,7 +97,8 @@ bool Datagrams::send(const Destination& to, const Datagram& head, Bytes body) {
 
 void Datagrams::drain() {
     const Clock::time_point deadline = Clock::now() + std::chrono::milliseconds(100);
-    for (reap(); completed_ < signalled_ && !is_broken_ && Clock::now() < deadline; reap()) std::this_thread::yield();
+    for (reap(); completed_ < signalled_ && !is_broken_ && Clock::now() < deadline; reap())
+        std::this_thread::yield();
 }
 
 // One failed send stops the queue pair, as can happen while the link is down. It keeps its number through a

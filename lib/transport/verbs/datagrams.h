@@ -38,7 +38,8 @@ public:
         for (const ibv_wc& done : std::span(all).first(count)) {
             if (done.status != IBV_WC_SUCCESS) [[unlikely]] {
                 is_broken_ = true;
-            } else if (ReceiveBuffer& buffer = ReceivePool::take(done); buffer.size < routing + sizeof(Datagram)) {
+            } else if (ReceiveBuffer& buffer = ReceivePool::take(done);
+                       buffer.size < routing + sizeof(Datagram)) {
                 pool.give_back(buffer);
             } else {
                 take(buffer);
@@ -53,7 +54,8 @@ public:
         return *reinterpret_cast<const Datagram*>(buffer.bytes() + offset + routing);
     }
     static Bytes body_of(ReceiveBuffer& buffer) {
-        return {reinterpret_cast<const std::byte*>(&head_of(buffer) + 1), buffer.size - routing - sizeof(Datagram)};
+        return {reinterpret_cast<const std::byte*>(&head_of(buffer) + 1),
+                buffer.size - routing - sizeof(Datagram)};
     }
 
     void notify() const { ibv_req_notify_cq(arrivals_.get(), 0); }

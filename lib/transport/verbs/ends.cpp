@@ -26,7 +26,8 @@ void Interface::end(Lane& lane, Status status, const char* reason) noexcept {
 void Interface::fail(Lane& lane, Status status, const char* reason) noexcept {
     if (lane.ending || !port.adapter->is_down(port.location.port)) return end(lane, status, reason);
     std::array<char, 160> words{};
-    std::snprintf(words.data(), words.size(), "this host's port %s is down; check its cable and its switch", port.name.c_str());
+    std::snprintf(words.data(), words.size(), "this host's port %s is down; check its cable and its switch",
+                  port.name.c_str());
     end(lane, lane.state < State::confirmed ? WEFT_ERR_UNREACHABLE : WEFT_ERR_PEER_FAILED, words.data());
 }
 
@@ -45,7 +46,8 @@ void Interface::take_ending(Lane& lane, const Datagram& head, Bytes body) {
     std::array<char, 16 + longest_refusal> words{};
     std::snprintf(words.data(), words.size(), "it refuses: %.*s", static_cast<int>(body.size()),
                   reinterpret_cast<const char*>(body.data()));
-    std::replace_if(words.begin(), words.end(), [](char each) { return each != 0 && (each < ' ' || each > '~'); }, '?');
+    std::replace_if(
+        words.begin(), words.end(), [](char each) { return each != 0 && (each < ' ' || each > '~'); }, '?');
     if (lane.state == State::calling) end(lane, WEFT_ERR_UNREACHABLE, words.data());
 }
 
@@ -54,7 +56,8 @@ void Interface::check_lanes() {
     const Clock::time_point now = Clock::now();
     const bool is_due = now >= next_check_;
     if (is_due || next_check_ == never)
-        next_check_ = lanes_.empty() ? never : now + surroundings.settings.keepalive_time / checks_per_keepalive_time;
+        next_check_ =
+            lanes_.empty() ? never : now + surroundings.settings.keepalive_time / checks_per_keepalive_time;
     alarm_.set(next_check_);
     if (!is_due) return;
     port.adapter->read_events();
@@ -66,9 +69,10 @@ void Interface::check_lanes() {
         lane->silent_checks++;
         if (is_confirmed && !lane->check()) continue;
         if (lane->silent_checks >= checks_per_keepalive_time) {
-            fail(*lane, is_confirmed ? WEFT_ERR_PEER_FAILED : WEFT_ERR_UNREACHABLE,
-                 "it has not answered for WEFT_KEEPALIVE_TIME, so its process has ended or is stopped, or its "
-                 "host or the network is down");
+            fail(
+                *lane, is_confirmed ? WEFT_ERR_PEER_FAILED : WEFT_ERR_UNREACHABLE,
+                "it has not answered for WEFT_KEEPALIVE_TIME, so its process has ended or is stopped, or its "
+                "host or the network is down");
         } else if (lane->silent_checks >= silent_checks_before_asking) {
             say_hello(*lane);
         }
@@ -152,11 +156,13 @@ void Interface::close() noexcept {
         if (static_cast<std::size_t>(std::ranges::count_if(lanes_, has_all)) == lanes_.size()) break;
         if (Clock::now() < deadline) continue;
         surroundings.log.warn_once(
-            "a worker was destroyed while a peer had not taken its data for WEFT_TCP_LINGER, so that data may be "
+            "a worker was destroyed while a peer had not taken its data for WEFT_TCP_LINGER, so that data "
+            "may be "
             "lost; close endpoints first, or raise the setting");
         break;
     }
-    for (const auto& [key, lane] : lanes_) say_last(*lane, lane->ending ? Datagram::reset : Datagram::goodbye);
+    for (const auto& [key, lane] : lanes_)
+        say_last(*lane, lane->ending ? Datagram::reset : Datagram::goodbye);
     datagrams.drain();
     lanes_.clear();
 }

@@ -40,7 +40,8 @@ unsigned Interface::attend() {
     if (completion_events_.take_fired()) {
         count++;
         ibv_cq* queue = nullptr;
-        for (void* unused = nullptr; ibv_get_cq_event(channel_.get(), &queue, &unused) == 0;) ibv_ack_cq_events(queue, 1);
+        for (void* unused = nullptr; ibv_get_cq_event(channel_.get(), &queue, &unused) == 0;)
+            ibv_ack_cq_events(queue, 1);
     }
     if (lanes_.empty() || !polls_datagrams) datagrams.notify();
     count += take_all_in();
@@ -144,7 +145,9 @@ bool Interface::arm() {
     if (lanes_.empty()) return true;
     notify();
     const unsigned count = take_all_in() + resume_lanes();
-    const auto has_work = [](Lane* lane) { return !lane->is_stalled && !lane->is_over && lane->has_message(); };
+    const auto has_work = [](Lane* lane) {
+        return !lane->is_stalled && !lane->is_over && lane->has_message();
+    };
     return count == 0 && std::ranges::none_of(arrived_, has_work) &&
            std::ranges::none_of(changed_, [&](Lane* lane) { return has_news(*lane); });
 }

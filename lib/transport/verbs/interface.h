@@ -69,7 +69,7 @@ protected:
     const auto& polled_lanes() const { return arrived_; }
     void look_again_in(Clock::duration time) { alarm_.set(Clock::now() + time); }
 
-    bool polls_datagrams = false;  // while it has lanes; otherwise events tell of them
+    bool polls_datagrams = false;   // while it has lanes; otherwise events tell of them
     std::uint64_t completions = 0;  // of any kind, so far
 
 private:

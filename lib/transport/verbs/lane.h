@@ -45,8 +45,8 @@ public:
     // While it is among the timed lanes, each few milliseconds. Returns whether to stay there.
     virtual bool tick() { return false; }
 
-    // Sixteen times in the keepalive time. Returns whether to ask the peer by datagram, and to give it up if it
-    // stays silent.
+    // Sixteen times in the keepalive time. Returns whether to ask the peer by datagram, and to give it up if
+    // it stays silent.
     virtual bool check() = 0;
 
     // How many messages or pieces have gone each way, for a goodbye and from one.

@@ -25,7 +25,8 @@ OwnedId new_id(rdma_event_channel& events) {
     return OwnedId(id);
 }
 
-ManagedLine::ManagedLine(const SocketAddress& server, const Office& office) : office_(office), id_(new_id(*events_)) {
+ManagedLine::ManagedLine(const SocketAddress& server, const Office& office)
+    : office_(office), id_(new_id(*events_)) {
     alarm_.emplace(office.events, office.alert);
     watches_.emplace_back(office.events, watchable(events_->fd), office.alert);
     check(rdma_resolve_addr(id_.get(), nullptr, const_cast<sockaddr*>(server.get()), resolving_milliseconds),
@@ -54,7 +55,8 @@ ManagedLine::~ManagedLine() {
 void ManagedLine::create_queue_pair() {
     ibv_qp_init_attr wanted{nullptr, nullptr, nullptr, nullptr, {2, 1, 1, 1, 0}, IBV_QPT_RC, 1};
     if (rdma_create_qp(id_.get(), nullptr, &wanted) != 0) throw memory::locking_error("create a queue pair");
-    region_.reset(made(ibv_reg_mr(id_->pd, pages_.data(), sizeof pages_, IBV_ACCESS_LOCAL_WRITE), "register buffers for RDMA"));
+    region_.reset(made(ibv_reg_mr(id_->pd, pages_.data(), sizeof pages_, IBV_ACCESS_LOCAL_WRITE),
+                       "register buffers for RDMA"));
     watches_.emplace_back(office_.events, watchable(id_->recv_cq_channel->fd), office_.alert);
     // A queue pair that fails flushes this receive, so one event tells of either.
     ibv_req_notify_cq(id_->recv_cq, 0);
@@ -159,6 +161,8 @@ bool ManagedLine::answer(const Note& note) {
     return false;
 }
 
-SocketAddress ManagedLine::origin() const { return {rdma_get_peer_addr(id_.get()), sizeof(sockaddr_storage)}; }
+SocketAddress ManagedLine::origin() const {
+    return {rdma_get_peer_addr(id_.get()), sizeof(sockaddr_storage)};
+}
 
 }  // namespace weft::transport::verbs

@@ -9,8 +9,10 @@ namespace weft::transport::verbs {
 // The standard leaves the byte order of atomics to the adapter, and some use the network's.
 Loopback::Loopback(Adapter& adapter, const Port& port)
     : words_(adapter, 2 * cache_line, Adapter::remote_atomic),
-      completions_(made(ibv_create_cq(adapter.context(), 2, nullptr, nullptr, 0), "create a completion queue")) {
-    ibv_qp_init_attr wanted{nullptr, completions_.get(), completions_.get(), nullptr, {1, 1, 1, 1, 0}, IBV_QPT_RC, 1};
+      completions_(
+          made(ibv_create_cq(adapter.context(), 2, nullptr, nullptr, 0), "create a completion queue")) {
+    ibv_qp_init_attr wanted{
+        nullptr, completions_.get(), completions_.get(), nullptr, {1, 1, 1, 1, 0}, IBV_QPT_RC, 1};
     queue_pair_ = create_queue_pair(port, wanted);
     const QueueEnd end = end_of(*queue_pair_);
     connect_reliably(*queue_pair_, port, end, port.location, end);

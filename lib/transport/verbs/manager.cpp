@@ -21,9 +21,12 @@ void refuse_loopback(const SocketAddress& address) {
 class ManagedPorter final : public Porter {
 public:
     ManagedPorter(const SocketAddress& address, const Office& office)
-        : office_(office), id_(new_id(*events_)), watch_(office.events, watchable(events_->fd), office.alert),
+        : office_(office),
+          id_(new_id(*events_)),
+          watch_(office.events, watchable(events_->fd), office.alert),
           alarm_(office.events, office.alert) {
-        check(rdma_bind_addr(id_.get(), const_cast<sockaddr*>(address.get())), "bind the address to an RDMA device");
+        check(rdma_bind_addr(id_.get(), const_cast<sockaddr*>(address.get())),
+              "bind the address to an RDMA device");
         check(rdma_listen(id_.get(), most_callers), "listen through rdmacm");
     }
 
@@ -46,7 +49,8 @@ private:
             OwnedId id(event->event == RDMA_CM_EVENT_CONNECT_REQUEST ? event->id : nullptr);
             rdma_ack_cm_event(event);
             try {
-                if (id && callers_.size() < most_callers) callers_.push_back({std::make_unique<ManagedLine>(std::move(id), office_)});
+                if (id && callers_.size() < most_callers)
+                    callers_.push_back({std::make_unique<ManagedLine>(std::move(id), office_)});
             } catch (const std::exception& error) {
                 office_.log.write(LogLevel::info, "dropped a caller: %s", error.what());
             }

@@ -26,7 +26,8 @@ std::uint8_t prefix_of(const Location& location) {
     const Owned<ifaddrs, freeifaddrs> list(first);
     const std::size_t size = family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6);
     for (const ifaddrs* each = first; each != nullptr; each = each->ifa_next) {
-        if (each->ifa_addr == nullptr || each->ifa_netmask == nullptr || each->ifa_addr->sa_family != family ||
+        if (each->ifa_addr == nullptr || each->ifa_netmask == nullptr ||
+            each->ifa_addr->sa_family != family ||
             !std::ranges::equal(SocketAddress(each->ifa_addr, size).ip(), ip))
             continue;
         const SocketAddress mask(each->ifa_netmask, size);
@@ -83,7 +84,9 @@ void choose_partition(Port& port, const ibv_port_attr& state) {
 }  // namespace
 
 unsigned gid_rank(const Location& location) {
-    return (location.fabric == Fabric::roce_2 ? 0 : 3) + (location.is_version_4() ? 0 : location.is_link_local() ? 2 : 1);
+    return (location.fabric == Fabric::roce_2 ? 0 : 3) + (location.is_version_4()    ? 0
+                                                          : location.is_link_local() ? 2
+                                                                                     : 1);
 }
 
 // The first three speeds spend a fifth on their line code. One that is newer than these counts as the last.
@@ -106,7 +109,12 @@ Port Port::examine(Adapter& adapter, unsigned number) {
     if (state.state == IBV_PORT_INIT || state.state == IBV_PORT_ARMED)
         refuse("the port waits for a subnet manager; start one");
     if (state.state != IBV_PORT_ACTIVE) refuse("the port is down");
-    Port port{&adapter, name_of(adapter, number), {}, 0, 0, state.max_msg_sz,
+    Port port{&adapter,
+              name_of(adapter, number),
+              {},
+              0,
+              0,
+              state.max_msg_sz,
               link_bandwidth(state.active_speed, state.active_width)};
     Location& location = port.location;
     location.version = Location::this_version;
@@ -115,7 +123,8 @@ Port Port::examine(Adapter& adapter, unsigned number) {
     location.lid = state.lid;
     location.mtu = std::min<unsigned>(state.active_mtu, std::countr_zero(adapter.settings.most_mtu / 128));
     location.reads = std::min(adapter.limits.max_qp_rd_atom, 16);
-    location.needs_header = state.link_layer == IBV_LINK_LAYER_ETHERNET || (state.flags & IBV_QPF_GRH_REQUIRED) != 0;
+    location.needs_header =
+        state.link_layer == IBV_LINK_LAYER_ETHERNET || (state.flags & IBV_QPF_GRH_REQUIRED) != 0;
     choose_gid(port, state);
     choose_partition(port, state);
     return port;

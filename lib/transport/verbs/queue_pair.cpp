@@ -34,7 +34,8 @@ OwnedQueuePair create_queue_pair(const Port& port, ibv_qp_init_attr& wanted) {
     for (;; wanted.cap.max_inline_data /= 2) {
         OwnedQueuePair created(ibv_create_qp(port.adapter->domain(), &wanted));
         if (created) return created;
-        if (errno != EINVAL || wanted.cap.max_inline_data == 0) throw memory::locking_error("create a queue pair");
+        if (errno != EINVAL || wanted.cap.max_inline_data == 0)
+            throw memory::locking_error("create a queue pair");
     }
 }
 
@@ -46,15 +47,18 @@ void start_datagrams(ibv_qp& queue_pair, const Port& port, std::uint32_t queue_k
     move_to(queue_pair, IBV_QPS_RTS, attributes, IBV_QP_SQ_PSN);
 }
 
-QueueEnd end_of(const ibv_qp& queue_pair) { return {queue_pair.qp_num, random_value<std::uint32_t>() & 0xffffff}; }
+QueueEnd end_of(const ibv_qp& queue_pair) {
+    return {queue_pair.qp_num, random_value<std::uint32_t>() & 0xffffff};
+}
 
-void connect_reliably(ibv_qp& queue_pair, const Port& port, QueueEnd own, const Location& peer, QueueEnd peers) {
+void connect_reliably(ibv_qp& queue_pair, const Port& port, QueueEnd own, const Location& peer,
+                      QueueEnd peers) {
     constexpr std::uint8_t most_retries = 7;  // for a receiver that is not ready, this means for ever
     constexpr std::uint8_t pause_of_640_us = 12;
     const Adapter& adapter = *port.adapter;
     ibv_qp_attr attributes = attributes_on(port);
-    attributes.qp_access_flags =
-        IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | (adapter.has_atomics() ? IBV_ACCESS_REMOTE_ATOMIC : 0);
+    attributes.qp_access_flags = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE |
+                                 (adapter.has_atomics() ? IBV_ACCESS_REMOTE_ATOMIC : 0);
     move_to(queue_pair, IBV_QPS_INIT, attributes, into_init | IBV_QP_ACCESS_FLAGS);
 
     attributes.ah_attr = port.way_to(peer);

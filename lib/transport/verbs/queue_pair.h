@@ -19,7 +19,8 @@ struct QueueEnd {
 };
 
 QueueEnd end_of(const ibv_qp& queue_pair);
-void connect_reliably(ibv_qp& queue_pair, const Port& port, QueueEnd own, const Location& peer, QueueEnd peers);
+void connect_reliably(ibv_qp& queue_pair, const Port& port, QueueEnd own, const Location& peer,
+                      QueueEnd peers);
 
 // Its work requests complete as flushed, or with a reset vanish.
 bool stop(ibv_qp& queue_pair, ibv_qp_state state = IBV_QPS_ERR);

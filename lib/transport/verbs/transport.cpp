@@ -24,12 +24,16 @@ Profile profile_of(const Port& port, bool is_reliable, double remoteness) {
     Profile profile{.capabilities = can::stand_alone | can::manage_connections,
                     .max_short = max_short,
                     .max_buffered = max_buffered,
-                    .costs = {.latency = latency * 1.1, .overhead = 120ns, .bandwidth = std::min(0.9 * link, datagram_bandwidth)}};
+                    .costs = {.latency = latency * 1.1,
+                              .overhead = 120ns,
+                              .bandwidth = std::min(0.9 * link, datagram_bandwidth)}};
     if (!is_reliable) return profile;
-    profile.capabilities |= can::lend | can::put | can::get | can::register_memory | (port.adapter->has_atomics() ? can::do_atomics : 0);
+    profile.capabilities |= can::lend | can::put | can::get | can::register_memory |
+                            (port.adapter->has_atomics() ? can::do_atomics : 0);
     profile.max_bulk = std::min(profile.max_bulk, std::bit_floor(port.longest_message));
     profile.bulk_alignment = 4 * KiB;
-    profile.max_endpoints = std::min<std::size_t>(port.adapter->settings.most_rc_peers, port.adapter->limits.max_qp);
+    profile.max_endpoints =
+        std::min<std::size_t>(port.adapter->settings.most_rc_peers, port.adapter->limits.max_qp);
     profile.priority = 2;
     // The registration is that of a buffer in the cache.
     profile.costs = {.latency = latency,
@@ -42,13 +46,17 @@ Profile profile_of(const Port& port, bool is_reliable, double remoteness) {
 }
 
 const Adapter& open_adapter(ibv_device& found, Search& search, std::shared_ptr<memory::Adapter>& shared) {
-    const auto known = std::ranges::find(search.adapters, ibv_get_device_name(&found), &memory::Adapter::name);
-    shared = known != search.adapters.end() ? *known : search.adapters.emplace_back(std::make_shared<Adapter>(found, search));
+    const auto known =
+        std::ranges::find(search.adapters, ibv_get_device_name(&found), &memory::Adapter::name);
+    shared = known != search.adapters.end()
+                 ? *known
+                 : search.adapters.emplace_back(std::make_shared<Adapter>(found, search));
     return static_cast<const Adapter&>(*shared);
 }
 
 void add_ports(std::vector<Device>& devices, const Transport& transport, ibv_device& found, Search& search) {
-    Device common{.transport = &transport, .name = ibv_get_device_name(&found), .profile = {}, .is_network = true};
+    Device common{
+        .transport = &transport, .name = ibv_get_device_name(&found), .profile = {}, .is_network = true};
     const auto add = [&](const std::string& name, const std::string& obstacle) {
         devices.push_back(common);
         devices.back().name = name;
@@ -93,7 +101,9 @@ std::unique_ptr<transport::Interface> open(const Device& device, const Surroundi
 
 }  // namespace
 
-constinit const Transport rc{"rc", "ib", 3, find_devices<rc>, obstacle, reach, open<ReliableInterface>, {}, &rdmacm};
-constinit const Transport ud{"ud", "ib", 4, find_devices<ud>, obstacle, reach, open<DatagramInterface>, "rc", &rdmacm};
+constinit const Transport rc{"rc", "ib",   3, find_devices<rc>, obstacle, reach, open<ReliableInterface>,
+                             {},   &rdmacm};
+constinit const Transport ud{"ud", "ib",   4, find_devices<ud>, obstacle, reach, open<DatagramInterface>,
+                             "rc", &rdmacm};
 
 }  // namespace weft::transport::verbs

@@ -24,7 +24,7 @@ using Session = std::uint64_t;
 
 struct Datagram {
     enum Kind : std::uint8_t {
-        hello,    // a Card follows
+        hello,  // a Card follows
         busy,
         refusal,  // the reason follows, in words
         reset,
@@ -68,7 +68,7 @@ struct Frame {
     // These are about the lane, and take no credit.
     enum Notice : MessageId {
         credit = message_ids,
-        ring_offered,   // word and extra: its address and key
+        ring_offered,  // word and extra: its address and key
         ring_recalled,
         ring_returned,  // word: the messages sent so far
     };

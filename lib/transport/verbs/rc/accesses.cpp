@@ -1,5 +1,5 @@
-// Puts, gets and atomics on an rc lane. Short ones, and long ones whose memory cannot be registered, go through
-// a send buffer.
+// Puts, gets and atomics on an rc lane. Short ones, and long ones whose memory cannot be registered, go
+// through a send buffer.
 #include "transport/verbs/loopback.h"
 #include "transport/verbs/rc/lane.h"
 
@@ -65,7 +65,8 @@ bool ReliableLane::update(memory::WordUpdate update, void* result, Remote at) {
     describe_atomic(work, update, at);
     SendQueue::add(work, part_of(buffer, size, queue_.buffer_key()));
     const bool fetches = result != nullptr;
-    queue_.finish(work, size, Held{buffer, nullptr, {static_cast<std::byte*>(result), fetches ? size : 0}, fetches});
+    queue_.finish(work, size,
+                  Held{buffer, nullptr, {static_cast<std::byte*>(result), fetches ? size : 0}, fetches});
     note_posted();
     return true;
 }

@@ -7,13 +7,16 @@ namespace {
 // Each costs every poll a cache line.
 constexpr std::size_t most_rings = 16;
 
-const Frame& frame_of(ReceiveBuffer& buffer) { return *reinterpret_cast<const Frame*>(buffer.bytes() + Stock::frame_offset); }
+const Frame& frame_of(ReceiveBuffer& buffer) {
+    return *reinterpret_cast<const Frame*>(buffer.bytes() + Stock::frame_offset);
+}
 
 }  // namespace
 
 // A frame from the ring may be read after later ones.
 void ReliableLane::take_limit(std::uint16_t limit) {
-    if (static_cast<std::int16_t>(limit - limit_) > 0 && static_cast<std::uint16_t>(limit - sent_) <= largest_window)
+    if (static_cast<std::int16_t>(limit - limit_) > 0 &&
+        static_cast<std::uint16_t>(limit - sent_) <= largest_window)
         limit_ = limit;
 }
 
@@ -64,7 +67,8 @@ Then ReliableLane::deliver(Sink& sink) {
         const Frame& frame = trailer.frame;
         if (trailer.size > max_short) reject();
         take_limit(frame.limit);
-        const Then then = call(sink, frame.id(), {frame.word, frame.extra}, ring_->payload_of(consumed_, trailer.size));
+        const Then then =
+            call(sink, frame.id(), {frame.word, frame.extra}, ring_->payload_of(consumed_, trailer.size));
         if (then == Then::again) return then;
         ring_->clear(consumed_);
         silent_checks = 0;

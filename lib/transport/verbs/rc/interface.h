@@ -7,7 +7,8 @@ namespace weft::transport::verbs {
 
 class ReliableInterface final : public Interface {
 public:
-    ReliableInterface(const Device& device, const Surroundings& lent) : Interface(device, lent, longest_refusal) {}
+    ReliableInterface(const Device& device, const Surroundings& lent)
+        : Interface(device, lent, longest_refusal) {}
     ~ReliableInterface() override { close(); }
 
     Dispatch::Counts counts() const { return stock_ ? stock_->dispatch.counts : Dispatch::Counts(); }

@@ -1,5 +1,5 @@
-// A reliable queue pair to one peer. A message takes one credit, which the receiver returns once a handler has
-// had it.
+// A reliable queue pair to one peer. A message takes one credit, which the receiver returns once a handler
+// has had it.
 #pragma once
 
 #include "transport/verbs/interface.h"
@@ -24,7 +24,9 @@ public:
     Ticket flush() override;
     bool has_delivered(Ticket ticket) const override;
     unsigned resume() override;
-    bool has_output() const override { return queue_.has_chain() || queue_.is_partial || owed_ != 0 || queue_.error != 0; }
+    bool has_output() const override {
+        return queue_.has_chain() || queue_.is_partial || owed_ != 0 || queue_.error != 0;
+    }
 
     // accesses.cpp
     memory::AdapterId peer_adapter() const override { return peer_location.adapter; }
@@ -70,7 +72,8 @@ private:
     bool has_credit() const { return static_cast<std::uint16_t>(sent_) != limit_; }
     Frame next_frame(MessageId id, Header header, std::size_t size);
     bool send_to_ring(MessageId id, Header header, const void* payload, std::size_t size);
-    void send_buffer(std::byte* buffer, const Frame& frame, std::size_t size, Bytes lent = {}, memory::Pin pin = {});
+    void send_buffer(std::byte* buffer, const Frame& frame, std::size_t size, Bytes lent = {},
+                     memory::Pin pin = {});
     bool send_piece(Bytes prefix);
     bool send_notice(Frame::Notice notice);
     void owe(std::uint8_t bit);

@@ -9,13 +9,19 @@ namespace weft::transport::verbs {
 std::pair<OwnedQueuePair, std::size_t> ReliableLane::create(const Port& port, Stock& stock) {
     constexpr auto wanted_inline = static_cast<std::uint32_t>(max_short + sizeof(Ring::Trailer));
     ibv_cq* completions = stock.completions.get();
-    ibv_qp_init_attr wanted{nullptr,    completions, completions, stock.shared_queue.get(),
-                            {SendQueue::depth, 0, 2, 0, wanted_inline}, IBV_QPT_RC, 0};
+    ibv_qp_init_attr wanted{nullptr,
+                            completions,
+                            completions,
+                            stock.shared_queue.get(),
+                            {SendQueue::depth, 0, 2, 0, wanted_inline},
+                            IBV_QPT_RC,
+                            0};
     OwnedQueuePair created = create_queue_pair(port, wanted);
     return {std::move(created), std::min(wanted.cap.max_inline_data, wanted_inline)};
 }
 
-ReliableLane::ReliableLane(Interface& interface, Stock& stock) : ReliableLane(interface, stock, create(interface.port, stock)) {}
+ReliableLane::ReliableLane(Interface& interface, Stock& stock)
+    : ReliableLane(interface, stock, create(interface.port, stock)) {}
 
 ReliableLane::ReliableLane(Interface& interface, Stock& stock, std::pair<OwnedQueuePair, std::size_t> created)
     : interface_(interface),
@@ -72,18 +78,22 @@ void ReliableLane::take_error(ibv_wc_status status) {
     if (ending) return;
     switch (status) {
     case IBV_WC_RETRY_EXC_ERR:
-        return interface_.fail(*this, WEFT_ERR_PEER_FAILED,
-                               "its adapter no longer answers, so its process has ended, or its host or the network is down");
+        return interface_.fail(
+            *this, WEFT_ERR_PEER_FAILED,
+            "its adapter no longer answers, so its process has ended, or its host or the network is down");
     case IBV_WC_REM_ACCESS_ERR:
-        return interface_.end(*this, WEFT_ERR_ACCESS,
-                              "its adapter refused an access, since the key's pinned region is gone; keep a region "
-                              "until its peers have flushed");
+        return interface_.end(
+            *this, WEFT_ERR_ACCESS,
+            "its adapter refused an access, since the key's pinned region is gone; keep a region "
+            "until its peers have flushed");
     case IBV_WC_WR_FLUSH_ERR:
-        return interface_.fail(*this, WEFT_ERR_PEER_FAILED,
-                               "this host's adapter ended the connection, as it does after an access with a stale key");
+        return interface_.fail(
+            *this, WEFT_ERR_PEER_FAILED,
+            "this host's adapter ended the connection, as it does after an access with a stale key");
     default:
         std::array<char, 160> words{};
-        std::snprintf(words.data(), words.size(), "the adapter reports \"%s\"; see the kernel's log on both hosts",
+        std::snprintf(words.data(), words.size(),
+                      "the adapter reports \"%s\"; see the kernel's log on both hosts",
                       ibv_wc_status_str(status));
         return interface_.fail(*this, WEFT_ERR_PEER_FAILED, words.data());
     }
@@ -99,7 +109,8 @@ void ReliableLane::count_into(Datagram& goodbye) const {
 }
 
 void ReliableLane::take_goodbye(const Datagram& goodbye) {
-    if (goodbye.received == static_cast<std::uint32_t>(sent_) && !queue_.is_partial && queue_.delivered() >= latest_access_)
+    if (goodbye.received == static_cast<std::uint32_t>(sent_) && !queue_.is_partial &&
+        queue_.delivered() >= latest_access_)
         queue_.count_all_as_delivered();
 }
 

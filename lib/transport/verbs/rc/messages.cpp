@@ -68,7 +68,8 @@ std::span<std::byte> ReliableLane::reserve(std::size_t size) {
     return {buffer, buffer != nullptr ? size : 0};
 }
 
-void ReliableLane::send_buffer(std::byte* buffer, const Frame& frame, std::size_t size, Bytes lent, memory::Pin pin) {
+void ReliableLane::send_buffer(std::byte* buffer, const Frame& frame, std::size_t size, Bytes lent,
+                               memory::Pin pin) {
     std::memcpy(buffer - sizeof frame, &frame, sizeof frame);
     told_limit_ = consumed_ + window_;
     ibv_send_wr& work = queue_.begin(IBV_WR_SEND);
@@ -123,7 +124,8 @@ bool ReliableLane::send_piece(Bytes prefix) {
     queue_.is_partial = !rest_.payload.empty();
     copy_bytes(buffer, prefix.data(), prefix.size());
     if (rest_.pin != nullptr) {
-        send_buffer(buffer, frame, prefix.size(), piece, queue_.is_partial ? rest_.pin : std::move(rest_.pin));
+        send_buffer(buffer, frame, prefix.size(), piece,
+                    queue_.is_partial ? rest_.pin : std::move(rest_.pin));
     } else {
         copy_bytes(buffer + prefix.size(), piece.data(), piece.size());
         send_buffer(buffer, frame, size);
@@ -158,13 +160,15 @@ void ReliableLane::owe(std::uint8_t bit) {
 // Notices go first: the peer may be waiting for credit as this side is.
 unsigned ReliableLane::resume() {
     if (queue_.error != 0) [[unlikely]] {
-        interface_.fail(*this, WEFT_ERR_SYSTEM, "this host's adapter refused a work request; see the kernel's log");
+        interface_.fail(*this, WEFT_ERR_SYSTEM,
+                        "this host's adapter refused a work request; see the kernel's log");
         return 1;
     }
     unsigned count = queue_.has_chain() ? 1 : 0;
     const bool was_holding = std::exchange(queue_.is_holding, queue_.is_partial);
     const bool was_gathering = std::exchange(is_gathering_, true);
-    for (const Frame::Notice notice : {Frame::credit, Frame::ring_offered, Frame::ring_recalled, Frame::ring_returned}) {
+    for (const Frame::Notice notice :
+         {Frame::credit, Frame::ring_offered, Frame::ring_recalled, Frame::ring_returned}) {
         if ((owed_ & bit_of(notice)) == 0) continue;
         if (!send_notice(notice)) break;
         owed_ &= ~bit_of(notice);

@@ -1,6 +1,6 @@
 // Memory into which one busy peer writes its short messages by RDMA, so that they need no receive buffer and
-// no completion. Message n has slot n modulo the window, which credits keep free. It ends where its slot does,
-// with a mark that the adapter writes last. Payload never lies there, so none can look like a mark.
+// no completion. Message n has slot n modulo the window, which credits keep free. It ends where its slot
+// does, with a mark that the adapter writes last. Payload never lies there, so none can look like a mark.
 #pragma once
 
 #include <atomic>
@@ -35,14 +35,18 @@ public:
         std::memcpy(to + padded, &trailer, sizeof trailer);
         return padded + sizeof trailer;
     }
-    static std::size_t end_of_slot(std::uint64_t message) { return (message % largest_window + 1) * slot_size; }
+    static std::size_t end_of_slot(std::uint64_t message) {
+        return (message % largest_window + 1) * slot_size;
+    }
 
     explicit Ring(Adapter& adapter) : pages_(adapter, largest_window * slot_size, Adapter::remote_write) {}
 
     Remote place() const { return {reinterpret_cast<std::uint64_t>(pages_.bytes()), pages_.remote_key()}; }
 
     // Acquire, since the adapter has written the rest before.
-    bool has(std::uint64_t message) const { return std::atomic_ref(trailer_of(message).mark).load(std::memory_order_acquire) != 0; }
+    bool has(std::uint64_t message) const {
+        return std::atomic_ref(trailer_of(message).mark).load(std::memory_order_acquire) != 0;
+    }
 
     Trailer& trailer_of(std::uint64_t message) const {
         return reinterpret_cast<Trailer*>(pages_.bytes() + end_of_slot(message))[-1];
@@ -52,7 +56,9 @@ public:
     }
 
     // The doorbell of the credit that frees the slot comes behind a barrier.
-    void clear(std::uint64_t message) const { std::atomic_ref(trailer_of(message).mark).store(0, std::memory_order_release); }
+    void clear(std::uint64_t message) const {
+        std::atomic_ref(trailer_of(message).mark).store(0, std::memory_order_release);
+    }
 
 private:
     PinnedPages pages_;

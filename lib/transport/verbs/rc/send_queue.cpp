@@ -7,14 +7,19 @@ namespace {
 constexpr std::size_t buffer_size = Dispatch::front + max_buffered;
 
 bool fetches(ibv_wr_opcode opcode) {
-    return opcode == IBV_WR_RDMA_READ || opcode == IBV_WR_ATOMIC_CMP_AND_SWP || opcode == IBV_WR_ATOMIC_FETCH_AND_ADD;
+    return opcode == IBV_WR_RDMA_READ || opcode == IBV_WR_ATOMIC_CMP_AND_SWP ||
+           opcode == IBV_WR_ATOMIC_FETCH_AND_ADD;
 }
 
 }  // namespace
 
 Dispatch::Dispatch(Adapter& adapter, std::size_t buffers, std::size_t requests)
-    : requests_left_(requests), requests_(requests), buffers_(buffers), pages_(adapter, buffers * buffer_size) {
-    for (std::size_t index = 0; index < buffers; index++) free_.push_back(pages_.bytes() + index * buffer_size + front);
+    : requests_left_(requests),
+      requests_(requests),
+      buffers_(buffers),
+      pages_(adapter, buffers * buffer_size) {
+    for (std::size_t index = 0; index < buffers; index++)
+        free_.push_back(pages_.bytes() + index * buffer_size + front);
     for (std::size_t index = 0; index < longest_chain; index++) chain_[index].sg_list = parts_[index].data();
 }
 
@@ -23,7 +28,8 @@ void Dispatch::post() {
     length_ = 0;
     counts.posts++;
     ibv_send_wr* refused = nullptr;
-    if (const int error = ibv_post_send(poster_->queue_pair_, chain_.data(), &refused); error != 0) [[unlikely]]
+    if (const int error = ibv_post_send(poster_->queue_pair_, chain_.data(), &refused); error != 0)
+        [[unlikely]]
         poster_->error = error;
 }
 

@@ -118,7 +118,9 @@ public:
 
     Ticket latest() const { return latest_; }
     Ticket delivered() const { return delivered_; }
-    Ticket released() const { return loans_ != 0 ? std::max(delivered_, before_loans_) : latest_ - (is_partial ? 1 : 0); }
+    Ticket released() const {
+        return loans_ != 0 ? std::max(delivered_, before_loans_) : latest_ - (is_partial ? 1 : 0);
+    }
     void count_all_as_delivered() { delivered_ = latest_; }
 
     int error = 0;  // of a post

@@ -27,7 +27,8 @@ Stock::Stock(const Port& port, ibv_comp_channel& channel, std::size_t most_send_
                std::min({most_receives, port.adapter->limits.max_srq_wr, completion_entries(port) / 4})),
       dispatch(*port.adapter, send_buffers(most_send_buffers), completion_entries(port) - receives.most()) {
     ibv_srq_init_attr wanted{nullptr, {static_cast<std::uint32_t>(receives.most()), 1, 0}};
-    shared_queue.reset(made(ibv_create_srq(port.adapter->domain(), &wanted), "create a shared receive queue"));
+    shared_queue.reset(
+        made(ibv_create_srq(port.adapter->domain(), &wanted), "create a shared receive queue"));
     receives.serve(nullptr, shared_queue.get());
     receives.grow(promised_ + least_window + room_for_notices);
 }
@@ -41,7 +42,8 @@ std::size_t Stock::open_window() noexcept {
 }
 
 std::size_t Stock::widen(std::size_t window) noexcept {
-    if (window == largest_window || promised_ + window > receives.most_for_speed() || !receives.try_grow(promised_ + window))
+    if (window == largest_window || promised_ + window > receives.most_for_speed() ||
+        !receives.try_grow(promised_ + window))
         return window;
     promised_ += window;
     return 2 * window;
@@ -65,7 +67,8 @@ unsigned Stock::poll(unsigned& work) {
         if ((done.wr_id & SendQueue::id_bit) != 0) {
             if (is_good) latest->take_completion(done.wr_id);
             work++;
-        } else if (ReceiveBuffer& buffer = ReceivePool::take(done); !is_good || !latest->take_arrival(buffer, work)) {
+        } else if (ReceiveBuffer& buffer = ReceivePool::take(done);
+                   !is_good || !latest->take_arrival(buffer, work)) {
             receives.give_back(buffer);
         }
     }

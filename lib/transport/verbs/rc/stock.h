@@ -17,9 +17,9 @@ public:
 
     Stock(const Port& port, ibv_comp_channel& channel, std::size_t most_send_buffers);
 
-    // Each credit stands for a posted buffer, and a lane needs a few more for its notices. Past the size of the
-    // queue, or of the lockable memory, a new lane gets the least window all the same: its sender's adapter
-    // then tries again whenever all buffers are in use.
+    // Each credit stands for a posted buffer, and a lane needs a few more for its notices. Past the size of
+    // the queue, or of the lockable memory, a new lane gets the least window all the same: its sender's
+    // adapter then tries again whenever all buffers are in use.
     std::size_t open_window() noexcept;
     std::size_t widen(std::size_t window) noexcept;
     void close_window(std::size_t window) noexcept;

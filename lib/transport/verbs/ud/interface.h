@@ -24,7 +24,9 @@ private:
     }
 
     unsigned take_in() override { return take_datagrams(); }
-    bool take_datagram(Lane& lane, ReceiveBuffer& buffer) override { return static_cast<DatagramLane&>(lane).take(buffer); }
+    bool take_datagram(Lane& lane, ReceiveBuffer& buffer) override {
+        return static_cast<DatagramLane&>(lane).take(buffer);
+    }
 
     void notify() override { datagrams.notify(); }
 

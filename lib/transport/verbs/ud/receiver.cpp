@@ -20,7 +20,8 @@ bool DatagramLane::take(ReceiveBuffer& buffer) {
     take_ack(head);
     const auto ahead = static_cast<std::int32_t>(head.sequence - static_cast<std::uint32_t>(received_));
     const bool is_piece = head.kind() == Datagram::piece || head.kind() == Datagram::last_piece;
-    // Every piece behind a loss is early, and one word of the gap will do, unless the sender has fallen silent.
+    // Every piece behind a loss is early, and one word of the gap will do, unless the sender has fallen
+    // silent.
     if (ahead > 0 && (is_piece ? !std::exchange(has_told_of_gap_, true) : head.is_asking())) owe(Owed::gap);
     if (head.is_asking() && ahead <= 0) owe(Owed::ack);
     return is_piece && ahead == 0 && take_piece(buffer);
@@ -82,7 +83,8 @@ Then DatagramLane::deliver(Sink& sink) {
 void DatagramLane::take_goodbye(const Datagram& goodbye) {
     take_ack(goodbye);
     if (goodbye.sequence != static_cast<std::uint32_t>(received_))
-        interface_.end(*this, WEFT_ERR_PEER_FAILED, "it destroyed its worker before all its messages had arrived");
+        interface_.end(*this, WEFT_ERR_PEER_FAILED,
+                       "it destroyed its worker before all its messages had arrived");
 }
 
 }  // namespace weft::transport::verbs

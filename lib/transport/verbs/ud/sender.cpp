@@ -15,7 +15,8 @@ DatagramLane::~DatagramLane() {
 }
 
 void DatagramLane::begin() {
-    piece_size_ = std::min(interface_.port.location.mtu_bytes(), peer_location.mtu_bytes()) - sizeof(Datagram);
+    piece_size_ =
+        std::min(interface_.port.location.mtu_bytes(), peer_location.mtu_bytes()) - sizeof(Datagram);
 }
 
 void DatagramLane::release(std::span<std::byte> buffer) {
@@ -29,7 +30,8 @@ void DatagramLane::unreserve() { release(std::exchange(room_, {})); }
 // The copy is not the one that the adapter reads: a repetition may still be in its queue when the ack comes.
 std::span<std::byte> DatagramLane::reserve(std::size_t size) {
     unreserve();
-    if (piece_size_ == 0 || ending || sent_ != taken_ || taken_ - acknowledged_ >= window_ || stock_.send_buffers_left == 0)
+    if (piece_size_ == 0 || ending || sent_ != taken_ || taken_ - acknowledged_ >= window_ ||
+        stock_.send_buffers_left == 0)
         return {};
     const std::size_t pieces = divide_up(size, piece_size_);
     if (taken_ + pieces - peer_consumed_ > most_unconsumed) [[unlikely]] {
@@ -94,7 +96,8 @@ unsigned DatagramLane::resume() {
         const Piece& piece = unacknowledged_[sent_ - acknowledged_];
         const bool asks = sent_ + 1 - asked_ >= pieces_per_question || sent_ + 1 - acknowledged_ == window_ ||
                           stock_.send_buffers_left == 0;
-        if (!transmit(piece.buffer.empty() ? Datagram::piece : Datagram::last_piece, asks, piece)) return count + 1;
+        if (!transmit(piece.buffer.empty() ? Datagram::piece : Datagram::last_piece, asks, piece))
+            return count + 1;
         if (asks) asked_ = sent_ + 1;
         furthest_ = std::max(furthest_, sent_ + 1);
     }
@@ -106,7 +109,8 @@ unsigned DatagramLane::resume() {
 bool DatagramLane::has_delivered(Ticket ticket) const {
     if (acknowledged_ >= ticket) return true;
     auto& self = const_cast<DatagramLane&>(*this);
-    if (asked_ < ticket && sent_ >= ticket && !ending && self.transmit(Datagram::ack, true)) self.asked_ = sent_;
+    if (asked_ < ticket && sent_ >= ticket && !ending && self.transmit(Datagram::ack, true))
+        self.asked_ = sent_;
     return false;
 }
 
@@ -134,12 +138,13 @@ void DatagramLane::take_ack(const Datagram& head) {
     if (sent_ != taken_) interface_.note_output(*this);
 }
 
-// Silence alone repeats nothing, since the peer may only be computing. It brings a question: after 16 ms, 32 ms
-// and so on, and then each second.
+// Silence alone repeats nothing, since the peer may only be computing. It brings a question: after 16 ms, 32
+// ms and so on, and then each second.
 bool DatagramLane::tick() {
     const bool waits = acknowledged_ != taken_ || is_starved_;
     ticks_without_ack_ = waits ? ticks_without_ack_ + 1 : 0;
-    const bool asks = ticks_without_ack_ >= 4 && (std::has_single_bit(ticks_without_ack_) || ticks_without_ack_ % 256 == 0);
+    const bool asks =
+        ticks_without_ack_ >= 4 && (std::has_single_bit(ticks_without_ack_) || ticks_without_ack_ % 256 == 0);
     if (asks || told_received_ != received_) transmit(Datagram::ack, asks);
     return waits || told_received_ != received_;
 }
