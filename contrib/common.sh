@@ -3,7 +3,8 @@
 
 top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck disable=SC2034  # for the scripts
-base_packages=(g++ make autoconf automake pkg-config libhwloc-dev libnuma-dev libjansson-dev libopenmpi-dev openmpi-bin)
+base_packages=(g++ make autoconf automake pkg-config libhwloc-dev libnuma-dev libjansson-dev libibverbs-dev librdmacm-dev
+    libopenmpi-dev openmpi-bin)
 # shellcheck disable=SC2034  # for the scripts
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/weft
 

@@ -11,7 +11,8 @@ static const struct {
 } capabilities[] = {{WEFT_DEVICE_MESSAGES, "messages"},
                     {WEFT_DEVICE_DIRECT_COPY, "direct copy"},
                     {WEFT_DEVICE_SHARED_COPY, "shared copy"},
-                    {WEFT_DEVICE_ZERO_COPY, "zero-copy"}};
+                    {WEFT_DEVICE_ZERO_COPY, "zero-copy"},
+                    {WEFT_DEVICE_RDMA, "rdma"}};
 
 enum { CAPABILITIES = sizeof capabilities / sizeof *capabilities };
 

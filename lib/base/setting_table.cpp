@@ -113,8 +113,7 @@ constexpr std::array table = std::to_array<SettingDefinition>({
     {"WEFT_TLS", "all", "all, a list such as self,shm, or ^ and a list to leave out",
      "The transports that weft may use. self reaches the worker itself; shm, also called sm, reaches the "
      "workers of this host; rc and ud, together called ib, reach others over InfiniBand and RoCE; tcp "
-     "reaches "
-     "all others.",
+     "reaches all others.",
      [](std::string_view text, Settings& settings) { return parse_filter(text, settings.transports); }},
 
     {"WEFT_NET_DEVICES", "all", "all, a list such as eth0,mlx5_0:1, or ^ and a list to leave out",
@@ -136,8 +135,7 @@ constexpr std::array table = std::to_array<SettingDefinition>({
      "copies them from a mapping of the sender's allocated region, or they come in messages. A scheme that "
      "cannot work for a message gives way: rkey_ptr to get_zcopy, that to put_zcopy, and that to am, which "
      "is all that tcp and ud have. get and get_ppln mean get_zcopy, and put and put_ppln mean put_zcopy. Any "
-     "value "
-     "but auto overrides WEFT_RNDV_COPY.",
+     "value but auto overrides WEFT_RNDV_COPY.",
      parse_scheme},
 
     {"WEFT_RNDV_COPY", "auto", "auto, receiver, both or staged",
@@ -171,8 +169,7 @@ constexpr std::array table = std::to_array<SettingDefinition>({
     {"WEFT_KEEPALIVE_TIME", "20s", "a time from 2s to 600m",
      "A peer has failed when nothing has come from its host for this long, and an address that takes no "
      "connection for this long is given up. The host's kernel or adapter answers for a process that is busy "
-     "or "
-     "stopped; over ud, only one that is busy answers.",
+     "or stopped; over ud, only one that is busy answers.",
      [](std::string_view text, Settings& settings) {
          return parse_time(text, settings.keepalive_time, Seconds(2));
      }},

@@ -111,8 +111,7 @@ struct Search {
     Topology& topology;
     Log& log;
     memory::PinCache& pins;
-    std::vector<std::shared_ptr<memory::Adapter>>
-        adapters{};  // that a transport has opened; others share them
+    std::vector<std::shared_ptr<memory::Adapter>> adapters{};  // that are open; transports share them
 };
 
 // How one device gets to another.

@@ -31,8 +31,8 @@ struct Needs {
     std::size_t expected_endpoints = 0;
     std::size_t most_rails = 1;
     double rail_ratio = 1;
-    const transport::Transport* only =
-        nullptr;  // set once messages flow on a lane of this transport; its companion counts too
+    // Set once messages flow on a lane of this transport. Its companion counts too.
+    const transport::Transport* only = nullptr;
 };
 
 // One of this worker's devices.

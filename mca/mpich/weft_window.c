@@ -25,9 +25,9 @@ static int shareable_regions;
  * dynamic ones are, has holes. */
 static weft_region_params_t params_for(size_t length, bool is_sparse) {
     enum { SMALL_WINDOW = 1024 };
-    return (weft_region_params_t){
-        sizeof(weft_region_params_t),
-        (length > SMALL_WINDOW ? WEFT_REGION_LOCKED : 0) | (is_sparse ? WEFT_REGION_SPARSE : 0)};
+    return (weft_region_params_t){sizeof(weft_region_params_t),
+                                  (length > SMALL_WINDOW ? WEFT_REGION_LOCKED : 0) |
+                                      (is_sparse ? WEFT_REGION_SPARSE : WEFT_REGION_PINNED)};
 }
 
 /* Each shareable region holds a descriptor, and connections need them more. */

@@ -22,8 +22,8 @@ static int32_t shareable_regions;
  * way of MPI-2 to expose all memory. */
 static weft_region_params_t params_for(size_t length, bool is_sparse) {
     enum { SMALL_WINDOW = 1024 };
-    const uint64_t flags =
-        (length > SMALL_WINDOW ? WEFT_REGION_LOCKED : 0) | (is_sparse ? WEFT_REGION_SPARSE : 0);
+    const uint64_t flags = (length > SMALL_WINDOW ? WEFT_REGION_LOCKED : 0) |
+                           (is_sparse ? WEFT_REGION_SPARSE : WEFT_REGION_PINNED);
     return (weft_region_params_t){sizeof(weft_region_params_t), flags};
 }
 

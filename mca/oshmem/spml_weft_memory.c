@@ -3,6 +3,7 @@
 
 #include "ompi/communicator/communicator.h"
 
+static const weft_region_params_t pinned = {sizeof pinned, WEFT_REGION_PINNED};
 static weft_region_t* heap_region;
 static void* heap_base;
 static size_t heap_size;
@@ -15,7 +16,7 @@ void* mca_spml_weft_allocate_heap(size_t size) {
     while (alignment <= (size - MEMHEAP_BASE_PRIVATE_SIZE - 1) / 2) alignment *= 2;
     weft_region_info_t info = {.size = sizeof info};
     weft_status_t status =
-        weft_region_allocate(mca_common_weft_context(), size + alignment, NULL, &heap_region);
+        weft_region_allocate(mca_common_weft_context(), size + alignment, &pinned, &heap_region);
     if (status == WEFT_OK) status = weft_region_query(heap_region, &info);
     if (status != WEFT_OK) {
         mca_common_weft_error(status);
@@ -39,7 +40,7 @@ sshmem_mkey_t* mca_spml_weft_register(void* address, size_t size, uint64_t id, i
     size_t length = 0;
     weft_status_t status = WEFT_OK;
     if (address != heap_base)
-        status = weft_region_register(mca_common_weft_context(), address, size, NULL, &region);
+        status = weft_region_register(mca_common_weft_context(), address, size, &pinned, &region);
     if (status == WEFT_OK) status = weft_region_pack_key(region, &packed, &length);
     if (status != WEFT_OK) mca_spml_weft_fail(status, "register the memory of", oshmem_my_proc_id());
 

@@ -52,7 +52,7 @@ protected:
     Node receiver{settings()};
     Recorder handler{receiver, 0};
 };
-ON_SHM_AND_TCP(InvalidPacketTest);
+ON_TRANSPORTS(InvalidPacketTest);
 
 TEST_P(InvalidPacketTest, EndsOnlyItsSender) {
     Node sound(settings());

@@ -13,8 +13,7 @@ protected:
         return {"WEFT_TLS=" + GetParam(), "WEFT_TCP_LINGER=20s", "WEFT_RNDV_THRESH=256k"};
     }
 };
-INSTANTIATE_TEST_SUITE_P(Transports, Leaving, testing::Values("shm", "tcp"),
-                         [](const auto& each) { return each.param; });
+ON_TRANSPORTS(Leaving);
 
 TEST_P(Leaving, WhileUnreadDataArrivesLosesNothingAndIsNoFailure) {
     constexpr std::size_t size = 10 * KiB;

@@ -59,7 +59,7 @@ protected:
         return backlog;
     }
 };
-ON_SHM_AND_TCP(AccessEndingTest);
+ON_TRANSPORTS(AccessEndingTest);
 
 TEST_P(AccessEndingTest, GracefulCloseWaitsForAllOfThem) {
     origin.warm_up(emulated.at(0));
@@ -211,7 +211,7 @@ protected:
     UnpackedKey mapped{node, child.hear()};
     std::uint64_t word = 1;
 };
-ON_SHM_AND_TCP(DeadTargetTest);
+ON_TRANSPORTS(DeadTargetTest);
 
 TEST_P(DeadTargetTest, FailsAccessesAtEachStageAndAllLaterOnes) {
     origin.warm_up(emulated.at(0));
@@ -255,7 +255,7 @@ TEST_P(DeadTargetTest, FailsAccessesThatWouldHaveBeenItsFirst) {
 }
 
 class DeadOriginTest : public TransportTest {};
-ON_SHM_AND_TCP(DeadOriginTest);
+ON_TRANSPORTS(DeadOriginTest);
 
 TEST_P(DeadOriginTest, LeavesTheTargetServingOthers) {
     Child child([](const Line& line) {

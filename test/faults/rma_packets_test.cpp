@@ -67,7 +67,7 @@ protected:
     Accessor sound{node, target.address()};
     Window window{node, target, Backing::registered, 1 * MiB};
 };
-ON_SHM_AND_TCP(InvalidAccessTest);
+ON_TRANSPORTS(InvalidAccessTest);
 
 TEST_P(InvalidAccessTest, EndsOnlyItsSenderWhetherTheTargetPollsOrIsBusy) {
     for (const bool is_busy : {false, true}) {

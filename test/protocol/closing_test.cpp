@@ -15,7 +15,7 @@ protected:
     Node receiver{settings()};
     weft_endpoint_t* endpoint = sender.reach(receiver.address());
 };
-ON_SHM_AND_TCP(ClosingTest);
+ON_TRANSPORTS(ClosingTest);
 
 TEST_P(ClosingTest, GracefulCloseWaitsForItsOwnSendsOnly) {
     auto& foreign = sender.send(sender.reach(receiver.address()), large, 2);

@@ -26,7 +26,7 @@ protected:
     Node client{settings()};
     Server server{host};
 };
-ON_SHM_AND_TCP(DisconnectTest);
+ON_TRANSPORTS(DisconnectTest);
 
 void expect_close_after_messages(Node& closer, weft_endpoint_t* closed, Node& other, weft_endpoint_t* left,
                                  const Failure& failure) {

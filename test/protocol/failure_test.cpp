@@ -15,7 +15,7 @@ protected:
     Node peer{settings()};
     weft_endpoint_t* endpoint = reach_watched(node, peer.address(), failure, "rank 7");
 };
-ON_SHM_AND_TCP(FailureTest);
+ON_TRANSPORTS(FailureTest);
 
 TEST_P(FailureTest, CallbackRunsOnceAfterTheEndpointsOperationsAndKnowsTheCause) {
     auto& sent = node.send(endpoint, large, 0);
@@ -120,7 +120,7 @@ TEST_P(FailureTest, ClosingCancelsTheReceivesThatNameTheEndpoint) {
 }
 
 class KilledPeerTest : public TransportTest {};
-ON_SHM_AND_TCP(KilledPeerTest);
+ON_TRANSPORTS(KilledPeerTest);
 
 TEST_P(KilledPeerTest, EndpointThatWasNeverUsedHearsOfTheDeath) {
     Child child([](const Line& line) {

@@ -13,7 +13,7 @@ protected:
     Node client{settings()};
     Server server{host};
 };
-ON_SHM_AND_TCP(ServerTest);
+ON_TRANSPORTS(ServerTest);
 
 std::string description(weft_endpoint_t* endpoint) {
     std::string text(4 * KiB, '\0');

@@ -61,11 +61,12 @@ private:
 
 INSTANTIATE_TEST_SUITE_P(
     On, SleepingTest,
-    testing::Values(Surroundings{"shm", {}}, Surroundings{"staged", {"WEFT_RNDV_COPY=staged"}},
-                    Surroundings{"both", {"WEFT_RNDV_COPY=both"}},
-                    Surroundings{"no_pool", {"WEFT_SHM_POOL_SIZE=0", "WEFT_RNDV_COPY=staged"}},
-                    Surroundings{"through_proc", {"WEFT_TLS=shm"}, CLONE_NEWNET},
-                    Surroundings{"tcp", {"WEFT_TLS=tcp"}}),
+    testing::ValuesIn(and_on_rdma<Surroundings>(
+        {Surroundings{"shm", {}}, Surroundings{"staged", {"WEFT_RNDV_COPY=staged"}},
+         Surroundings{"both", {"WEFT_RNDV_COPY=both"}},
+         Surroundings{"no_pool", {"WEFT_SHM_POOL_SIZE=0", "WEFT_RNDV_COPY=staged"}},
+         Surroundings{"through_proc", {"WEFT_TLS=shm"}, CLONE_NEWNET}, Surroundings{"tcp", {"WEFT_TLS=tcp"}}},
+        {{"rc", {"WEFT_TLS=rc"}}, {"rc_ring", {"WEFT_TLS=rc", "WEFT_RC_RING=y"}}, {"ud", {"WEFT_TLS=ud"}}})),
     testing::PrintToStringParamName());
 
 TEST_P(SleepingTest, NoWakeUpIsLostWhateverTheTiming) {

@@ -46,7 +46,7 @@ protected:
     Node peer{quiet()};
     weft_endpoint_t* endpoint = peer.reach(sleeper.address());
 };
-ON_SHM_AND_TCP(WakeupTest);
+ON_TRANSPORTS(WakeupTest);
 
 TEST_P(WakeupTest, SignalEndsTheCurrentOrTheNextSleepOnce) {
     fall_asleep(sleeper);

@@ -6,8 +6,13 @@
 namespace weft::test {
 namespace {
 
-constexpr std::array<RawPath, 6> paths{
-    {{"self", false}, {"shm", false}, {"tcp", false}, {"shm", true}, {"tcp", true}, {"self", true}}};
+// Those that reach a second interface come in the middle, and those without injected faults first.
+auto paths(std::size_t first, std::size_t end) {
+    constexpr std::array<RawPath, 6> all{
+        {{"self", false}, {"shm", false}, {"tcp", false}, {"shm", true}, {"tcp", true}, {"self", true}}};
+    return testing::ValuesIn(
+        and_on_rdma<RawPath>({all.begin() + first, all.begin() + end}, {{"rc", false}, {"ud", false}}));
+}
 
 Status try_flush(weft_lane_t* lane) {
     const Status status = weft_lane_flush(lane, nullptr);
@@ -16,11 +21,9 @@ Status try_flush(weft_lane_t* lane) {
 
 }  // namespace
 
-INSTANTIATE_TEST_SUITE_P(Paths, Raw, testing::ValuesIn(paths), testing::PrintToStringParamName());
-INSTANTIATE_TEST_SUITE_P(Paths, RawApart, testing::ValuesIn(&paths[1], &paths[5]),
-                         testing::PrintToStringParamName());
-INSTANTIATE_TEST_SUITE_P(Paths, RawAsleep, testing::ValuesIn(&paths[0], &paths[3]),
-                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Paths, Raw, paths(0, 6), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Paths, RawApart, paths(1, 5), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Paths, RawAsleep, paths(0, 3), testing::PrintToStringParamName());
 
 void Outcome::note(void* self, Status status) {
     auto& outcome = *static_cast<Outcome*>(self);
@@ -42,7 +45,7 @@ Status try_send(weft_lane_t* lane, unsigned id, std::uint64_t header, std::size_
 
 Side::Side(const RawPath& path, weft_interface_params_t params, const Strings& settings) {
     const std::string only = std::string("WEFT_TLS=") + path.transport;
-    std::vector<const char*> overrides{"WEFT_CONFIG_FILE=", "WEFT_LOG_LEVEL=error", "WEFT_NET_DEVICES=lo",
+    std::vector<const char*> overrides{"WEFT_CONFIG_FILE=", "WEFT_LOG_LEVEL=error", test_devices(),
                                        "WEFT_TCP_LINGER=50ms", only.c_str()};
     for (const std::string& setting : settings) overrides.push_back(setting.c_str());
     overrides.push_back(nullptr);

@@ -62,13 +62,14 @@ std::uint64_t bytes_sent(const Node& node, std::string_view transport);
 class TransportTest : public testing::TestWithParam<std::string> {
 protected:
     static Strings settings(Strings more = {}) {
-        if (GetParam() == "tcp") more.emplace_back("WEFT_TLS=tcp");
+        if (GetParam() != "shm") more.push_back("WEFT_TLS=" + GetParam());
         return more;
     }
 };
 
-#define ON_SHM_AND_TCP(Suite)                                          \
-    INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values("shm", "tcp"), \
+#define ON_TRANSPORTS(Suite)                                                                            \
+    INSTANTIATE_TEST_SUITE_P(On, Suite,                                                                 \
+                             testing::ValuesIn(and_on_rdma<std::string>({"shm", "tcp"}, {"rc", "ud"})), \
                              [](const auto& each) { return each.param; })
 
 }  // namespace weft::test

@@ -1,6 +1,7 @@
 // Nodes for tests.
 #include "support/node.h"
 
+#include <sstream>
 #include <stdexcept>
 
 namespace weft::test {
@@ -17,18 +18,38 @@ void completed(void* user_data, Status status) {
 
 }  // namespace
 
+const Strings& rdma_ports() {
+    static const Strings ports = [] {
+        const char* given = std::getenv("TEST_RDMA_PORTS");
+        std::istringstream list(given != nullptr ? given : "");
+        Strings all;
+        for (std::string port; std::getline(list, port, ',');) all.push_back(port);
+        return all;
+    }();
+    return ports;
+}
+
+const char* test_devices() {
+    static const std::string setting = [] {
+        std::string text = "WEFT_NET_DEVICES=lo";
+        for (const std::string& port : rdma_ports()) text += "," + port;
+        return text;
+    }();
+    return setting.c_str();
+}
+
 void must(Status status) {
     if (status != WEFT_OK) throw std::runtime_error(weft_last_error());
 }
 
 Node::Node(const Strings& settings, transport::Table transports, weft_thread_mode_t mode,
-           std::size_t am_alignment) {
-    std::vector<const char*> overrides{"WEFT_CONFIG_FILE=", "WEFT_LOG_LEVEL=error", "WEFT_NET_DEVICES=lo",
+           std::size_t am_alignment, std::size_t expected_endpoints) {
+    std::vector<const char*> overrides{"WEFT_CONFIG_FILE=", "WEFT_LOG_LEVEL=error", test_devices(),
                                        "WEFT_TCP_LINGER=50ms"};
     for (const std::string& setting : settings) overrides.push_back(setting.c_str());
     overrides.push_back(nullptr);
     context = reinterpret_cast<weft_context_t*>(
-        new protocol::Context(load_settings(nullptr, overrides.data()), transports));
+        new protocol::Context(load_settings(nullptr, overrides.data()), transports, expected_endpoints));
     const weft_worker_params_t params{sizeof params, mode, 0, am_alignment};
     must(weft_worker_create(context, &params, &worker));
     nodes.push_back(this);

@@ -18,6 +18,19 @@ using Strings = std::vector<std::string>;
 
 constexpr Status invalid = WEFT_ERR_INVALID_ARGUMENT;
 
+// Those in TEST_RDMA_PORTS, such as rxe0:1,rxe1:1. Without any, no test runs on rc or ud.
+const Strings& rdma_ports();
+
+// The setting that keeps a test to loopback and to those ports.
+const char* test_devices();
+
+// The rows of a suite, and the others too if there are RDMA ports.
+template <class Row>
+std::vector<Row> and_on_rdma(std::vector<Row> rows, const std::vector<Row>& others) {
+    if (!rdma_ports().empty()) rows.insert(rows.end(), others.begin(), others.end());
+    return rows;
+}
+
 // Throws unless it is WEFT_OK.
 void must(Status status);
 
@@ -42,7 +55,8 @@ constexpr weft_tag_filter_t anything{};
 class Node {
 public:
     explicit Node(const Strings& settings = {}, transport::Table transports = transport::table(),
-                  weft_thread_mode_t mode = WEFT_THREAD_SINGLE, std::size_t am_alignment = 0);
+                  weft_thread_mode_t mode = WEFT_THREAD_SINGLE, std::size_t am_alignment = 0,
+                  std::size_t expected_endpoints = 0);
     Node(const Node&) = delete;
     Node& operator=(const Node&) = delete;
     ~Node();

@@ -13,37 +13,56 @@ struct Path {
     Strings settings;
     bool same_worker = false;
     bool faulty = false;
+    std::uint64_t region_flags = 0;
 };
 
 inline std::ostream& operator<<(std::ostream& out, const Path& path) { return out << path.name; }
 
+inline std::vector<Path> rdma_paths() { return {{"rc", {"WEFT_TLS=rc"}}, {"ud", {"WEFT_TLS=ud"}}}; }
+
 inline auto every_path() {
-    return testing::Values(Path{"self", {}, true}, Path{"shm_to_itself", {"WEFT_TLS=shm"}, true},
-                           Path{"shm", {}}, Path{"receiver", {"WEFT_RNDV_COPY=receiver"}},
-                           Path{"both", {"WEFT_RNDV_COPY=both"}}, Path{"staged", {"WEFT_RNDV_COPY=staged"}},
-                           Path{"no_pool", {"WEFT_SHM_POOL_SIZE=0"}},
-                           Path{"all_eager", {"WEFT_RNDV_THRESH=inf"}},
-                           Path{"all_rendezvous", {"WEFT_RNDV_THRESH=0", "WEFT_RNDV_COPY=both"}},
-                           Path{"faulty_self", {}, true, true}, Path{"faulty", {}, false, true},
-                           Path{"faulty_both", {"WEFT_RNDV_COPY=both"}, false, true},
-                           Path{"tcp", {"WEFT_TLS=tcp"}}, Path{"tcp_to_itself", {"WEFT_TLS=tcp"}, true},
-                           Path{"tcp_all_eager", {"WEFT_TLS=tcp", "WEFT_RNDV_THRESH=inf"}},
-                           Path{"tcp_all_rendezvous", {"WEFT_TLS=tcp", "WEFT_RNDV_THRESH=0"}},
-                           Path{"faulty_tcp", {"WEFT_TLS=tcp"}, false, true});
+    std::vector<Path> rdma = rdma_paths();
+    rdma.push_back({"rc_put", {"WEFT_TLS=rc", "WEFT_RNDV_SCHEME=put_zcopy"}});
+    rdma.push_back({"rc_all_eager", {"WEFT_TLS=rc", "WEFT_RNDV_THRESH=inf"}});
+    return testing::ValuesIn(
+        and_on_rdma<Path>({{"self", {}, true},
+                           {"shm_to_itself", {"WEFT_TLS=shm"}, true},
+                           {"shm", {}},
+                           {"receiver", {"WEFT_RNDV_COPY=receiver"}},
+                           {"both", {"WEFT_RNDV_COPY=both"}},
+                           {"staged", {"WEFT_RNDV_COPY=staged"}},
+                           {"no_pool", {"WEFT_SHM_POOL_SIZE=0"}},
+                           {"all_eager", {"WEFT_RNDV_THRESH=inf"}},
+                           {"all_rendezvous", {"WEFT_RNDV_THRESH=0", "WEFT_RNDV_COPY=both"}},
+                           {"faulty_self", {}, true, true},
+                           {"faulty", {}, false, true},
+                           {"faulty_both", {"WEFT_RNDV_COPY=both"}, false, true},
+                           {"tcp", {"WEFT_TLS=tcp"}},
+                           {"tcp_to_itself", {"WEFT_TLS=tcp"}, true},
+                           {"tcp_all_eager", {"WEFT_TLS=tcp", "WEFT_RNDV_THRESH=inf"}},
+                           {"tcp_all_rendezvous", {"WEFT_TLS=tcp", "WEFT_RNDV_THRESH=0"}},
+                           {"faulty_tcp", {"WEFT_TLS=tcp"}, false, true}},
+                          rdma));
 }
 
 // For behaviour that no setting changes.
 inline std::vector<Path> paths_between_two_workers() {
-    return {{"shm", {}},
-            {"faulty", {}, false, true},
-            {"tcp", {"WEFT_TLS=tcp"}},
-            {"faulty_tcp", {"WEFT_TLS=tcp"}, false, true}};
+    return and_on_rdma<Path>({{"shm", {}},
+                              {"faulty", {}, false, true},
+                              {"tcp", {"WEFT_TLS=tcp"}},
+                              {"faulty_tcp", {"WEFT_TLS=tcp"}, false, true}},
+                             rdma_paths());
 }
 
 inline std::vector<Path> main_paths() {
     std::vector<Path> paths = paths_between_two_workers();
     paths.insert(paths.begin(), {{"self", {}, true}, {"faulty_self", {}, true, true}});
     return paths;
+}
+
+// For accesses with keys that are never stale.
+inline std::vector<Path> and_pinned(std::vector<Path> paths) {
+    return and_on_rdma(std::move(paths), {{"rc_pinned", {"WEFT_TLS=rc"}, false, false, WEFT_REGION_PINNED}});
 }
 
 #define ON_PATHS(Suite, paths) \

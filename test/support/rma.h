@@ -120,18 +120,20 @@ private:
 };
 
 // Only the target has the path's settings. So on every path, tcp too, the keys of allocated regions are
-// mapped and those of registered ones are emulated.
+// mapped and those of registered ones are emulated. On a path that pins its regions, both sides have them.
 class AccessTest : public testing::TestWithParam<Path> {
 protected:
     static std::shared_ptr<Node> make_node(const Strings& settings = {});
 
     Window make_window(Backing backing, std::size_t size, std::uint64_t flags = 0) const {
-        return {origin.node, target, backing, size, flags};
+        return {origin.node, target, backing, size, flags | GetParam().region_flags};
     }
 
 private:
     std::shared_ptr<Node> target_ = make_node(GetParam().settings);
-    std::shared_ptr<Node> origin_ = GetParam().same_worker ? target_ : make_node();
+    std::shared_ptr<Node> origin_ =
+        GetParam().same_worker ? target_
+                               : make_node(GetParam().region_flags != 0 ? GetParam().settings : Strings());
 
 protected:
     Node& target = *target_;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "protocol/context.h"
+#include "support/node.h"
 
 namespace weft::transport {
 namespace {
@@ -68,8 +68,7 @@ protected:
         while (received.size() < sent.size()) progress();
     }
 
-    static constexpr std::array overrides{"WEFT_CONFIG_FILE=", "WEFT_NET_DEVICES=lo",
-                                          static_cast<const char*>(nullptr)};
+    const std::array<const char*, 3> overrides{"WEFT_CONFIG_FILE=", test::test_devices(), nullptr};
     protocol::Context context{load_settings(nullptr, overrides.data()), table()};
     Events events{context.helper};
     Gate gate{false};
@@ -85,7 +84,14 @@ protected:
     std::vector<Received> received;
 };
 
-INSTANTIATE_TEST_SUITE_P(Transports, Conformance, testing::ValuesIn(table().begin(), table().end()),
+std::vector<const Transport*> with_devices() {
+    std::vector all(table().begin(), table().end());
+    if (test::rdma_ports().empty())
+        std::erase_if(all, [](const Transport* each) { return each->connection_manager != nullptr; });
+    return all;
+}
+
+INSTANTIATE_TEST_SUITE_P(Transports, Conformance, testing::ValuesIn(with_devices()),
                          [](const auto& info) { return info.param->name; });
 
 TEST_P(Conformance, ShortAndBufferedMessagesArriveInOrderUpToTheirLimits) {

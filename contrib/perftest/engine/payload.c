@@ -10,11 +10,12 @@
 enum { LINE = 128, MOST_PLACES_BYTES = 32 << 20 };
 
 /* It is written here, since an untouched buffer is one page of zeros, which always lies in the cache. */
-static bool allocate(Run* run, Memory* memory, size_t size, bool is_shared) {
+static bool allocate(Run* run, Memory* memory, size_t size, bool is_shared, uint64_t flags) {
+    const weft_region_params_t params = {sizeof params, flags};
     weft_region_info_t info = {.size = sizeof info};
     memory->is_private = !is_shared;
     if (is_shared) {
-        if (!run_check(run, weft_region_allocate(run->context, size, NULL, &memory->region)) ||
+        if (!run_check(run, weft_region_allocate(run->context, size, &params, &memory->region)) ||
             !run_check(run, weft_region_query(memory->region, &info)))
             return false;
     } else if (posix_memalign(&info.address, (size_t)sysconf(_SC_PAGESIZE), size) != 0) {
@@ -86,7 +87,7 @@ static Slot* create_slot(Side* side) {
     payload->slots = slot;
     const uint64_t type = run->test->operation >= PUT ? run->plan.send_memory : run->plan.receive_memory;
     const size_t size = lay_out(side, payload->received, NULL, NULL) + 1;
-    if (!allocate(run, &slot->memory, size, type == WEFT_PERFTEST_SHARED || run->level == &offload_level))
+    if (!allocate(run, &slot->memory, size, type == WEFT_PERFTEST_SHARED || run->level == &offload_level, 0))
         return NULL;
     lay_out(side, payload->received, slot->memory.bytes, slot->vector);
     return slot;
@@ -101,7 +102,7 @@ static bool create_source(Side* side) {
     payload->vectors = calloc(payload->shifts * payload->sent.entries, sizeof(weft_iov_t));
     if (payload->vectors == NULL)
         return run_fail(run, WEFT_ERR_NO_MEMORY, "there is no memory for the entries");
-    if (!allocate(run, &payload->source, size, is_shared)) return false;
+    if (!allocate(run, &payload->source, size, is_shared, 0)) return false;
     fill(payload->source.bytes, size, side->index);
     for (size_t shift = 0; shift < payload->shifts; shift++)
         lay_out(side, payload->sent, payload->source.bytes + shift,
@@ -123,10 +124,11 @@ static void create_target(Side* side) {
     Memory* target = &payload->target;
     const uint64_t type = run->plan.receive_memory;
     const bool is_shared = type == WEFT_PERFTEST_HOST ? !side->hides_target : type == WEFT_PERFTEST_SHARED;
-    if (!allocate(run, target, size, is_shared)) return;
+    const weft_region_params_t params = {sizeof params, side->target_flags | WEFT_REGION_PINNED};
+    if (!allocate(run, target, size, is_shared, params.flags)) return;
     if (is_read) fill(target->bytes, payload->place_size, side->index);
     if (target->is_private)
-        run_check(run, weft_region_register(run->context, target->bytes, size, NULL, &target->region));
+        run_check(run, weft_region_register(run->context, target->bytes, size, &params, &target->region));
 }
 
 void payload_create(Side* side) {

@@ -29,7 +29,8 @@ typedef struct Side {
     unsigned patience; /* idle polls before it yields or sleeps */
     bool verifies;
     bool shares_worker;
-    bool is_mapped;    /* the peer's target */
+    bool is_mapped; /* the peer's target */
+    uint64_t target_flags;
     bool hides_target; /* a peer on this host would map it, and leave the device under test idle */
     uint64_t window;   /* operations that may be in progress */
     uint64_t sent;     /* also the number of the next message or access */

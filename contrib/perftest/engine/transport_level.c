@@ -106,6 +106,7 @@ static void open_interface(Side* side) {
     weft_interface_info_t info = {.size = sizeof info};
     if (!run_check(run, weft_interface_query(side->interface, &info)) || !check_limits(side, &info)) return;
     side->hides_target = (info.capabilities & WEFT_DEVICE_DIRECT_COPY) == 0;
+    if ((info.capabilities & WEFT_DEVICE_RDMA) != 0) side->target_flags = WEFT_REGION_ADAPTER_ATOMICS;
     run_check(run, weft_interface_set_handler(side->interface, packet_id(side), on_greeting, &handler));
     run_check(run, weft_interface_address(side->interface, &side->address.data, &side->address.length));
 }

@@ -157,8 +157,7 @@ void Interface::close() noexcept {
         if (Clock::now() < deadline) continue;
         surroundings.log.warn_once(
             "a worker was destroyed while a peer had not taken its data for WEFT_TCP_LINGER, so that data "
-            "may be "
-            "lost; close endpoints first, or raise the setting");
+            "may be lost; close endpoints first, or raise the setting");
         break;
     }
     for (const auto& [key, lane] : lanes_)

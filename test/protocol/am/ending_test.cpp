@@ -190,7 +190,7 @@ TEST_P(AmEndingTest, EitherWorkerMayBeDestroyedAtAnyStep) {
 }
 
 class AmKilledPeerTest : public TransportTest {};
-ON_SHM_AND_TCP(AmKilledPeerTest);
+ON_TRANSPORTS(AmKilledPeerTest);
 
 TEST_P(AmKilledPeerTest, DeathAtAnyStepEndsEachOperationAndHandlersGetOnlyWholeMessages) {
     for (int steps = 0; steps < 60; steps += 7) {

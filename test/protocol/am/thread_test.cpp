@@ -67,7 +67,7 @@ protected:
     Node client{settings(), transport::table(), WEFT_THREAD_MULTI};
     Node server{settings(), transport::table(), WEFT_THREAD_MULTI};
 };
-ON_SHM_AND_TCP(AmThreadTest);
+ON_TRANSPORTS(AmThreadTest);
 
 TEST_P(AmThreadTest, HandlersRunOneAtATimeAndInOrderWhileThreadsSendAndMakeProgress) {
     weft_endpoint_t* shared = client.reach(server.address());

@@ -198,7 +198,7 @@ TEST_P(AtomicsTest, FetchingAccumulateMayTakeMoreMessagesThanMayBeUnanswered) {
 }
 
 class SignalTest : public AccessTest {};
-ON_PATHS(SignalTest, main_paths());
+ON_PATHS(SignalTest, and_pinned(main_paths()));
 
 TEST_P(SignalTest, IsNeverSeenBeforeItsData) {
     std::uint64_t round = 0;

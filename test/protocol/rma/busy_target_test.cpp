@@ -109,7 +109,7 @@ TEST_P(BusyTargetTest, OwnGetThatUnpacksWaitsForTheProgram) {
 }
 
 class BusyProcessTest : public TransportTest {};
-ON_SHM_AND_TCP(BusyProcessTest);
+ON_TRANSPORTS(BusyProcessTest);
 
 TEST_P(BusyProcessTest, PastTheBudgetAccessesWaitForTheProgramAndNothingIsLost) {
     constexpr std::uint64_t count = 400;
@@ -230,7 +230,7 @@ Seconds cpu_time_of_process() {
 }
 
 class MemoryWaitTest : public TransportTest {};
-ON_SHM_AND_TCP(MemoryWaitTest);
+ON_TRANSPORTS(MemoryWaitTest);
 
 TEST_P(MemoryWaitTest, EndsWithAMappedOrAnEmulatedChange) {
     for (const Backing backing : backings) {

@@ -123,7 +123,7 @@ struct TwoKeys {
 };
 
 class OrderTest : public AccessTest {};
-ON_PATHS(OrderTest, main_paths());
+ON_PATHS(OrderTest, and_pinned(main_paths()));
 
 TEST_P(OrderTest, RandomAccessesAgreeWithAModel) {
     for (std::uint64_t seed = 1; seed <= 4 && !HasFailure(); seed++) {

@@ -26,7 +26,7 @@ protected:
     Node node{{}, transport::table(), WEFT_THREAD_MULTI};
     Accessor origin{node, target.address()};
 };
-ON_SHM_AND_TCP(AccessThreadTest);
+ON_TRANSPORTS(AccessThreadTest);
 
 TEST_P(AccessThreadTest, ThreadsShareAnEndpointAndKeysWhileRegionsComeAndGo) {
     constexpr std::size_t threads = 3;

@@ -7,7 +7,7 @@ namespace weft::test {
 namespace {
 
 class TransferTest : public AccessTest {};
-ON_PATHS(TransferTest, main_paths());
+ON_PATHS(TransferTest, and_pinned(main_paths()));
 
 // A worker that is stalled cannot be an origin.
 class WaitingTransferTest : public AccessTest {};
