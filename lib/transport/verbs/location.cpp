@@ -7,11 +7,6 @@
 #include <cstring>
 
 namespace weft::transport::verbs {
-namespace {
-
-constexpr std::uint16_t full_member = 0x8000;
-
-}  // namespace
 
 std::optional<Location> Location::read(Bytes bytes) {
     Location location{};

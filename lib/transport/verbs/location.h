@@ -9,6 +9,9 @@ namespace weft::transport::verbs {
 
 enum class Fabric : std::uint8_t { infiniband, roce_1, roce_2 };
 
+// In a partition key.
+constexpr std::uint16_t full_member = 0x8000;
+
 // The transports' part of a worker's address.
 struct Location {
     // Covers this and wire.h.

@@ -13,8 +13,6 @@
 namespace weft::transport::verbs {
 namespace {
 
-constexpr std::uint16_t full_member = 0x8000;
-
 [[noreturn]] void refuse(const std::string& reason) { throw Error(WEFT_ERR_UNREACHABLE, reason); }
 
 // A RoCE GID is one of the host's IP addresses.
