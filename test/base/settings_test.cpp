@@ -114,6 +114,15 @@ TEST(Settings, TimesPortsAndRailsTakeTheirSyntax) {
     EXPECT_TRUE(devices.excludes && devices.names == Strings({"eth0", "mlx5_0:1"}));
 }
 
+TEST(Settings, ThoseOfRdmaTakeTheirSyntax) {
+    EXPECT_EQ(load({"WEFT_IB_GID_INDEX=Auto"}).gid_index, std::nullopt);
+    EXPECT_EQ(load({"WEFT_IB_GID_INDEX=3"}).gid_index, 3);
+    EXPECT_EQ(load({"WEFT_IB_PKEY=0X80aB"}).partition_key, 0x80ab);
+    EXPECT_EQ(load({"WEFT_IB_MTU=2K"}).most_mtu, 2048);
+    EXPECT_EQ(load({"WEFT_RC_RING=n"}).polled_rings, false);
+    EXPECT_EQ(load({"WEFT_RCACHE_MAX_SIZE=0"}).pin_cache_size, 0);
+}
+
 TEST(Settings, BadTimesPortsAndRailsAreErrors) {
     const std::initializer_list<std::pair<std::string, Strings>> cases{
         {"WEFT_KEEPALIVE_TIME", {"", "1s", "601m", "5h", "s", "nan", "inf", "-3"}},
@@ -122,6 +131,11 @@ TEST(Settings, BadTimesPortsAndRailsAreErrors) {
         {"WEFT_MAX_RNDV_RAILS", {"0", "5", "1.5", "two"}},
         {"WEFT_MULTI_LANE_MAX_RATIO", {"0.9", "1001", "nan"}},
         {"WEFT_NET_DEVICES", {"", "^", "eth0,,eth1"}},
+        {"WEFT_IB_GID_INDEX", {"", "256", "-1"}},
+        {"WEFT_IB_PKEY", {"", "0", "5", "0x", "0x8000", "0x10000", "0x1g"}},
+        {"WEFT_IB_SL", {"16"}},
+        {"WEFT_IB_MTU", {"128", "1500", "8k"}},
+        {"WEFT_RC_MAX_PEERS", {"0"}},
         {"WEFT_PROTO_INFO", {"", "maybe"}}};
     for (const auto& [name, values] : cases) {
         const std::string prefix = name + "=";
