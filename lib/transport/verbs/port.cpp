@@ -61,21 +61,21 @@ void choose_gid(Port& port, const ibv_port_attr& state) {
 }
 
 void choose_partition(Port& port, const ibv_port_attr& state) {
-    const std::optional<std::uint16_t> asked =
-        port.location.fabric == Fabric::infiniband ? port.adapter->settings.partition_key : std::nullopt;
+    const std::optional<std::uint16_t>& asked = port.adapter->settings.partition_key;
+    const bool is_asked = asked && port.location.fabric == Fabric::infiniband;
     std::uint16_t& chosen = port.location.partition;
     for (unsigned index = 0; index < state.pkey_tbl_len && (chosen & full_member) == 0; index++) {
         __be16 entry = 0;
         ibv_query_pkey(port.adapter->context(), port.location.port, static_cast<int>(index), &entry);
         const std::uint16_t key = be16toh(entry);
-        if ((key & ~full_member) == 0 || (asked && ((key ^ *asked) & ~full_member) != 0)) continue;
+        if ((key & ~full_member) == 0 || (is_asked && ((key ^ *asked) & ~full_member) != 0)) continue;
         if (chosen != 0 && (key & full_member) == 0) continue;
         chosen = key;
         port.partition_index = index;
     }
     if (chosen == 0) {
-        refuse(asked ? format("it is not in partition 0x%x; change WEFT_IB_PKEY", *asked)
-                     : "it is in no partition; check the subnet manager");
+        refuse(is_asked ? format("it is not in partition 0x%x; change WEFT_IB_PKEY", *asked)
+                        : "it is in no partition; check the subnet manager");
     }
 }
 
