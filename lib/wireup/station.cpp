@@ -23,19 +23,24 @@ bool is_excluded(const Device& device, const NameFilter& filter) {
            });
 }
 
-// No error: one site file may serve hosts with different devices.
-void warn_of_unknown_names(const std::vector<Device>& devices, const NameFilter& filter, Log& log) {
+// No error: one site file may serve hosts with different devices. While WEFT_TLS leaves a transport out, a
+// name may be that of one of its devices, so one good name will do.
+void warn_of_unknown_names(const std::vector<Device>& devices, bool are_all, const NameFilter& filter,
+                           Log& log) {
     std::set<std::string> working;
     for (const Device& device : devices) {
         if (device.is_network && device.obstacle.empty()) working.insert(device.name);
     }
     std::string choices;
     for (const std::string& name : working) choices += ", " + name;
+    const auto is_good = [&](const std::string& name) {
+        return std::ranges::any_of(devices, [&](const Device& each) {
+            return working.contains(each.name) && is_called(each, name);
+        });
+    };
+    if (choices.empty() || (!are_all && std::ranges::any_of(filter.names, is_good))) return;
     for (const std::string& name : filter.names) {
-        if (choices.empty() || std::ranges::any_of(devices, [&](const Device& each) {
-                return working.contains(each.name) && is_called(each, name);
-            }))
-            continue;
+        if (is_good(name)) continue;
         log.warn_once(format("WEFT_NET_DEVICES names \"%s\", which is no working network device of this "
                              "host; choose from all%s",
                              name.c_str(), choices.c_str())
@@ -53,7 +58,7 @@ Inventory::Inventory(transport::Table transports, transport::Search search)
     std::vector<Device> found;
     for (const transport::Transport* transport : allowed)
         std::ranges::move(transport->find_devices(search), std::back_inserter(found));
-    warn_of_unknown_names(found, filter, search.log);
+    warn_of_unknown_names(found, allowed.size() == known.size(), filter, search.log);
     for (Device& device : found) {
         if (is_excluded(device, filter)) device.obstacle = "excluded by WEFT_NET_DEVICES";
         (device.obstacle.empty() ? devices : excluded).push_back(std::move(device));

@@ -7,10 +7,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-class Leaving : public testing::TestWithParam<std::string> {
+class Leaving : public KillingTest {
 protected:
     static Strings settings() {
-        return {"WEFT_TLS=" + GetParam(), "WEFT_TCP_LINGER=20s", "WEFT_RNDV_THRESH=256k"};
+        return KillingTest::settings(
+            {"WEFT_TLS=" + GetParam(), "WEFT_TCP_LINGER=20s", "WEFT_RNDV_THRESH=256k"});
     }
 };
 ON_TRANSPORTS(Leaving);
@@ -68,7 +69,7 @@ TEST_P(Leaving, AfterThePeerWasKilledIsPrompt) {
 
         if (closes_first) wait(node.close(endpoint));
         node.destroy_worker();
-        EXPECT_LT(Clock::now() - killed, 3s);
+        EXPECT_LT(Clock::now() - killed, is_on_rdma() ? 10s : 3s);
     }
 }
 

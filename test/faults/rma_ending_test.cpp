@@ -187,7 +187,7 @@ TEST_P(AccessEndingTest, ServerThatClosesItsEndFailsTheAccessesThatHaveNotBegun)
     EXPECT_EQ(mapped.word(), 0);
 }
 
-class DeadTargetTest : public TransportTest {
+class DeadTargetTest : public KillingTest {
 protected:
     static void serve(const Line& line) {
         Node target(settings());
@@ -254,7 +254,7 @@ TEST_P(DeadTargetTest, FailsAccessesThatWouldHaveBeenItsFirst) {
     EXPECT_LT(wait(flushed), WEFT_OK);
 }
 
-class DeadOriginTest : public TransportTest {};
+class DeadOriginTest : public KillingTest {};
 ON_TRANSPORTS(DeadOriginTest);
 
 TEST_P(DeadOriginTest, LeavesTheTargetServingOthers) {

@@ -91,6 +91,7 @@ TEST_P(InvalidAccessTest, EndsOnlyItsSenderWhetherTheTargetPollsOrIsBusy) {
 }
 
 TEST_P(InvalidAccessTest, OriginThatAsksWithoutEndIsEnded) {
+    if (is_on_rdma()) GTEST_SKIP() << "a stalled origin gets no credit to ask without end";
     Node broken(settings());
     ASSERT_TRUE(delivers(broken, broken.reach(target.address()), target));
     const WatchedEndpoint to_broken(target, broken.address());

@@ -37,8 +37,21 @@ protected:
         return grown;
     }
 
+    static bool is_on_rdma() { return transport() == "rc" || transport() == "ud"; }
+    static bool lends() { return transport() == "tcp" || transport() == "rc"; }
+
     static std::string_view transport() {
-        return is_on_tcp() ? "tcp" : GetParam().same_worker ? "self" : "shm";
+        for (const std::string_view setting : GetParam().settings) {
+            if (setting.starts_with("WEFT_TLS=")) return setting.substr(setting.find('=') + 1);
+        }
+        return GetParam().same_worker ? "self" : "shm";
+    }
+
+    // On one port, which device() then is.
+    void SetUp() override { connect({}); }
+    void connect(Strings more) {
+        if (is_on_rdma()) more.push_back("WEFT_NET_DEVICES=" + rdma_ports().front());
+        AmPairTest::connect(more);
     }
 
     weft_device_info_t device() {
@@ -53,7 +66,7 @@ protected:
     std::string protocol_for(std::size_t size, Layout layout) {
         if (size >= device().rendezvous_threshold) return "rendezvous";
         if (size <= device().max_short) return "short";
-        return is_on_tcp() && layout == Layout::contiguous ? "zero-copy" : "buffered";
+        return lends() && layout == Layout::contiguous ? "zero-copy" : "buffered";
     }
 
     TemporaryFile log;
@@ -84,7 +97,7 @@ TEST_P(CountersTest, EachSizeOfActiveMessageTakesItsProtocol) {
     }
 }
 
-TEST_P(CountersTest, MessageOfOnePieceThatHasToWaitIsNotCopiedOverTcp) {
+TEST_P(CountersTest, MessageOfOnePieceThatHasToWaitIsNotCopiedOverALaneThatLends) {
     Buffer message(5 * KiB, 1);
     const Tallies grown = counted([&] {
         auto& sent = send(message, 0, "odd");
@@ -92,7 +105,7 @@ TEST_P(CountersTest, MessageOfOnePieceThatHasToWaitIsNotCopiedOverTcp) {
         EXPECT_TRUE(delivery.header_copy == "odd" && delivery.holds(1, 5 * KiB) && wait(sent) == WEFT_OK);
     });
     EXPECT_EQ(grown,
-              (Tallies{{is_on_tcp() ? "zero-copy" : "buffered", {1, 5 * KiB}}, {"got eager", {1, 5 * KiB}}}));
+              (Tallies{{lends() ? "zero-copy" : "buffered", {1, 5 * KiB}}, {"got eager", {1, 5 * KiB}}}));
 }
 
 TEST_P(CountersTest, HeaderCountsTowardsTheLimitButNotAsPayload) {

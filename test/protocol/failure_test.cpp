@@ -119,7 +119,7 @@ TEST_P(FailureTest, ClosingCancelsTheReceivesThatNameTheEndpoint) {
     EXPECT_FALSE(kept.done());
 }
 
-class KilledPeerTest : public TransportTest {};
+class KilledPeerTest : public KillingTest {};
 ON_TRANSPORTS(KilledPeerTest);
 
 TEST_P(KilledPeerTest, EndpointThatWasNeverUsedHearsOfTheDeath) {

@@ -87,7 +87,7 @@ TEST_P(ServerTest, WorkerMayBeItsOwnClient) {
     weft_endpoint_t* out = dial(host, server.address);
     weft_endpoint_t* back = accept(host, server.next_caller(), &failure);
     EXPECT_TRUE(delivers(host, out, host, 1 * MiB) && delivers(host, back, host));
-    EXPECT_NE(bytes_sent(host, GetParam() == "shm" ? "self" : "tcp"), 0);
+    EXPECT_NE(bytes_sent(host, GetParam() == "shm" ? "self" : GetParam()), 0);
     EXPECT_EQ(wait(host.close(out)), WEFT_OK);
     EXPECT_EQ(failure.wait(), WEFT_ERR_PEER_CLOSED);
 }

@@ -13,6 +13,7 @@ struct Surroundings {
     const char* name;
     Strings settings;
     int namespaces = 0;
+    bool is_rdma = false;
 };
 
 std::ostream& operator<<(std::ostream& out, const Surroundings& each) { return out << each.name; }
@@ -30,7 +31,7 @@ class SleepingTest : public testing::TestWithParam<Surroundings> {
 protected:
     using Play = std::function<void(Node& node, weft_endpoint_t* endpoint, bool is_parent)>;
 
-    // The child then dies while the parent sleeps.
+    // The child then dies while the parent sleeps. On RDMA it leaves, since only a timer would find a death.
     static void play(const Play& body) {
         Strings settings = GetParam().settings;
         settings.emplace_back("WEFT_KEEPALIVE_TIME=600m");
@@ -41,6 +42,7 @@ protected:
             body(node, node.reach(line.hear()), false);
             sleep_for(node, node.receive({}, exactly(last_tag)));
             usleep(20'000);
+            if (GetParam().is_rdma) node.destroy_worker();
             std::ignore = std::fflush(nullptr);
             _exit(HasFailure() ? 1 : 0);
         });
@@ -51,7 +53,8 @@ protected:
         weft_endpoint_t* endpoint = node.reach(address);
         body(node, endpoint, true);
         node.send(endpoint, {}, last_tag);
-        EXPECT_EQ(sleep_for(node, node.receive_from(endpoint, {}, anything)), WEFT_ERR_PEER_FAILED);
+        EXPECT_EQ(sleep_for(node, node.receive_from(endpoint, {}, anything)),
+                  GetParam().is_rdma ? WEFT_ERR_PEER_CLOSED : WEFT_ERR_PEER_FAILED);
         EXPECT_TRUE(child.succeeds());
     }
 
@@ -59,15 +62,17 @@ private:
     static constexpr std::uint64_t last_tag = UINT64_MAX;
 };
 
-INSTANTIATE_TEST_SUITE_P(
-    On, SleepingTest,
-    testing::ValuesIn(and_on_rdma<Surroundings>(
-        {Surroundings{"shm", {}}, Surroundings{"staged", {"WEFT_RNDV_COPY=staged"}},
-         Surroundings{"both", {"WEFT_RNDV_COPY=both"}},
-         Surroundings{"no_pool", {"WEFT_SHM_POOL_SIZE=0", "WEFT_RNDV_COPY=staged"}},
-         Surroundings{"through_proc", {"WEFT_TLS=shm"}, CLONE_NEWNET}, Surroundings{"tcp", {"WEFT_TLS=tcp"}}},
-        {{"rc", {"WEFT_TLS=rc"}}, {"rc_ring", {"WEFT_TLS=rc", "WEFT_RC_RING=y"}}, {"ud", {"WEFT_TLS=ud"}}})),
-    testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(On, SleepingTest,
+                         testing::ValuesIn(and_on_rdma<Surroundings>(
+                             {Surroundings{"shm", {}}, Surroundings{"staged", {"WEFT_RNDV_COPY=staged"}},
+                              Surroundings{"both", {"WEFT_RNDV_COPY=both"}},
+                              Surroundings{"no_pool", {"WEFT_SHM_POOL_SIZE=0", "WEFT_RNDV_COPY=staged"}},
+                              Surroundings{"through_proc", {"WEFT_TLS=shm"}, CLONE_NEWNET},
+                              Surroundings{"tcp", {"WEFT_TLS=tcp"}}},
+                             {{"rc", {"WEFT_TLS=rc"}, 0, true},
+                              {"rc_ring", {"WEFT_TLS=rc", "WEFT_RC_RING=y"}, 0, true},
+                              {"ud", {"WEFT_TLS=ud"}, 0, true}})),
+                         testing::PrintToStringParamName());
 
 TEST_P(SleepingTest, NoWakeUpIsLostWhateverTheTiming) {
     play([](Node& node, weft_endpoint_t* endpoint, bool is_parent) {

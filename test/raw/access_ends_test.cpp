@@ -88,7 +88,7 @@ TEST_P(RawApart, DeadPeerFailsEachAccessOnce) {
         line.say("stopped");
         line.hear();
     });
-    sender = receiver = &add_side();
+    sender = receiver = &add_side({}, {"WEFT_KEEPALIVE_TIME=2s"});
     Outcome error;
     lane = sender->connect(child.hear(), &error);
     const std::string packed = child.hear();

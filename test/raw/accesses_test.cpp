@@ -38,7 +38,7 @@ TEST_P(Raw, ShortAndBufferedPutsWriteTheirBytesAndNoOthers) {
     const weft_interface_info_t& info = sender->info;
     for (const auto kind : RawWindow::kinds) {
         const RawWindow window(*receiver, *sender, 64 * KiB, kind);
-        EXPECT_EQ(window.is_mapped, kind == RawWindow::allocated && !is_on("tcp"));
+        EXPECT_EQ(window.is_mapped, kind == RawWindow::allocated && !is_on_network());
         std::string model = window.read(0, window.length);
         std::size_t at = 0;
         for (const std::size_t size : {info.max_buffered, info.max_short, 100UL, 8UL, 4UL, 2UL, 1UL, 0UL}) {

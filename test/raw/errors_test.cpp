@@ -164,14 +164,14 @@ TEST_P(Raw, ClosingAnInterfaceCancelsWhatIsInProgressOnce) {
     sender->enqueue(lane, stuck(entry));
     sender->close();
     EXPECT_TRUE(entry.calls == 1 && entry.status == WEFT_ERR_CANCELED);
-    EXPECT_EQ(flushing, is_on("tcp") ? WEFT_IN_PROGRESS : WEFT_OK);
+    EXPECT_EQ(flushing, is_on_network() ? WEFT_IN_PROGRESS : WEFT_OK);
     EXPECT_TRUE(flushing == WEFT_OK ? flush.calls == 0
                                     : flush.calls == 1 && flush.status == WEFT_ERR_CANCELED);
     EXPECT_EQ(error.calls, 0);
 }
 
 TEST_P(RawApart, LaneToAnInterfaceThatHasGoneFailsAsUnreachable) {
-    open();
+    open({}, {"WEFT_KEEPALIVE_TIME=2s"});
     const std::string address = receiver->address();
     receiver->close();
     Outcome error;
@@ -224,7 +224,7 @@ TEST_P(RawApart, DeadPeerFailsEverythingOnceAfterItsLastPacket) {
         line.say("sent");
         line.hear();
     });
-    sender = receiver = &add_side();
+    sender = receiver = &add_side({}, {"WEFT_KEEPALIVE_TIME=2s"});
     sender->record(0);
     sender->record(1, WEFT_HANDLER_ASYNC);
     Outcome error;
@@ -252,7 +252,9 @@ TEST_P(RawApart, DeadPeerFailsEverythingOnceAfterItsLastPacket) {
     a_while();
     EXPECT_TRUE(error.calls == 1 && error.status == WEFT_ERR_PEER_FAILED);
     for (std::size_t index = 0; index < operations.size(); index++) {
-        EXPECT_EQ(started[index], is_on("tcp") || index == 2 ? WEFT_IN_PROGRESS : WEFT_OK);
+        // Without credit, a lane takes no loan either.
+        if (index == 0 && is_on_rdma() && started[index] == WEFT_ERR_NO_RESOURCE) continue;
+        EXPECT_EQ(started[index], is_on_network() || index == 2 ? WEFT_IN_PROGRESS : WEFT_OK);
         EXPECT_EQ(operations[index].calls, started[index] == WEFT_OK ? 0 : 1);
         // A full socket may still grow and take the lent payload, which completes it. The flush then fails.
         if (index == 0 && operations[index].status == WEFT_OK) continue;

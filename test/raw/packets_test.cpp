@@ -137,7 +137,7 @@ TEST_P(Raw, ZeroCopySendsCompleteOnceAndBeforeTheFlushThatFollows) {
             const weft_send_params_t params = sends[header].for_send(WEFT_SEND_MORE);
             started[header] =
                 insist([&] { return send_by(Way::zero_copy, lane, 0, header, buffer, &params); });
-            EXPECT_EQ(started[header], is_on("tcp") ? WEFT_IN_PROGRESS : WEFT_OK);
+            EXPECT_EQ(started[header], is_on("tcp") || is_on("rc") ? WEFT_IN_PROGRESS : WEFT_OK);
         }
         Outcome flush;
         const weft_send_params_t params = flush.for_send();

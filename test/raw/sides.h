@@ -99,6 +99,8 @@ protected:
     Side& add_side(const weft_interface_params_t& params = {}, const Strings& settings = {});
 
     bool is_on(std::string_view transport) const { return transport == GetParam().transport; }
+    bool is_on_rdma() const { return is_on("rc") || is_on("ud"); }
+    bool is_on_network() const { return is_on("tcp") || is_on_rdma(); }
     bool until(const std::function<bool()>& condition) const { return drive({sender, receiver}, condition); }
     bool until_received(std::size_t total) const {
         return until([&] { return receiver->count() >= total; });

@@ -65,6 +65,17 @@ protected:
         if (GetParam() != "shm") more.push_back("WEFT_TLS=" + GetParam());
         return more;
     }
+
+    static bool is_on_rdma() { return GetParam() == "rc" || GetParam() == "ud"; }
+};
+
+// For tests that kill a peer. On RDMA no kernel tells of that, so it takes the keepalive time.
+class KillingTest : public TransportTest {
+protected:
+    static Strings settings(Strings more = {}) {
+        if (is_on_rdma()) more.emplace_back("WEFT_KEEPALIVE_TIME=2s");
+        return TransportTest::settings(std::move(more));
+    }
 };
 
 #define ON_TRANSPORTS(Suite)                                                                            \

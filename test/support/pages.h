@@ -53,7 +53,6 @@ inline constexpr std::array page_changes = std::to_array<PageChange>({
          munmap(pages.bytes, pages.size);
          Pages::map(pages.bytes, pages.size);
      }},
-    {"mapped over", [](const Pages& pages) { Pages::map(pages.bytes + pages.size / 2, pages.size / 4); }},
     {"moved away",
      [](const Pages& pages) {
          const Pages other(pages.size);
@@ -76,6 +75,8 @@ inline constexpr std::array page_changes = std::to_array<PageChange>({
      [](const Pages& pages) {
          EXPECT_EQ(madvise(pages.bytes + pages.size / 2, pages.size / 4, MADV_DONTNEED), 0);
      }},
+    // Last, since the kernel may then keep it as several mappings, which mremap refuses.
+    {"mapped over", [](const Pages& pages) { Pages::map(pages.bytes + pages.size / 2, pages.size / 4); }},
 });
 
 }  // namespace weft::test

@@ -18,10 +18,14 @@ struct Path {
 
 inline std::ostream& operator<<(std::ostream& out, const Path& path) { return out << path.name; }
 
-inline std::vector<Path> rdma_paths() { return {{"rc", {"WEFT_TLS=rc"}}, {"ud", {"WEFT_TLS=ud"}}}; }
+// On one rail, as TCP on loopback is.
+inline std::vector<Path> rdma_paths() {
+    return {{"rc", {"WEFT_TLS=rc", "WEFT_MAX_RNDV_RAILS=1"}}, {"ud", {"WEFT_TLS=ud"}}};
+}
 
 inline auto every_path() {
     std::vector<Path> rdma = rdma_paths();
+    rdma.push_back({"rc_rails", {"WEFT_TLS=rc"}});
     rdma.push_back({"rc_put", {"WEFT_TLS=rc", "WEFT_RNDV_SCHEME=put_zcopy"}});
     rdma.push_back({"rc_all_eager", {"WEFT_TLS=rc", "WEFT_RNDV_THRESH=inf"}});
     return testing::ValuesIn(
@@ -93,8 +97,6 @@ protected:
         receiver_ = GetParam().same_worker ? sender_ : make();
         endpoint_ = sender_->reach(receiver_->address());
     }
-
-    static bool is_on_tcp() { return std::ranges::count(GetParam().settings, "WEFT_TLS=tcp") != 0; }
 
     Node& sender() { return *sender_; }
     Node& receiver() { return *receiver_; }

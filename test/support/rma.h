@@ -125,6 +125,8 @@ class AccessTest : public testing::TestWithParam<Path> {
 protected:
     static std::shared_ptr<Node> make_node(const Strings& settings = {});
 
+    static bool pins() { return GetParam().region_flags != 0; }
+
     Window make_window(Backing backing, std::size_t size, std::uint64_t flags = 0) const {
         return {origin.node, target, backing, size, flags | GetParam().region_flags};
     }
@@ -132,8 +134,7 @@ protected:
 private:
     std::shared_ptr<Node> target_ = make_node(GetParam().settings);
     std::shared_ptr<Node> origin_ =
-        GetParam().same_worker ? target_
-                               : make_node(GetParam().region_flags != 0 ? GetParam().settings : Strings());
+        GetParam().same_worker ? target_ : make_node(pins() ? GetParam().settings : Strings());
 
 protected:
     Node& target = *target_;

@@ -109,7 +109,11 @@ TEST_P(Conformance, FullLaneRefusesLosesNothingAndWorksAgain) {
         while (!try_send(size, buffered)) progress();
         for (std::size_t count = 0; try_send(size, buffered); count++) ASSERT_LT(count, 10'000'000);
         drain();
-        EXPECT_TRUE(try_send(size, buffered));
+        // A lane with credits has to hear of the room first.
+        if (device.adapter == nullptr) {
+            EXPECT_TRUE(try_send(size, buffered));
+        }
+        while (!try_send(size, buffered)) progress();
     }
     drain();
     EXPECT_TRUE(received == sent);

@@ -9,11 +9,12 @@ using transport::Then;
 
 Link& link_of(void* owner) { return *static_cast<Link*>(owner); }
 
-// On a lane that lends, replies wait for the end of the poll, so that a batch gets one back.
+// On a network, replies wait for the end of the poll, so that a batch gets one back.
 template <wire::Id message>
 Then on_access(void* owner, Header header, const std::byte* payload, std::size_t size) {
     Link& link = link_of(owner);
-    link.target.serve<message>(link.is_open && !link.lends ? link.wire : nullptr, header, payload, size);
+    link.target.serve<message>(link.is_open && !link.interface.device.is_network ? link.wire : nullptr,
+                               header, payload, size);
     if (link.target.has_replies()) link.interface.links.watch(link);
     return Then::go_on;
 }

@@ -125,6 +125,8 @@ void Interface::drop(transport::Lane& dropped) noexcept {
     lane.flush();
     lane.ending.note(WEFT_ERR_CANCELED, "");
     shut(lane);
+    // The reset must be ahead of a new call to that peer, which takes another way.
+    datagrams.drain();
     retire(lane);
 }
 

@@ -23,9 +23,10 @@ ibv_qp_attr attributes_on(const Port& port) {
     return attributes;
 }
 
-// The exponent of 4.096 us. There are eight tries, and an adapter may wait four times as long for each.
+// The exponent of 4.096 us. There are seven tries, and an adapter may wait four times as long for each.
+// However long the keepalive time is, a lost packet must be repeated within seconds.
 std::uint8_t timeout_within(Seconds time) {
-    return static_cast<std::uint8_t>(std::clamp(std::log2(time.count() / 32 / 4.096e-6), 1.0, 31.0));
+    return static_cast<std::uint8_t>(std::clamp(std::log2(time.count() / 28 / 4.096e-6), 1.0, 20.0));
 }
 
 }  // namespace
@@ -53,7 +54,8 @@ QueueEnd end_of(const ibv_qp& queue_pair) {
 
 void connect_reliably(ibv_qp& queue_pair, const Port& port, QueueEnd own, const Location& peer,
                       QueueEnd peers) {
-    constexpr std::uint8_t most_retries = 7;  // for a receiver that is not ready, this means for ever
+    constexpr std::uint8_t for_ever = 7;
+    constexpr std::uint8_t most_retries = 6;  // Soft-RoCE reads a 7 as for ever here too
     constexpr std::uint8_t pause_of_640_us = 12;
     const Adapter& adapter = *port.adapter;
     ibv_qp_attr attributes = attributes_on(port);
@@ -73,7 +75,8 @@ void connect_reliably(ibv_qp& queue_pair, const Port& port, QueueEnd own, const 
 
     attributes.sq_psn = own.first_packet;
     attributes.max_rd_atomic = std::min<int>(adapter.limits.max_qp_init_rd_atom, peer.reads);
-    attributes.retry_cnt = attributes.rnr_retry = most_retries;
+    attributes.retry_cnt = most_retries;
+    attributes.rnr_retry = for_ever;
     attributes.timeout = timeout_within(adapter.settings.keepalive_time);
     move_to(queue_pair, IBV_QPS_RTS, attributes,
             IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_TIMEOUT);

@@ -189,7 +189,7 @@ TEST_P(AmEndingTest, EitherWorkerMayBeDestroyedAtAnyStep) {
     }
 }
 
-class AmKilledPeerTest : public TransportTest {};
+class AmKilledPeerTest : public KillingTest {};
 ON_TRANSPORTS(AmKilledPeerTest);
 
 TEST_P(AmKilledPeerTest, DeathAtAnyStepEndsEachOperationAndHandlersGetOnlyWholeMessages) {

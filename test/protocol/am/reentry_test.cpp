@@ -117,7 +117,8 @@ TEST_P(AmReentryTest, HandlerMakesNoProgressAndCannotWait) {
 TEST_P(AmReentryTest, SlowHandlerOutlastsCallsThatArriveAndLeaveMeanwhile) {
     for (const std::uint64_t place : places) {
         std::deque<Node> others;
-        for (int count = 0; count < 4; count++) others.emplace_back(Strings{"WEFT_TLS=tcp"});
+        for (int count = 0; count < 4; count++)
+            others.emplace_back(GetParam().settings.empty() ? Strings{"WEFT_TLS=tcp"} : GetParam().settings);
         Recorder callers(receiver(), id + 1);
         Recorder called(others[0], id);
         receiver().send_am(receiver().reach(others[0].address()), id, {});

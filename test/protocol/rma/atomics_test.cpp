@@ -223,6 +223,7 @@ TEST_P(SignalTest, IsNeverSeenBeforeItsData) {
 }
 
 TEST_P(SignalTest, DoesNotFollowAPutThatFailed) {
+    if (pins()) GTEST_SKIP() << "a stale key ends the connection, as PinnedTest shows";
     for (const Backing data_backing : backings) {
         for (const Backing signal_backing : backings) {
             SCOPED_TRACE(testing::Message() << data_backing << ' ' << signal_backing);

@@ -108,7 +108,7 @@ TEST_P(BusyTargetTest, OwnGetThatUnpacksWaitsForTheProgram) {
     EXPECT_TRUE(result.holds(1));
 }
 
-class BusyProcessTest : public TransportTest {};
+class BusyProcessTest : public KillingTest {};
 ON_TRANSPORTS(BusyProcessTest);
 
 TEST_P(BusyProcessTest, PastTheBudgetAccessesWaitForTheProgramAndNothingIsLost) {

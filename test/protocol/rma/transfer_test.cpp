@@ -27,7 +27,7 @@ TEST_P(TransferTest, EverySizeAndLayoutArrivesAndTouchesNothingElse) {
     for (const Backing backing : backings) {
         for (const std::size_t size : sizes_around_thresholds()) {
             const Window window = make_window(backing, size + 2 * margin.size());
-            ASSERT_EQ(window.is_mapped(), backing == Backing::allocated);
+            ASSERT_EQ(window.is_mapped(), backing == Backing::allocated && !pins());
             for (const Layout layout : layouts) {
                 SCOPED_TRACE(testing::Message() << backing << ' ' << size << ' ' << static_cast<int>(layout));
                 Buffer source(size, ++seed, layout);
@@ -108,6 +108,7 @@ TEST_P(TransferTest, NothingIsDoneAtOnceAnywhereUpToTheRegionsEnd) {
 }
 
 TEST_P(TransferTest, ImmediateAccessFinishesOrDoesNothing) {
+    if (pins()) GTEST_SKIP() << "this path maps no region";
     const Window mapped = make_window(Backing::allocated, 1 * MiB);
     const Window emulated = make_window(Backing::registered, 1 * MiB);
     Buffer large(1 * MiB, 1);

@@ -27,6 +27,7 @@ public:
     void commit(MessageId id, Header header, std::size_t size) override;
     void unreserve() override;
     Ticket latest_ticket() const override { return taken_; }
+    Ticket flush() override { return taken_; }
     bool has_delivered(Ticket ticket) const override;
     void withdraw() override { interface_.withdraw(*this); }
 
