@@ -6,6 +6,8 @@ top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 base_packages=(g++ make autoconf automake pkg-config libhwloc-dev libnuma-dev libjansson-dev libibverbs-dev librdmacm-dev
     libopenmpi-dev openmpi-bin)
 # shellcheck disable=SC2034  # for the scripts
+soft_roce_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers)
+# shellcheck disable=SC2034  # for the scripts
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/weft
 
 say() { echo "${0##*/}: $*" >&2; }

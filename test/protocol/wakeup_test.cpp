@@ -164,7 +164,9 @@ TEST_P(WakeupTest, ThreadsThatWaitForRequestsSleepAndLeaveASignalToOthers) {
         }
         std::this_thread::sleep_for(300ms);
         for (std::uint64_t i = 0; i < threads * rounds; i++) {
-            EXPECT_EQ(weft_tag_send(to_shared, nullptr, 0, i % threads, 0, nullptr, nullptr), WEFT_OK);
+            const Operation& sent = peer.send(to_shared, {}, i % threads);
+            while (!sent.done()) weft_worker_progress(peer.worker);
+            EXPECT_EQ(sent.status, WEFT_OK);
             while (received <= i) std::this_thread::sleep_for(100us);
             std::this_thread::sleep_for(i % 5 * 500us);
         }
