@@ -238,7 +238,7 @@ constexpr std::array table = std::to_array<SettingDefinition>({
      }},
 
     {"WEFT_RC_RING", "auto", "auto, y or n",
-     "Whether the 16 busiest peers on an RDMA port write their short messages into rings that this process "
+     "Whether up to 16 busy peers on an RDMA port write their short messages into rings that this process "
      "polls, which is faster. auto does so if the adapter promises to write each message's bytes in order. "
      "With y on one that does not keep that order, messages arrive damaged.",
      [](std::string_view text, Settings& settings) {

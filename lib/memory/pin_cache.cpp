@@ -6,6 +6,9 @@
 namespace weft::memory {
 namespace {
 
+// Of a pinned region, so many bytes around a buffer are registered with it.
+constexpr std::size_t slab = 2 * MiB;
+
 // What any later transfer may need.
 constexpr unsigned full_access = Adapter::local_write | Adapter::remote_read | Adapter::remote_write;
 
@@ -24,9 +27,13 @@ Pin PinCache::pin(Adapter& adapter, Range range, unsigned access) noexcept {
     try {
         errno = 0;
         if (most_bytes_ != 0 && catch_up()) {
-            if (Pin found = find(adapter.id, range)) return found;
+            const Kind on_demand =
+                (access & Adapter::local_write) != 0 ? Kind::writable_on_demand : Kind::readable_on_demand;
+            for (const Kind kind : {Kind::pinned, on_demand}) {
+                if (Pin found = find({adapter.id, kind}, range)) return found;
+            }
             errno = 0;
-            if (Pin added = add_if_safe(adapter, range)) return added;
+            if (Pin added = add_if_safe(adapter, on_demand, range)) return added;
         }
         // Memory that may only be read refuses the cache's full access.
         if (range.size() >= worth_pinning_once && errno != ENOMEM) {
@@ -50,37 +57,41 @@ bool PinCache::catch_up() {
     return !watcher_ || watcher_->catch_up([this](Range changed) { drop(changed); });
 }
 
-Pin PinCache::find(AdapterId adapter, Range range) {
-    auto next = entries_.upper_bound({adapter, range.begin});
+Pin PinCache::find(Shelf shelf, Range range) {
+    auto next = entries_.upper_bound({shelf, range.begin});
     if (next == entries_.begin()) return nullptr;
     Entry& entry = (--next)->second;
-    if (entry.place.first != adapter || !entry.pin->range.contains(range)) return nullptr;
+    if (entry.place.first != shelf || !entry.pin->range.contains(range)) return nullptr;
     entry.unlink();
     by_use_.push_back(entry);
     counts_.hits++;
     return entry.pin;
 }
 
-Pin PinCache::add_if_safe(Adapter& adapter, Range range) {
+Pin PinCache::add_if_safe(Adapter& adapter, Kind on_demand, Range range) {
     const Range pages = whole_pages(range);
     if (pages.size() > most_bytes_) return nullptr;
     if (auto next = trusted_.upper_bound(range.begin); next != trusted_.begin()) {
         const Range region = (--next)->second;
-        if (region.contains(range)) return add(adapter, region.size() <= most_bytes_ ? region : range, 0);
+        const Range around{std::max(region.begin, range.begin / slab * slab),
+                           std::min<std::uint64_t>(region.end, round_up(range.end, slab))};
+        if (region.contains(range))
+            return add(adapter, Kind::pinned, around.size() <= most_bytes_ ? around : range);
     }
-    if (watcher_ && watcher_->watch(pages)) return add(adapter, pages, 0);
-    return adapter.pages_on_demand ? add(adapter, pages, Adapter::on_demand) : nullptr;
+    if (watcher_ && watcher_->watch(pages)) return add(adapter, Kind::pinned, pages);
+    return adapter.pages_on_demand ? add(adapter, on_demand, pages) : nullptr;
 }
 
-Pin PinCache::add(Adapter& adapter, Range range, unsigned more_access) {
-    const Place place{adapter.id, range.begin};
+Pin PinCache::add(Adapter& adapter, Kind kind, Range range) {
+    const Place place{{adapter.id, kind}, range.begin};
     for (auto inner = entries_.lower_bound(place); inner != entries_.end() &&
-                                                   inner->first.first == adapter.id &&
+                                                   inner->first.first == place.first &&
                                                    range.contains(inner->second.pin->range);)
         inner = erase(inner);
     while (entries_.size() == most_entries || counts_.bytes > most_bytes_ - range.size())
         erase(entries_.find(by_use_.front().place));
-    Pin pin = enrol_with_room(adapter, range, full_access | more_access);
+    const unsigned rights = kind == Kind::readable_on_demand ? Adapter::remote_read : full_access;
+    Pin pin = enrol_with_room(adapter, range, rights | (kind != Kind::pinned ? Adapter::on_demand : 0U));
     if (pin == nullptr) return nullptr;
     const auto [entry, is_new] = entries_.try_emplace(place, Entry{{}, place, pin});
     if (!is_new) return pin;
@@ -112,12 +123,12 @@ PinCache::Entries::iterator PinCache::erase(Entries::iterator entry) {
 
 void PinCache::drop(Range range) {
     for (auto first = entries_.begin(); first != entries_.end();) {
-        const AdapterId adapter = first->first.first;
-        auto after = entries_.lower_bound({adapter, range.end});
-        while (after != entries_.begin() && std::prev(after)->first.first == adapter &&
+        const Shelf shelf = first->first.first;
+        auto after = entries_.lower_bound({shelf, range.end});
+        while (after != entries_.begin() && std::prev(after)->first.first == shelf &&
                std::prev(after)->second.pin->range.overlaps(range))
             erase(std::prev(after));
-        first = entries_.upper_bound({adapter, UINT64_MAX});
+        first = entries_.upper_bound({shelf, UINT64_MAX});
     }
 }
 
@@ -145,8 +156,8 @@ void PinCache::distrust(Range range) noexcept {
 
 void PinCache::forget(const Adapter& adapter) noexcept {
     const std::lock_guard lock(mutex_);
-    for (auto entry = entries_.lower_bound({adapter.id, 0});
-         entry != entries_.end() && entry->first.first == adapter.id;)
+    for (auto entry = entries_.lower_bound({{adapter.id, Kind::pinned}, 0});
+         entry != entries_.end() && entry->first.first.first == adapter.id;)
         entry = erase(entry);
 }
 

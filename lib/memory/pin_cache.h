@@ -44,7 +44,11 @@ public:
     Counts counts();
 
 private:
-    using Place = std::pair<AdapterId, std::uint64_t>;
+    // An adapter asks for all that a registration on demand allows at each page fault, so one that may write
+    // fails on memory that may only be read, and must not serve a send.
+    enum class Kind : std::uint8_t { pinned, writable_on_demand, readable_on_demand };
+    using Shelf = std::pair<AdapterId, Kind>;
+    using Place = std::pair<Shelf, std::uint64_t>;
 
     struct Entry : ListNode {
         Place place;
@@ -52,9 +56,9 @@ private:
     };
     using Entries = std::map<Place, Entry>;
 
-    Pin find(AdapterId adapter, Range range);
-    Pin add(Adapter& adapter, Range range, unsigned more_access);
-    Pin add_if_safe(Adapter& adapter, Range range);
+    Pin find(Shelf shelf, Range range);
+    Pin add(Adapter& adapter, Kind kind, Range range);
+    Pin add_if_safe(Adapter& adapter, Kind on_demand, Range range);
     Pin enrol_with_room(Adapter& adapter, Range range, unsigned access);
     bool catch_up();
     void drop(Range range);
@@ -63,7 +67,7 @@ private:
     const std::size_t most_bytes_;
     Log& log_;
     std::mutex mutex_;
-    Entries entries_;     // none of an adapter lies within another, so their ends are in order too
+    Entries entries_;     // none of a shelf lies within another, so their ends are in order too
     List<Entry> by_use_;  // the least recently used first
     std::multimap<std::uint64_t, Range> trusted_;
     Counts counts_;

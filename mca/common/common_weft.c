@@ -1,5 +1,6 @@
 /* The shared context and worker, and weft's errors in MPI's terms. */
 #include "common_weft.h"
+#include "common_weft_pinning.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -74,4 +75,9 @@ int mca_common_weft_error(weft_status_t status) {
     case WEFT_ERR_ACCESS: return MPI_ERR_RMA_RANGE;
     default: return MPI_ERR_OTHER;
     }
+}
+
+uint64_t mca_common_weft_pinning_flag(void) {
+    const int ranks_here = (int)opal_process_info.num_local_peers + 1;
+    return mca_common_weft_pinning(mca_common_weft_context(), ranks_here < ompi_proc_world_size());
 }

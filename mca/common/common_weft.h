@@ -17,6 +17,9 @@ OMPI_DECLSPEC void mca_common_weft_put_worker(void);
 OMPI_DECLSPEC weft_context_t* mca_common_weft_context(void);
 OMPI_DECLSPEC weft_worker_t* mca_common_weft_worker(void);
 
+/* WEFT_REGION_PINNED, if the job may use RDMA. */
+OMPI_DECLSPEC uint64_t mca_common_weft_pinning_flag(void);
+
 /* For pml/weft, which alone starts before the launcher's exchange. */
 OMPI_DECLSPEC int mca_common_weft_publish_address(void);
 

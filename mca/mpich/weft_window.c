@@ -3,6 +3,8 @@
 
 #include <sys/resource.h>
 
+#include "common_weft_pinning.h"
+
 /* What a rank tells the others. The packed keys follow, each 0 bytes long if there is no such region. */
 typedef struct {
     uint64_t base;
@@ -25,9 +27,11 @@ static int shareable_regions;
  * dynamic ones are, has holes. */
 static weft_region_params_t params_for(size_t length, bool is_sparse) {
     enum { SMALL_WINDOW = 1024 };
-    return (weft_region_params_t){sizeof(weft_region_params_t),
-                                  (length > SMALL_WINDOW ? WEFT_REGION_LOCKED : 0) |
-                                      (is_sparse ? WEFT_REGION_SPARSE : WEFT_REGION_PINNED)};
+    return (weft_region_params_t){
+        sizeof(weft_region_params_t),
+        (length > SMALL_WINDOW ? WEFT_REGION_LOCKED : 0) |
+            (is_sparse ? WEFT_REGION_SPARSE
+                       : mca_common_weft_pinning(MPIDI_WEFT_state.context, MPIR_Process.num_nodes > 1))};
 }
 
 /* Each shareable region holds a descriptor, and connections need them more. */

@@ -23,7 +23,7 @@ static int32_t shareable_regions;
 static weft_region_params_t params_for(size_t length, bool is_sparse) {
     enum { SMALL_WINDOW = 1024 };
     const uint64_t flags = (length > SMALL_WINDOW ? WEFT_REGION_LOCKED : 0) |
-                           (is_sparse ? WEFT_REGION_SPARSE : WEFT_REGION_PINNED);
+                           (is_sparse ? WEFT_REGION_SPARSE : mca_common_weft_pinning_flag());
     return (weft_region_params_t){sizeof(weft_region_params_t), flags};
 }
 

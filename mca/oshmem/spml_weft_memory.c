@@ -3,7 +3,6 @@
 
 #include "ompi/communicator/communicator.h"
 
-static const weft_region_params_t pinned = {sizeof pinned, WEFT_REGION_PINNED};
 static weft_region_t* heap_region;
 static void* heap_base;
 static size_t heap_size;
@@ -14,9 +13,10 @@ static opal_mutex_t routes_lock = OPAL_MUTEX_STATIC_INIT;
 void* mca_spml_weft_allocate_heap(size_t size) {
     size_t alignment = 1;
     while (alignment <= (size - MEMHEAP_BASE_PRIVATE_SIZE - 1) / 2) alignment *= 2;
+    const weft_region_params_t params = {sizeof params, mca_common_weft_pinning_flag()};
     weft_region_info_t info = {.size = sizeof info};
     weft_status_t status =
-        weft_region_allocate(mca_common_weft_context(), size + alignment, &pinned, &heap_region);
+        weft_region_allocate(mca_common_weft_context(), size + alignment, &params, &heap_region);
     if (status == WEFT_OK) status = weft_region_query(heap_region, &info);
     if (status != WEFT_OK) {
         mca_common_weft_error(status);
@@ -35,12 +35,13 @@ sshmem_mkey_t* mca_spml_weft_register(void* address, size_t size, uint64_t id, i
     (void)id;
     if (mca_spml_weft.segment_count == MCA_SPML_WEFT_MOST_SEGMENTS)
         mca_spml_weft_abort("its static data lies in too many pieces; move some to the symmetric heap");
+    const weft_region_params_t params = {sizeof params, mca_common_weft_pinning_flag()};
     weft_region_t* region = heap_region;
     const void* packed = NULL;
     size_t length = 0;
     weft_status_t status = WEFT_OK;
     if (address != heap_base)
-        status = weft_region_register(mca_common_weft_context(), address, size, &pinned, &region);
+        status = weft_region_register(mca_common_weft_context(), address, size, &params, &region);
     if (status == WEFT_OK) status = weft_region_pack_key(region, &packed, &length);
     if (status != WEFT_OK) mca_spml_weft_fail(status, "register the memory of", oshmem_my_proc_id());
 

@@ -32,8 +32,8 @@ struct Cache {
     explicit Cache(std::size_t most_bytes = SIZE_MAX) : pins(most_bytes, log) {}
 
     // 0 if the transfer has to copy.
-    std::uint32_t key_for(Range range) {
-        const Pin pin = pins.pin(adapter, range, 0);
+    std::uint32_t key_for(Range range, unsigned access = 0) {
+        const Pin pin = pins.pin(adapter, range, access);
         EXPECT_TRUE(pin == nullptr || pin->range.contains(range));
         return pin != nullptr ? pin->local_key : 0;
     }
@@ -130,6 +130,15 @@ TEST_F(PinCacheTest, InvalidationDropsWhatOverlaps) {
     EXPECT_NE(cache.key_for(back), before[1]);
 }
 
+TEST_F(PinCacheTest, BufferInALargePinnedRegionRegistersOnlyItsSurroundings) {
+    const Range region{1024 * MiB, 8192 * MiB};
+    Cache cache;
+    cache.pins.trust(region);
+    const std::uint32_t key = cache.key_for({region.begin + 5 * MiB, region.begin + 5 * MiB + 8 * KiB});
+    EXPECT_EQ(cache.key_for({region.begin + 4 * MiB, region.begin + 6 * MiB}), key);
+    EXPECT_EQ(cache.pins.counts().bytes, 2 * MiB);
+}
+
 TEST_F(PinCacheTest, SharedMemoryIsNotCached) {
     const Pages pages(PinCache::worth_pinning_once);
     ASSERT_NE(
@@ -159,8 +168,11 @@ TEST(PinCacheWithoutWatcher, PagesOnDemandOrRegistersEachTransfer) {
         EXPECT_EQ(cache.key_for(pages.range()), 2);
         cache.adapter.pages_on_demand = true;
         EXPECT_EQ(cache.key_for(pages.range()), 3);
-        EXPECT_NE(cache.adapter.latest_access & memory::Adapter::on_demand, 0);
+        EXPECT_EQ(cache.adapter.latest_access, memory::Adapter::on_demand | memory::Adapter::remote_read);
+        EXPECT_EQ(cache.key_for(pages.range(), memory::Adapter::local_write), 4);
+        EXPECT_NE(cache.adapter.latest_access & memory::Adapter::remote_write, 0);
         EXPECT_EQ(cache.key_for(pages.range()), 3);
+        EXPECT_EQ(cache.key_for(pages.range(), memory::Adapter::local_write), 4);
     });
     EXPECT_TRUE(child.succeeds());
 }

@@ -117,24 +117,34 @@ TEST_P(RegisteredMemoryTest, With64KibLockableAndNoOtherWayTheErrorNamesTheLimit
     with_lockable(64 * KiB, [] {
         Node sender(near());
         Node receiver(far());
-        auto& sent = sender.send(sender.reach(receiver.address()), {}, 0);
-        EXPECT_EQ(wait(sent), WEFT_ERR_UNREACHABLE);
-        EXPECT_PRED2(contains, sent.error, "may lock only 64 KiB; set ulimit -l unlimited");
+        const std::string address = receiver.address();
+        weft_endpoint_t* endpoint = nullptr;
+        // An adapter whose queues count as locked memory fails earlier.
+        Status status =
+            weft_endpoint_create(sender.worker, address.data(), address.size(), nullptr, &endpoint);
+        std::string error = weft_last_error();
+        if (status == WEFT_OK) {
+            const Operation& sent = sender.send(endpoint, {}, 0);
+            status = wait(sent);
+            error = sent.error;
+        }
+        EXPECT_EQ(status, WEFT_ERR_UNREACHABLE);
+        EXPECT_PRED2(contains, error, "may lock only 64 KiB; set ulimit -l unlimited");
     });
 }
 
 TEST_P(RegisteredMemoryTest, WhatExceedsTheLockableMemoryIsCopied) {
-    with_lockable(3 * MiB, [] {
-        const Pages from(4 * MiB);
-        const Pages to(4 * MiB);
+    with_lockable(8 * MiB, [] {
+        const Pages from(9 * MiB);
+        const Pages to(9 * MiB);
         Pair pair;
         EXPECT_TRUE(pair.moves(from, to));
-        const Window window(pair.sender, pair.receiver, Backing::registered, 4 * MiB, WEFT_REGION_PINNED);
+        const Window window(pair.sender, pair.receiver, Backing::registered, 9 * MiB, WEFT_REGION_PINNED);
         EXPECT_EQ(window.info.flags & WEFT_REGION_PINNED, 0);
         const Accessor origin(pair.sender, pair.endpoint);
         origin.put(from, window.at(0));
         EXPECT_EQ(wait(origin.flush()), WEFT_OK);
-        EXPECT_TRUE(window.contents() == pattern(4 * MiB, 1));
+        EXPECT_TRUE(window.contents() == pattern(9 * MiB, 1));
     });
 }
 

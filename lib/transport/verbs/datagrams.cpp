@@ -9,7 +9,8 @@
 namespace weft::transport::verbs {
 namespace {
 
-constexpr int most_receives = 4096;
+// Queues count as locked memory, and mlx5 adds an entry before it rounds up to a power of two.
+int most_receives(std::size_t longest) { return longest <= longest_refusal ? 1023 : 4095; }
 
 // Enough for a header and a short payload, and still within four of mlx5's 64-byte blocks.
 constexpr std::uint32_t wanted_inline = 160;
@@ -18,7 +19,7 @@ constexpr std::uint32_t wanted_inline = 160;
 
 Datagrams::Datagrams(const Port& port, std::size_t longest, ibv_comp_channel& channel)
     : pool(*port.adapter, offset, routing + sizeof(Datagram) + longest,
-           std::min({most_receives, port.adapter->limits.max_qp_wr, port.adapter->limits.max_cqe})),
+           std::min({most_receives(longest), port.adapter->limits.max_qp_wr, port.adapter->limits.max_cqe})),
       port_(port),
       location_(port.location),
       stride_(round_up(sizeof(Datagram) + longest, cache_line)),

@@ -35,16 +35,17 @@ public:
     unsigned receive(Take take) {
         std::array<ibv_wc, ReceivePool::batch> all;
         const int count = std::max(ibv_poll_cq(arrivals_.get(), all.size(), all.data()), 0);
+        // All are taken first: an answer may restart the queue pair, which posts the others again.
+        std::array<ReceiveBuffer*, ReceivePool::batch> buffers;
+        std::size_t good = 0;
         for (const ibv_wc& done : std::span(all).first(count)) {
-            if (done.status != IBV_WC_SUCCESS) [[unlikely]] {
+            if (done.status == IBV_WC_SUCCESS) [[likely]]
+                buffers[good++] = &ReceivePool::take(done);
+            else
                 is_broken_ = true;
-            } else if (ReceiveBuffer& buffer = ReceivePool::take(done);
-                       buffer.size < routing + sizeof(Datagram)) {
-                pool.give_back(buffer);
-            } else {
-                take(buffer);
-            }
         }
+        for (ReceiveBuffer* buffer : std::span(buffers).first(good))
+            buffer->size < routing + sizeof(Datagram) ? pool.give_back(*buffer) : take(*buffer);
         if (is_broken_ && count == 0) [[unlikely]]
             restart();
         return count;

@@ -125,13 +125,14 @@ void Interface::time(Lane& lane) {
     alarm_.set(next_tick_);
 }
 
-// A hello is repeated after 4, 8, 16 ms and so on, and then every quarter of a second.
+// A hello is repeated after 4, 8, 16 ms and so on, and then every 64 ms, lest a worse route overtake this
+// one.
 void Interface::run_ticks() {
     if (const Clock::time_point now = Clock::now(); now >= next_tick_) {
         timed_.sweep([&](Lane& lane) {
             if (lane.ending) return false;
             if (lane.state >= Lane::State::confirmed) return lane.tick();
-            if (std::has_single_bit(++lane.ticks) || lane.ticks % 64 == 0) say_hello(lane);
+            if (std::has_single_bit(++lane.ticks) || lane.ticks % 16 == 0) say_hello(lane);
             return true;
         });
         next_tick_ = timed_.empty() ? never : now + tick_time;
@@ -157,6 +158,9 @@ Assisted Interface::assist() noexcept {
     is_owner_here_ = false;
     const std::uint64_t before = completions;
     const unsigned count = take_all_in() + resume_lanes();
+    // Callers that find no buffer hear nothing, and would try worse routes.
+    if (ReceivePool& pool = datagrams.pool; completions - before >= pool.count() - ReceivePool::batch)
+        pool.try_grow(std::min(2 * pool.count(), pool.most_for_speed()));
     run_ticks();
     is_owner_here_ = true;
     if (count != 0 || completions != before) return Assisted::moved;

@@ -6,8 +6,9 @@
 namespace weft::transport::verbs {
 namespace {
 
-constexpr int most_completions = 16384;
-constexpr int most_receives = 4096;
+// mlx5 adds an entry to each before it rounds up to a power of two.
+constexpr int most_completions = 16383;
+constexpr int most_receives = 4095;
 constexpr std::size_t least_window = 8;
 constexpr std::size_t first_window = 32;
 constexpr std::size_t room_for_notices = 4;

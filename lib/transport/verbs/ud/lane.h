@@ -13,7 +13,7 @@ namespace weft::transport::verbs {
 struct DatagramStock {
     BufferCache buffers;
     std::size_t send_buffers_left;
-    std::size_t receive_buffers_held = 0;
+    std::size_t receive_buffers_held = 0;                             // or claimed
     alignas(cache_line) std::array<std::byte, max_buffered> whole{};  // a message of several pieces
 };
 
@@ -65,6 +65,7 @@ private:
     void release(std::span<std::byte> buffer);
 
     // receiver.cpp
+    bool claim(std::size_t buffers);
     bool take_piece(ReceiveBuffer& buffer);
     void owe(Owed answer);
     void give_back_front();
@@ -91,6 +92,7 @@ private:
     std::uint64_t told_consumed_ = 0;
     std::size_t messages_ = 0;  // in the inbox, with all their pieces
     std::size_t partial_ = 0;   // the bytes behind those
+    std::size_t claimed_ = 0;   // receive buffers, for the rest of that message
     bool has_told_of_gap_ = false;
     Owed owed_ = Owed::nothing;
 };

@@ -27,6 +27,15 @@ bool DatagramLane::take(ReceiveBuffer& buffer) {
     return is_piece && ahead == 0 && take_piece(buffer);
 }
 
+// For a whole message at once, or many senders could fill the pool with messages that none can finish.
+bool DatagramLane::claim(std::size_t buffers) {
+    ReceivePool& pool = interface_.datagrams.pool;
+    const std::size_t wanted = stock_.receive_buffers_held + buffers + least_free;
+    if (wanted > pool.count() && (wanted > pool.most() || !pool.try_grow(wanted))) return false;
+    stock_.receive_buffers_held += claimed_ = buffers;
+    return true;
+}
+
 // A piece that finds no room is as good as lost.
 bool DatagramLane::take_piece(ReceiveBuffer& buffer) {
     const std::size_t size = Datagrams::body_of(buffer).size();
@@ -34,17 +43,18 @@ bool DatagramLane::take_piece(ReceiveBuffer& buffer) {
         interface_.end(*this, WEFT_ERR_PROTOCOL, "it sent a message that breaks the protocol");
         return false;
     }
-    ReceivePool& pool = interface_.datagrams.pool;
-    const std::size_t wanted = stock_.receive_buffers_held + 1 + least_free;
-    if (wanted > pool.count() && !pool.try_grow(wanted)) [[unlikely]]
+    const bool is_last = Datagrams::head_of(buffer).kind() == Datagram::last_piece;
+    if (claimed_ == 0 && !claim(is_last ? 1 : divide_up(max_buffered, std::max<std::size_t>(size, 1))))
+        [[unlikely]]
         return false;
-    stock_.receive_buffers_held++;
+    claimed_--;
     inbox_.push_back(buffer);
     received_++;
     has_told_of_gap_ = false;
     partial_ += size;
     interface_.time(*this);
-    if (Datagrams::head_of(buffer).kind() == Datagram::piece) return true;
+    if (!is_last) return true;
+    stock_.receive_buffers_held -= std::exchange(claimed_, 0);
     unread_ += sizeof(Datagram) + std::exchange(partial_, 0);
     messages_++;
     interface_.note_arrival(*this);

@@ -12,6 +12,7 @@ DatagramLane::~DatagramLane() {
     unreserve();
     while (!unacknowledged_.empty()) release(unacknowledged_.pop().buffer);
     while (!inbox_.empty()) give_back_front();
+    stock_.receive_buffers_held -= claimed_;
 }
 
 void DatagramLane::begin() {
