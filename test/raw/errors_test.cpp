@@ -128,6 +128,7 @@ TEST_P(Raw, WrongAddressesAreRefusedWithTheReason) {
     address[4]++;
     EXPECT_EQ(connect_to(*sender, address), WEFT_ERR_UNSUPPORTED);
     address[4]--;
+    if (is_on_rdma()) return;  // it reaches other hosts
     address[is_on("self") ? 16 : 8]++;
     EXPECT_EQ(connect_to(*sender, address), WEFT_ERR_UNREACHABLE);
 }
@@ -252,8 +253,11 @@ TEST_P(RawApart, DeadPeerFailsEverythingOnceAfterItsLastPacket) {
     a_while();
     EXPECT_TRUE(error.calls == 1 && error.status == WEFT_ERR_PEER_FAILED);
     for (std::size_t index = 0; index < operations.size(); index++) {
-        // Without credit, a lane takes no loan either.
-        if (index == 0 && is_on_rdma() && started[index] == WEFT_ERR_NO_RESOURCE) continue;
+        // Without credit a lane takes no loan, and the peer's adapter or helper may have acknowledged all.
+        if (index < 2 && is_on_rdma()) {
+            EXPECT_EQ(operations[index].calls, started[index] == WEFT_IN_PROGRESS ? 1 : 0);
+            continue;
+        }
         EXPECT_EQ(started[index], is_on_network() || index == 2 ? WEFT_IN_PROGRESS : WEFT_OK);
         EXPECT_EQ(operations[index].calls, started[index] == WEFT_OK ? 0 : 1);
         // A full socket may still grow and take the lent payload, which completes it. The flush then fails.

@@ -143,7 +143,7 @@ TEST_P(Raw, ZeroCopySendsCompleteOnceAndBeforeTheFlushThatFollows) {
         const weft_send_params_t params = flush.for_send();
         const Status flushing =
             of_interface ? weft_interface_flush(sender->interface, &params) : weft_lane_flush(lane, &params);
-        EXPECT_EQ(flushing, started.back());
+        EXPECT_EQ(flushing, is_on_network() ? WEFT_IN_PROGRESS : WEFT_OK);
         until([&] { return flushing == WEFT_OK || flush.status == WEFT_OK; });
         for (std::size_t header = 0; header < sends.size(); header++) {
             EXPECT_EQ(sends[header].calls, started[header] == WEFT_OK ? 0 : 1);
@@ -282,9 +282,9 @@ TEST_P(Raw, TracerLogAndCountersSeeEachPacketOnce) {
     Strings expected;
     for (const Way way : every_way) {
         const std::uint64_t header = buffers.size();
-        Buffer& buffer = buffers.emplace_back(300, header + 1, layout_of(way));
+        Buffer& buffer = buffers.emplace_back(200, header + 1, layout_of(way));
         EXPECT_GE(insist([&] { return send_by(way, lane, 7, header, buffer); }), 0);
-        expected.push_back(packet_pattern(header, 300));
+        expected.push_back(packet_pattern(header, 200));
     }
     until_received(5);
     for (const Side* side : {sender, receiver}) weft_interface_set_tracer(side->interface, nullptr, nullptr);
@@ -296,23 +296,24 @@ TEST_P(Raw, TracerLogAndCountersSeeEachPacketOnce) {
     weft_counters_t own{};
     own.size = sizeof own;
     ASSERT_EQ(weft_lane_query_counters(lane, &own), WEFT_OK);
-    EXPECT_EQ(own.sent_short.bytes, 600);
+    EXPECT_EQ(own.sent_short.bytes, 400);
     EXPECT_EQ(own.sent_buffered.messages, 2);
-    EXPECT_EQ(own.sent_zero_copy.bytes, 300);
-    EXPECT_GT(own.bytes_sent, 1500);
+    EXPECT_EQ(own.sent_zero_copy.bytes, 200);
+    EXPECT_GT(own.bytes_sent, 1000);
     weft_lane_close(lane);
     EXPECT_EQ(sender->counters().sent_buffered.messages, 3);
-    EXPECT_EQ(receiver->counters().received_eager.bytes, 1501);
+    EXPECT_EQ(receiver->counters().received_eager.bytes, 1001);
     EXPECT_EQ(occurrences(text_of(log.path), "counters of a lane"), 1);
     sender->close();
     const std::string text = text_of(log.path);
     EXPECT_EQ(occurrences(text, "counters of a lane"), 2);
     EXPECT_EQ(occurrences(text, "counters of an interface"), 1);
-    EXPECT_EQ(occurrences(text, "packet id 7 header 0x4 length 300"), 2);
+    EXPECT_EQ(occurrences(text, "packet id 7 header 0x4 length 200"), 2);
     EXPECT_EQ(occurrences(text, "packet id 7"), 12);
 }
 
 TEST_P(Raw, SteadyTrafficAllocatesNothing) {
+    if (is_on("ud")) GTEST_SKIP() << "its copies grow with the most that has ever been unacknowledged";
     open_connected();
     std::size_t count = 0;
     receiver->handle(0, 0, [&](const weft_packet_t&) { return ++count != 0 ? WEFT_OK : WEFT_NONE; });

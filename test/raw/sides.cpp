@@ -45,8 +45,10 @@ Status try_send(weft_lane_t* lane, unsigned id, std::uint64_t header, std::size_
 
 Side::Side(const RawPath& path, weft_interface_params_t params, const Strings& settings) {
     const std::string only = std::string("WEFT_TLS=") + path.transport;
-    std::vector<const char*> overrides{"WEFT_CONFIG_FILE=", "WEFT_LOG_LEVEL=error", test_devices(),
-                                       "WEFT_TCP_LINGER=50ms", only.c_str()};
+    std::vector<const char*> overrides{"WEFT_CONFIG_FILE=", "WEFT_LOG_LEVEL=error", "WEFT_TCP_LINGER=50ms",
+                                       only.c_str()};
+    const std::string port = "WEFT_NET_DEVICES=" + (path.is_rdma() ? rdma_ports().front() : "lo");
+    overrides.push_back(port.c_str());
     for (const std::string& setting : settings) overrides.push_back(setting.c_str());
     overrides.push_back(nullptr);
     context = reinterpret_cast<weft_context_t*>(new protocol::Context(

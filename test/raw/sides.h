@@ -11,6 +11,10 @@
 namespace weft::test {
 
 struct RawPath {
+    bool is_rdma() const {
+        return transport == std::string_view("rc") || transport == std::string_view("ud");
+    }
+
     const char* transport;
     bool is_faulty;
 };
@@ -99,7 +103,7 @@ protected:
     Side& add_side(const weft_interface_params_t& params = {}, const Strings& settings = {});
 
     bool is_on(std::string_view transport) const { return transport == GetParam().transport; }
-    bool is_on_rdma() const { return is_on("rc") || is_on("ud"); }
+    bool is_on_rdma() const { return GetParam().is_rdma(); }
     bool is_on_network() const { return is_on("tcp") || is_on_rdma(); }
     bool until(const std::function<bool()>& condition) const { return drive({sender, receiver}, condition); }
     bool until_received(std::size_t total) const {
