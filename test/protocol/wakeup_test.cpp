@@ -116,7 +116,6 @@ TEST_P(WakeupTest, OwnWorkAfterArmingWakes) {
 }
 
 TEST_P(WakeupTest, FreedSpaceWakesABlockedSender) {
-    if (GetParam() == "ud") GTEST_SKIP() << "a blocked sender's timer wakes it all the time";
     ASSERT_TRUE(delivers(peer, endpoint, sleeper));
     for (const std::size_t size : {500, 4000}) {
         Buffer message(size, 1);

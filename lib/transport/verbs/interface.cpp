@@ -120,7 +120,9 @@ unsigned Interface::resume_lanes() {
 }
 
 void Interface::time(Lane& lane) {
-    if (!timed_.add(lane) || next_tick_ != never) return;
+    timed_.add(lane);
+    if (stride_ == 1) return;
+    stride_ = 1;
     next_tick_ = Clock::now() + tick_time;
     alarm_.set(next_tick_);
 }
@@ -129,13 +131,16 @@ void Interface::time(Lane& lane) {
 // one.
 void Interface::run_ticks() {
     if (const Clock::time_point now = Clock::now(); now >= next_tick_) {
+        const unsigned passed = std::exchange(stride_, UINT_MAX);
         timed_.sweep([&](Lane& lane) {
             if (lane.ending) return false;
-            if (lane.state >= Lane::State::confirmed) return lane.tick();
-            if (std::has_single_bit(++lane.ticks) || lane.ticks % 16 == 0) say_hello(lane);
-            return true;
+            const bool is_confirmed = lane.state >= Lane::State::confirmed;
+            if (!is_confirmed && (std::has_single_bit(++lane.ticks) || lane.ticks % 16 == 0)) say_hello(lane);
+            const unsigned rest = is_confirmed ? lane.tick(passed) : 1;
+            if (rest != 0) stride_ = std::min(stride_, rest);
+            return rest != 0;
         });
-        next_tick_ = timed_.empty() ? never : now + tick_time;
+        next_tick_ = timed_.empty() ? never : now + stride_ * tick_time;
     }
     alarm_.set(next_tick_);
 }

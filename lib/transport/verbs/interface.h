@@ -2,6 +2,7 @@
 // in and runs no handler, so the helper thread may do it too, even while a handler runs. The second delivers.
 #pragma once
 
+#include <climits>
 #include <unordered_map>
 
 #include "transport/verbs/lane.h"
@@ -106,6 +107,7 @@ private:
     std::size_t connecting_ = 0;
     bool is_owner_here_ = true;  // otherwise the sink must not be called
     Clock::time_point next_tick_ = never;
+    unsigned stride_ = UINT_MAX;  // in ticks, from the last until then
     Clock::time_point next_check_ = never;
 
     const Device& device_;

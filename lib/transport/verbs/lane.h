@@ -42,8 +42,8 @@ public:
     virtual unsigned resume() = 0;
     virtual bool has_output() const = 0;
 
-    // While it is among the timed lanes, each few milliseconds. Returns whether to stay there.
-    virtual bool tick() { return false; }
+    // While it is among the timed lanes. Returns how many ticks may pass before the next call, or 0 to leave.
+    virtual unsigned tick(unsigned /*passed*/) { return 0; }
 
     // Sixteen times in the keepalive time. Returns whether to ask the peer by datagram, and to give it up if
     // it stays silent.

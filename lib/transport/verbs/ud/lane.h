@@ -36,7 +36,7 @@ public:
     Then deliver(Sink& sink) override;
     unsigned resume() override;
     bool has_output() const override { return sent_ != taken_ || owed_ != Owed::nothing; }
-    bool tick() override;
+    unsigned tick(unsigned passed) override;
     bool check() override { return true; }
     void count_into(Datagram& goodbye) const override;
     void take_goodbye(const Datagram& goodbye) override;

@@ -136,18 +136,24 @@ void DatagramLane::take_ack(const Datagram& head) {
         window_ = std::max<std::uint64_t>(window_ / 2, 4);
         ticks_without_ack_ = 0;
     }
+    if (ticks_without_ack_ == 0 && acknowledged_ != taken_) interface_.time(*this);
     if (sent_ != taken_) interface_.note_output(*this);
 }
 
 // Silence alone repeats nothing, since the peer may only be computing. It brings a question: after 16 ms, 32
 // ms and so on, and then each second.
-bool DatagramLane::tick() {
+unsigned DatagramLane::tick(unsigned passed) {
+    const auto next_question = [&] {
+        return std::min(std::bit_ceil(std::max(ticks_without_ack_ + 1, 4U)),
+                        (ticks_without_ack_ / 256 + 1) * 256);
+    };
     const bool waits = acknowledged_ != taken_ || is_starved_;
-    ticks_without_ack_ = waits ? ticks_without_ack_ + 1 : 0;
-    const bool asks =
-        ticks_without_ack_ >= 4 && (std::has_single_bit(ticks_without_ack_) || ticks_without_ack_ % 256 == 0);
+    const unsigned due = next_question();
+    ticks_without_ack_ = waits ? ticks_without_ack_ + passed : 0;
+    const bool asks = ticks_without_ack_ >= due;
     if (asks || told_received_ != received_) transmit(Datagram::ack, asks);
-    return waits || told_received_ != received_;
+    if (told_received_ != received_) return 1;
+    return waits ? next_question() - ticks_without_ack_ : 0;
 }
 
 void DatagramLane::count_into(Datagram& goodbye) const {
