@@ -14,7 +14,7 @@ public:
     Bytes address() const override { return datagrams.location().bytes(); }
     Polling polling() const override { return lanes_.empty() ? Polling::needless : Polling::cheap; }
     transport::Lane& connect(const Identity& peer, Bytes address, unsigned path) override;
-    void drop(transport::Lane& lane) noexcept override;
+    void drop(transport::Lane& dropped) noexcept override;
     unsigned progress() override;
     bool arm() override;
     Assisted assist() noexcept override;

@@ -14,7 +14,7 @@ struct LaneKey {
     std::uint8_t port;
     std::uint32_t path;
 
-    auto operator<=>(const LaneKey&) const = default;
+    auto operator<=>(const LaneKey&) const = default;  // NOLINT(modernize-use-nullptr): it sees a hidden 0
 };
 
 class Lane : public transport::Lane {
