@@ -157,8 +157,8 @@ TEST(Settings, MisspeltNameGetsOneWarningWithTheNearestRightOne) {
 TEST(Settings, TransportsAreChosenByNameAliasOrExclusion) {
     const auto names = [](const std::string& value) {
         std::string joined;
-        for (const auto* each :
-             transport::allowed(transport::table(), load({("WEFT_TLS=" + value).c_str()}).transports)) {
+        for (const auto* each : transport::allowed(transport::table().first(3),
+                                                   load({("WEFT_TLS=" + value).c_str()}).transports)) {
             joined += std::string(each->name) + " ";
         }
         return joined;
