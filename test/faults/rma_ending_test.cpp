@@ -205,7 +205,7 @@ protected:
     }
 
     Child child{serve};
-    Node node;
+    Node node{is_on_rdma() ? Strings{"WEFT_KEEPALIVE_TIME=2s"} : Strings()};
     Accessor origin{node, node.reach(child.hear(), "the child")};
     UnpackedKey emulated{node, child.hear()};
     UnpackedKey mapped{node, child.hear()};
