@@ -21,7 +21,7 @@ PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.5], [],
     [AC_MSG_ERROR([hwloc 2.5 or later is missing; on Debian, install libhwloc-dev])])
 AC_CHECK_LIB([numa], [mbind], [:], [AC_MSG_ERROR([libnuma is missing; on Debian, install libnuma-dev])])
 WEFT_FIND_VERBS
-AC_SUBST([WEFT_LIBS], ["$HWLOC_LIBS ${VERBS_LIBS:+$VERBS_LIBS }-lnuma -lstdc++ -lm -pthread"])
+AC_SUBST([WEFT_LIBS], ["$HWLOC_LIBS ${VERBS_LIBS:+$VERBS_LIBS }-lnuma -lstdc++ -ldl -lm -pthread"])
 dnl Only the tools link these two.
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11], [],
     [AC_MSG_ERROR([Jansson 2.11 or later is missing; on Debian, install libjansson-dev])])

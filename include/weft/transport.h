@@ -18,8 +18,6 @@ typedef struct weft_lane weft_lane_t;           /* an endpoint of this level */
 
 /* ---- Memory domains ---- */
 
-#define WEFT_MEMORY_HOST 0x1U
-
 /* Devices that treat memory alike. weft_context_query_device lists the devices, each with its domain. */
 typedef struct weft_domain_info {
     size_t size;

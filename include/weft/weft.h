@@ -53,7 +53,7 @@ typedef enum weft_status {
     WEFT_ERR_PROTOCOL = -10, /* the peer sent something invalid */
     WEFT_ERR_TRUNCATED = -11,
     WEFT_ERR_CANCELED = -12,
-    WEFT_ERR_DATATYPE = -13,    /* a pack or unpack callback failed */
+    WEFT_ERR_DATATYPE = -13,    /* a pack or unpack callback failed, or a GPU's copy */
     WEFT_ERR_WOULD_BLOCK = -14, /* only with WEFT_OP_IMMEDIATE */
     WEFT_ERR_REJECTED = -15,    /* a server turned the connection down */
     WEFT_ERR_ADDRESS = -16,     /* a socket address is in use, or is not this host's */
@@ -93,6 +93,11 @@ typedef struct weft_setting_info {
     const char* help;
 } weft_setting_info_t;
 
+/* Kinds of memory. weft-gpu(7) has the rules for the last two. */
+#define WEFT_MEMORY_HOST 0x1U
+#define WEFT_MEMORY_CUDA 0x2U
+#define WEFT_MEMORY_CUDA_MANAGED 0x4U
+
 #define WEFT_DEVICE_MESSAGES 0x1U    /* active messages, short and buffered */
 #define WEFT_DEVICE_DIRECT_COPY 0x2U /* a CPU copies between the two sides' buffers in one step */
 #define WEFT_DEVICE_SHARED_COPY 0x4U /* the two sides can split such a copy between them */
@@ -113,6 +118,7 @@ typedef struct weft_device_info {
     int32_t numa_node;           /* that the device is attached to, or -1 */
     uint32_t numa_distance;      /* from the thread that created the context: 10 is local, 0 unknown */
     size_t domain;               /* the index of its memory domain; see weft/transport.h */
+    uint64_t memory_types;       /* WEFT_MEMORY_* that large messages may leave and reach without staging */
 } weft_device_info_t;
 
 typedef struct weft_host_info {
@@ -128,6 +134,17 @@ typedef struct weft_host_info {
 weft_status_t weft_context_query_setting(weft_context_t* context, size_t index, weft_setting_info_t* info);
 weft_status_t weft_context_query_device(weft_context_t* context, size_t index, weft_device_info_t* info);
 weft_status_t weft_context_query_host(weft_context_t* context, weft_host_info_t* info);
+
+typedef struct weft_memory_info {
+    size_t size;
+    uint64_t type; /* one of WEFT_MEMORY_* */
+    int64_t gpu;   /* its ordinal, or -1 for host memory */
+    void* address; /* of the allocation on a GPU, or else NULL */
+    size_t length;
+} weft_memory_info_t;
+
+/* What an operation would take the address for. */
+weft_status_t weft_context_query_memory(weft_context_t* context, const void* address, weft_memory_info_t* info);
 
 /* For a host with memory hooks of its own: the range has other pages, so what weft has registered of it for
  * earlier transfers must not be used again. */
@@ -206,6 +223,11 @@ typedef struct weft_counters {
     weft_tally_t received_rendezvous;
     weft_tally_t unexpected; /* of the received ones: no receive or handler was there for them */
     uint64_t retries;        /* the times that a lane could not take a message */
+    weft_tally_t gpu_direct;     /* received ones, from or into GPU memory, that this side did not stage */
+    weft_tally_t gpu_staged;     /* fragments of large ones, in either direction */
+    weft_tally_t gpu_overlapped; /* those of them that were on the wire during the copy of another */
+    weft_tally_t gpu_unstaged;   /* pieces that found the pool empty, and were copied one at a time */
+    uint64_t gpu_handles_opened; /* allocations of peers on this host */
 } weft_counters_t;
 
 weft_status_t weft_worker_query_counters(weft_worker_t* worker, weft_counters_t* counters);
@@ -266,6 +288,11 @@ typedef void (*weft_callback_t)(void* user_data, weft_status_t status);
 #define WEFT_OP_EAGER 0x20U         /* an active message reaches its handler with its data */
 #define WEFT_OP_RENDEZVOUS 0x40U    /* an active message's data waits until the receiver asks for it */
 #define WEFT_OP_WAIT_ALL 0x80U      /* a stream receive completes only once its buffer is full */
+
+/* At most one of these names the buffer's kind of memory. Without any, weft detects it. */
+#define WEFT_OP_HOST_MEMORY 0x100U
+#define WEFT_OP_CUDA_MEMORY 0x200U
+#define WEFT_OP_CUDA_MANAGED_MEMORY 0x400U
 
 typedef struct weft_op_params {
     size_t size;
@@ -476,6 +503,11 @@ weft_status_t weft_stream_poll(weft_worker_t* worker, weft_endpoint_t** endpoint
 
 /* The same, and one adapter carries out all atomics, which are then not atomic against the CPU's. */
 #define WEFT_REGION_ADAPTER_ATOMICS 0x40U
+
+/* The memory is a GPU's, and takes no atomics. Registering detects that; allocating uses the calling thread's
+ * CUDA context. */
+#define WEFT_REGION_CUDA 0x80U
+#define WEFT_REGION_CUDA_MANAGED 0x100U
 
 typedef struct weft_region_params {
     size_t size;

@@ -29,8 +29,9 @@ Demand demand_of(std::uint64_t flags) {
             header_length <= wire::most_prefix,
             "the header is longer than weft_worker_query's max_am_header; move some of it to the payload");
         const weft_op_params_t checked =
-            read_operation(params, WEFT_OP_DEFER | WEFT_OP_EAGER | WEFT_OP_RENDEZVOUS);
-        protocol::Payload payload = read_payload(buffer, count, checked, Direction::send);
+            read_operation(params, WEFT_OP_DEFER | WEFT_OP_EAGER | WEFT_OP_RENDEZVOUS | memory_flags);
+        if (header_length != 0) require_host_memory(from(endpoint)->worker.context, header, "an active message's header");
+        protocol::Payload payload = read_payload(from(endpoint)->worker, buffer, count, checked, Direction::send);
         const protocol::Envelope envelope{
             Service::am,
             demand_of(checked.flags),
@@ -73,8 +74,8 @@ weft_status_t weft_am_recv(weft_worker_t* worker, weft_handle_t handle, void* bu
     return guarded([&] {
         protocol::Request** slot = request_slot(request);
         require(worker != nullptr, "weft_am_recv needs a worker");
-        const weft_op_params_t checked = read_operation(params, 0);
-        protocol::Payload payload = read_payload(buffer, count, checked, Direction::receive);
+        const weft_op_params_t checked = read_operation(params, memory_flags);
+        protocol::Payload payload = read_payload(*from(worker), buffer, count, checked, Direction::receive);
         return operate(*from(worker), checked, slot,
                        [&] { return from(worker)->am.receive(handle, payload, checked, slot); });
     });

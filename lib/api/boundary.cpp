@@ -20,6 +20,11 @@ void reject_flags() {
     throw Error(WEFT_ERR_UNSUPPORTED, "the flags have one that this call does not take; see its man page");
 }
 
+void reject_gpu_memory(memory::Gpus& gpus, const void* address, const char* what) {
+    if (address != nullptr && gpus.look_up(address).type != memory::Type::host)
+        throw Error(WEFT_ERR_UNSUPPORTED, std::string(what) + " cannot lie in GPU memory; pass host memory");
+}
+
 std::optional<Seconds> read_timeout(double seconds) {
     // Thirty years, which the clock can still add.
     constexpr double longest = 1e9;

@@ -59,6 +59,14 @@ inline void require_flags(std::uint64_t given, std::uint64_t taken) {
         reject_flags();
 }
 
+// For bytes that the CPU has to touch. `what` begins the sentence.
+[[gnu::cold]] void reject_gpu_memory(memory::Gpus& gpus, const void* address, const char* what);
+
+inline void require_host_memory(protocol::Context& context, const void* address, const char* what) {
+    if (context.gpus.may_be_in_use()) [[unlikely]]
+        reject_gpu_memory(context.gpus, address, what);
+}
+
 // Nothing for no limit.
 std::optional<Seconds> read_timeout(double seconds);
 
@@ -73,6 +81,8 @@ inline constexpr std::size_t first_size<weft_context_params_t> = offsetof(weft_c
                                                                           expected_endpoints);
 template <>
 inline constexpr std::size_t first_size<weft_device_info_t> = offsetof(weft_device_info_t, numa_node);
+template <>
+inline constexpr std::size_t first_size<weft_counters_t> = offsetof(weft_counters_t, gpu_direct);
 template <>
 inline constexpr std::size_t first_size<weft_worker_params_t> = offsetof(weft_worker_params_t, flags);
 template <>

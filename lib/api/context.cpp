@@ -64,7 +64,8 @@ weft_status_t weft_context_query_device(weft_context_t* context, size_t index, w
                             .numa_node = device.numa_node,
                             .numa_distance = device.numa_distance,
                             .domain = static_cast<std::size_t>(std::ranges::find(allowed, device.transport) -
-                                                               allowed.begin())});
+                                                               allowed.begin()),
+                            .memory_types = device.profile.memory_types});
     });
 }
 

@@ -76,6 +76,7 @@ weft_status_t weft_worker_wait_memory(weft_worker_t* worker, const void* address
         const protocol::rma::Word word = read_word(address, width, value);
         const std::optional<Seconds> limit = read_timeout(timeout);
         protocol::Worker& self = *from(worker);
+        require_host_memory(self.context, address, "a word to wait on");
         if (memory::differs(address, width, value)) return WEFT_OK;
         if (const Gate::Pass pass(self.gate); self.am.is_running_in_this_thread())
             return report(WEFT_ERR_WOULD_BLOCK,

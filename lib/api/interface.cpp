@@ -49,10 +49,9 @@ weft_status_t weft_context_query_domain(weft_context_t* context, size_t index, w
         if (index >= inventory.allowed.size()) return WEFT_NONE;
         const transport::Transport* transport = inventory.allowed[index];
         weft_domain_info_t domain{0, transport->name, transport->name, 0, 0};
-        static_assert(transport::host_memory == WEFT_MEMORY_HOST);
         for (const transport::Device& device : inventory.devices) {
             if (device.transport != transport) continue;
-            domain.memory_types |= device.profile.memory_types;
+            domain.memory_types = WEFT_MEMORY_HOST;
             domain.devices++;
         }
         return write(info, domain);

@@ -20,11 +20,6 @@ namespace {
     return params->size == sizeof *params ? params->flags : read(params).flags;
 }
 
-[[gnu::always_inline]] inline transport::Bytes read_span(const void* bytes, std::size_t length) {
-    require(bytes != nullptr || length == 0, "a payload or a prefix is NULL, but its length is not 0");
-    return {static_cast<const std::byte*>(bytes), length};
-}
-
 constexpr const char* too_long_for_short =
     "the payload is longer than max_short from weft_interface_query; use weft_lane_send_buffered";
 
@@ -32,7 +27,7 @@ constexpr const char* too_long_for_short =
                                         size_t length, const weft_send_params_t* params) noexcept {
     return inside(lane, [&](raw::Lane& self) {
         const raw::Envelope envelope = read_envelope(id, header, flags_of(params));
-        read_span(payload, length);
+        read_span(self, payload, length);
         require(length <= self.interface.limits.most_short, too_long_for_short);
         return raw::send_short(self, envelope, payload, length, self.sent.sent_short);
     });
@@ -94,7 +89,7 @@ weft_status_t weft_lane_send_short(weft_lane_t* lane, unsigned id, uint64_t head
         raw::Lane& self = raw::Lane::of(lane);
         raw::Interface& interface = self.interface;
         const raw::Envelope envelope{header, id, params != nullptr && params->flags != 0};
-        if (length <= interface.limits.most_short && interface.access.try_enter()) [[likely]] {
+        if (length <= interface.limits.most_short && !interface.context.gpus.may_be_in_use() && interface.access.try_enter()) [[likely]] {
             if (raw::is_prepared(self, envelope) && !interface.tracer.is_on()) [[likely]] {
                 const Status status = raw::put_short(self, envelope, payload, length, self.sent.sent_short);
                 self.interface.access.gate.leave();
@@ -114,7 +109,7 @@ weft_status_t weft_lane_send_vector(weft_lane_t* lane, unsigned id, uint64_t hea
         std::size_t length = 0;
         for (const weft_iov_t& entry : std::span(vector, count)) {
             require(entry.length <= self.interface.limits.most_short - length, too_long_for_short);
-            length += read_span(entry.base, entry.length).size();
+            length += read_span(self, entry.base, entry.length).size();
         }
         return raw::send_vector(self, envelope, {vector, count}, length);
     });
@@ -127,7 +122,7 @@ weft_status_t weft_lane_send_buffered(weft_lane_t* lane, unsigned id, uint64_t h
         const raw::Envelope envelope = read_envelope(id, header, flags_of(params));
         require(length <= self->interface.limits.most_buffered,
                 "the payload is longer than max_buffered from weft_interface_query; send it in parts");
-        if (pack == nullptr) read_span(state, length);
+        if (pack == nullptr) read_span(*self, state, length);
         return self->interface.access.enter([=] {
             return pack == nullptr
                        ? raw::send_copied(*self, envelope, state, length)
@@ -148,7 +143,7 @@ weft_status_t weft_lane_send_zero_copy(weft_lane_t* lane, unsigned id, uint64_t 
         require(
             length <= self.interface.limits.most_buffered - prefix_length,
             "prefix and payload are longer than max_zero_copy from weft_interface_query; send them in parts");
-        return raw::send_lent(self, envelope, read_span(prefix, prefix_length), read_span(payload, length),
+        return raw::send_lent(self, envelope, read_span(self, prefix, prefix_length), read_span(self, payload, length),
                               {given.callback, given.user_data});
     });
 }

@@ -22,13 +22,15 @@ template <class Call>
     });
 }
 
-Payload read_entries(const weft_iov_t* vector, size_t count) {
+Payload read_entries(const raw::Lane& lane, const weft_iov_t* vector, size_t count) {
     constexpr weft_datatype_t datatype{sizeof datatype, WEFT_DATATYPE_IOV, nullptr, nullptr};
-    return read_datatype(vector, count, &datatype, Direction::send);
+    const Payload payload = read_datatype(vector, count, &datatype, Direction::send);
+    for (const weft_iov_t& entry : std::span(vector, count)) read_span(lane, entry.base, entry.length);
+    return payload;
 }
 
 Status put(raw::Lane& lane, const raw::Order& order, weft_pack_t pack, const void* state, size_t length) {
-    if (pack == nullptr) read_bytes(state, length);
+    if (pack == nullptr) read_span(lane, state, length);
     order.place.key->check(memory::may_put, order.place.address, length);
     return lane.link->origin.put(lane, order, pack, state, length);
 }
@@ -64,7 +66,7 @@ weft_status_t weft_lane_put_zero_copy(weft_lane_t* lane, const weft_iov_t* vecto
                                       uint64_t address, const weft_key_t* key,
                                       const weft_send_params_t* params) {
     return start(lane, address, key, params, [&](raw::Lane& self, const raw::Order& order) {
-        const Payload payload = read_entries(vector, count);
+        const Payload payload = read_entries(self, vector, count);
         order.place.key->check(memory::may_put, address, payload.length());
         return self.link->origin.put_lent(self, order, payload);
     });
@@ -79,8 +81,8 @@ weft_status_t weft_lane_get_buffered(weft_lane_t* lane, weft_unpack_t unpack, vo
                                      uint64_t address, const weft_key_t* key,
                                      const weft_send_params_t* params) {
     return start(lane, address, key, params, [&](raw::Lane& self, const raw::Order& order) {
-        return get(self, order,
-                   unpack != nullptr ? Payload(state, length, unpack) : read_bytes(state, length));
+        if (unpack == nullptr) read_span(self, state, length);
+        return get(self, order, unpack != nullptr ? Payload(state, length, unpack) : Payload(state, length));
     });
 }
 
@@ -88,7 +90,7 @@ weft_status_t weft_lane_get_zero_copy(weft_lane_t* lane, const weft_iov_t* vecto
                                       uint64_t address, const weft_key_t* key,
                                       const weft_send_params_t* params) {
     return start(lane, address, key, params, [&](raw::Lane& self, const raw::Order& order) {
-        return get(self, order, read_entries(vector, count));
+        return get(self, order, read_entries(self, vector, count));
     });
 }
 
@@ -97,6 +99,7 @@ weft_status_t weft_lane_atomic(weft_lane_t* lane, const weft_atomic_t* atomic, v
     return start(lane, address, key, params, [&](raw::Lane& self, const raw::Order& order) {
         require(atomic != nullptr, "weft_lane_atomic needs an atomic");
         check_update(*atomic, 1, address, *order.place.key);
+        require_host_memory(self.interface.context, result, "the result of an atomic");
         return self.link->origin.update(self, order, *atomic, result);
     });
 }
@@ -107,6 +110,7 @@ weft_status_t weft_interface_wait_memory(weft_interface_t* interface, const void
         raw::Interface& self = interface_of(interface);
         const protocol::rma::Word word = read_word(address, width, value);
         const std::optional<Seconds> limit = read_timeout(timeout);
+        require_host_memory(self.context, address, "a word to wait on");
         if (memory::differs(address, width, value)) return WEFT_OK;
         if (self.access.is_in_callback())
             return report(WEFT_ERR_WOULD_BLOCK,

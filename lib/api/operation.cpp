@@ -1,4 +1,4 @@
-// The rare cases of an operation: datatypes, and a success that has to come as a completion.
+// The rare cases of an operation: datatypes, GPU memory, and a success that has to come as a completion.
 #include "api/operation.h"
 
 namespace weft::api {
@@ -35,6 +35,26 @@ protocol::Payload read_datatype(const void* buffer, std::size_t count, const wef
         return {buffer, count, datatype.unpack};
     default: throw Error(WEFT_ERR_UNSUPPORTED, "datatype->kind is unknown; use one of WEFT_DATATYPE_*");
     }
+}
+
+// A vector may mix kinds of memory, since a GPU copies them all.
+void locate(memory::Gpus& gpus, protocol::Payload& payload, std::uint64_t flags) {
+    require(flags == 0 || std::has_single_bit(flags), "the flags name two kinds of memory; pass one");
+    require(flags == 0 || !payload.is_generic(),
+            "the callbacks of a generic datatype do their own copying; name no kind of memory");
+    if (payload.is_generic() || payload.length() == 0) return;
+
+    protocol::Payload cursor = payload;
+    memory::Allocation found;
+    for (std::size_t offset = 0; offset < payload.length() && found.type == memory::Type::host;) {
+        const std::span<std::byte> run = cursor.run_at(offset, payload.length() - offset);
+        found = gpus.look_up(run.data());
+        offset += run.size();
+    }
+    const auto named = static_cast<memory::Type>(flags / WEFT_OP_HOST_MEMORY);
+    require(flags == 0 || found.type == named,
+            "the buffer is not the kind of memory that the flags name; leave the kind to weft");
+    if (memory::Gpu* gpu = memory::Gpus::copier_of(found)) payload.move_to(*gpu);
 }
 
 // A request is put by first, since an operation that is done cannot be undone for want of memory.

@@ -9,17 +9,26 @@ inline bool is_aligned(const void* request_memory) {
     return reinterpret_cast<std::uintptr_t>(request_memory) % alignof(protocol::Request) == 0;
 }
 
-// For the hot paths, which leave all else to the general ones, bad arguments included.
-inline bool is_plain(const weft_op_params_t& params, std::uint64_t flags) {
-    return params.size == sizeof params && (params.flags & ~flags) == 0 && params.datatype == nullptr;
+constexpr std::uint64_t memory_flags = WEFT_OP_HOST_MEMORY | WEFT_OP_CUDA_MEMORY | WEFT_OP_CUDA_MANAGED_MEMORY;
+
+// Whether a buffer is host memory without asking the driver. `params` has been checked.
+[[gnu::always_inline]] inline bool is_surely_host(const protocol::Worker& worker, const weft_op_params_t* params) {
+    if (!worker.detects_gpu_memory) [[likely]]
+        return true;
+    return (params != nullptr && (params->flags & WEFT_OP_HOST_MEMORY) != 0) || !worker.context.gpus.may_be_in_use();
 }
 
-// An operation's parameters, checked. `flags` are those that it takes beyond the two that all do.
+// For the hot paths, which leave all else to the general ones, bad arguments included.
+inline bool is_plain(const weft_op_params_t& params, std::uint64_t flags) {
+    return params.size == sizeof params && (params.flags & ~(flags | WEFT_OP_HOST_MEMORY)) == 0 && params.datatype == nullptr;
+}
+
+// An operation's parameters, checked. `flags` are those that it takes beyond the three that all do.
 [[gnu::always_inline]] inline weft_op_params_t read_operation(const weft_op_params_t* given,
                                                               std::uint64_t flags) {
     constexpr std::uint64_t opposites = WEFT_OP_IMMEDIATE | WEFT_OP_NOT_IMMEDIATE;
     const weft_op_params_t params = read(given);
-    require_flags(params.flags, flags | opposites);
+    require_flags(params.flags, flags | opposites | WEFT_OP_HOST_MEMORY);
     require((params.flags & opposites) != opposites,
             "WEFT_OP_IMMEDIATE and WEFT_OP_NOT_IMMEDIATE exclude each other; pass one");
     require(is_aligned(params.request_memory), "params->request_memory must be aligned to 8 bytes");
@@ -36,12 +45,17 @@ inline protocol::Payload read_bytes(const void* buffer, std::size_t count) {
     return {buffer, count};
 }
 
-[[gnu::always_inline]] inline protocol::Payload read_payload(const void* buffer, std::size_t count,
-                                                             const weft_op_params_t& params,
+// Hands the payload to the GPU that it lies on, if any.
+void locate(memory::Gpus& gpus, protocol::Payload& payload, std::uint64_t flags);
+
+[[gnu::always_inline]] inline protocol::Payload read_payload(const protocol::Worker& worker, const void* buffer,
+                                                             std::size_t count, const weft_op_params_t& params,
                                                              Direction direction) {
-    if (params.datatype == nullptr) [[likely]]
-        return read_bytes(buffer, count);
-    return read_datatype(buffer, count, params.datatype, direction);
+    protocol::Payload payload = params.datatype == nullptr ? read_bytes(buffer, count)
+                                                           : read_datatype(buffer, count, params.datatype, direction);
+    if ((params.flags & memory_flags & ~WEFT_OP_HOST_MEMORY) != 0 || !is_surely_host(worker, &params)) [[unlikely]]
+        locate(worker.context.gpus, payload, params.flags & memory_flags);
+    return payload;
 }
 
 // Clears the caller's handle, and passes it on as the place for the request.
@@ -50,16 +64,17 @@ inline protocol::Request** request_slot(weft_request_t** handle) {
     return reinterpret_cast<protocol::Request**>(handle);
 }
 
-inline bool is_usual_send(const weft_op_params_t* params) {
-    return params == nullptr ||
-           (is_plain(*params, WEFT_OP_IMMEDIATE | WEFT_OP_DEFER) && is_aligned(params->request_memory));
+[[gnu::always_inline]] inline bool is_usual_send(const protocol::Endpoint& endpoint, const weft_op_params_t* params) {
+    return (params == nullptr ||
+           (is_plain(*params, WEFT_OP_IMMEDIATE | WEFT_OP_DEFER) && is_aligned(params->request_memory))) &&
+           is_surely_host(endpoint.worker, params);
 }
 
 // Runs `send` inside the gate, if the parameters ask for nothing special. Returns whether it has sent.
 template <class Send>
 [[gnu::always_inline]] inline bool try_hot_send(protocol::Endpoint& endpoint, const weft_op_params_t* params,
                                                 weft_request_t** request, Send send) {
-    if (!is_usual_send(params) || !endpoint.worker.gate.try_enter()) [[unlikely]]
+    if (!is_usual_send(endpoint, params) || !endpoint.worker.gate.try_enter()) [[unlikely]]
         return false;
     const bool sent = send();
     endpoint.worker.gate.leave();

@@ -18,7 +18,8 @@ Status make_region(weft_context_t* context, const weft_region_params_t* params, 
         require(context != nullptr, "a region needs a context");
         const std::uint64_t flags = read(params).flags;
         require_flags(flags, memory::all_rights | WEFT_REGION_SPARSE | WEFT_REGION_LOCKED |
-                                 WEFT_REGION_PINNED | WEFT_REGION_ADAPTER_ATOMICS);
+                                 WEFT_REGION_PINNED | WEFT_REGION_ADAPTER_ATOMICS | memory::gpu_flags);
+        require((flags & memory::gpu_flags) != memory::gpu_flags, "the flags name two kinds of memory; pass one");
         *region = reinterpret_cast<weft_region_t*>(&make(from(context)->regions, flags));
         return WEFT_OK;
     });
@@ -77,6 +78,17 @@ weft_status_t weft_context_invalidate(weft_context_t* context, const void* addre
     });
 }
 
+weft_status_t weft_context_query_memory(weft_context_t* context, const void* address, weft_memory_info_t* info) {
+    return guarded([&] {
+        require(context != nullptr, "weft_context_query_memory needs a context");
+        const memory::Allocation found = from(context)->gpus.detect(address);
+        const memory::Gpu* gpu = memory::Gpus::copier_of(found);
+        if (gpu == nullptr) return write(info, {0, WEFT_MEMORY_HOST, -1, nullptr, 0});
+        return write(info, {0, static_cast<std::uint64_t>(found.type), gpu->ordinal,
+                            reinterpret_cast<void*>(found.range.begin), found.range.size()});
+    });
+}
+
 weft_status_t weft_region_query(weft_region_t* region, weft_region_info_t* info) {
     return guarded([&] {
         const Region& self = region_of(region);
@@ -97,7 +109,7 @@ weft_status_t weft_region_export(weft_region_t* region, const void** exported, s
         const Region& self = region_of(region);
         if (!self.block || self.is_imported) {
             throw Error(WEFT_ERR_UNSUPPORTED,
-                        "another process can map only what this one has allocated; export a region from "
+                        "another process can map only host memory that this one has allocated; export a region from "
                         "weft_region_allocate");
         }
         return hand_out(&self.exported, sizeof self.exported, exported, length);

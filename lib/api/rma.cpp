@@ -18,7 +18,7 @@ template <class Describe>
     return guarded([&] {
         protocol::Request** slot = request_slot(request);
         require(endpoint != nullptr, "an access needs an endpoint");
-        const weft_op_params_t checked = read_operation(params, WEFT_OP_DEFER);
+        const weft_op_params_t checked = read_operation(params, WEFT_OP_DEFER | (kind != Access::Kind::update ? memory_flags : 0));
         Access access{.kind = kind, .place = {&key_of(key), address}};
         Payload payload = describe(access, checked);
         protocol::Endpoint& self = *from(endpoint);
@@ -31,20 +31,24 @@ template <class Describe>
     });
 }
 
-Payload describe_transfer(Access& access, const void* buffer, size_t count, const weft_op_params_t& params) {
+Payload describe_transfer(weft_endpoint_t* endpoint, Access& access, const void* buffer, size_t count, const weft_op_params_t& params) {
     access.fetches = access.kind == Access::Kind::get;
     const Payload payload =
-        read_payload(buffer, count, params, access.fetches ? Direction::receive : Direction::send);
+        read_payload(from(endpoint)->worker, buffer, count, params, access.fetches ? Direction::receive : Direction::send);
     access.length = payload.length();
     access.place.key->check(access.fetches ? memory::may_get : memory::may_put, access.place.address,
                             access.length);
     return payload;
 }
 
-Payload describe_update(Access& access, void* results, size_t count, const weft_op_params_t& params) {
+Payload describe_update(weft_endpoint_t* endpoint, Access& access, void* results, size_t count, const weft_op_params_t& params) {
     require(params.datatype == nullptr,
             "atomics and accumulates take no datatype; leave params->datatype NULL");
     access.length = check_update(access.atomic, count, access.place.address, *access.place.key);
+    if (protocol::Worker& worker = from(endpoint)->worker; !is_surely_host(worker, &params)) {
+        require_host_memory(worker.context, access.operands, "the operands of an accumulate");
+        require_host_memory(worker.context, results, "the result of an atomic or an accumulate");
+    }
     access.fetches = results != nullptr;
     return {results, access.fetches ? access.length : 0};
 }
@@ -55,7 +59,7 @@ Payload describe_update(Access& access, void* results, size_t count, const weft_
                                   weft_request_t** request, Access::Kind kind) {
     return start(endpoint, address, key, params, request, kind,
                  [&](Access& access, const weft_op_params_t& checked) {
-                     return describe_transfer(access, buffer, count, checked);
+                     return describe_transfer(endpoint, access, buffer, count, checked);
                  });
 }
 
@@ -66,7 +70,7 @@ Payload describe_update(Access& access, void* results, size_t count, const weft_
                  [&](Access& access, const weft_op_params_t& checked) {
                      require(atomic != nullptr, "weft_atomic needs an atomic");
                      access.atomic = *atomic;
-                     return describe_update(access, result, 1, checked);
+                     return describe_update(endpoint, access, result, 1, checked);
                  });
 }
 
@@ -74,7 +78,7 @@ Payload describe_update(Access& access, void* results, size_t count, const weft_
 [[gnu::always_inline]] inline std::byte* reach(weft_endpoint_t* endpoint, const weft_key_t* key,
                                                memory::Right right, uint64_t address, size_t length,
                                                const weft_op_params_t* params) {
-    return from(endpoint)->is_open_for_mapped() && is_usual_send(params)
+    return from(endpoint)->is_open_for_mapped() && is_usual_send(*from(endpoint), params)
                ? from(key)->reach(right, address, length)
                : nullptr;
 }
@@ -166,7 +170,7 @@ weft_status_t weft_accumulate(weft_endpoint_t* endpoint, weft_atomic_op_t op, we
                      require(operands != nullptr || count == 0 || reads,
                              "operands is NULL, but count is not 0");
                      access.operands = static_cast<const std::byte*>(reads ? results : operands);
-                     return describe_update(access, results, count, checked);
+                     return describe_update(endpoint, access, results, count, checked);
                  });
 }
 
@@ -179,6 +183,6 @@ weft_status_t weft_put_signal(weft_endpoint_t* endpoint, const void* buffer, siz
                      access.atomic = signal->atomic;
                      access.signal = {&key_of(signal->key), signal->address};
                      check_update(access.atomic, 1, signal->address, *access.signal.key);
-                     return describe_transfer(access, buffer, count, checked);
+                     return describe_transfer(endpoint, access, buffer, count, checked);
                  });
 }

@@ -15,8 +15,8 @@ namespace {
     return guarded([&] {
         protocol::Request** slot = request_slot(request);
         require(endpoint != nullptr, "weft_tag_send needs an endpoint");
-        const weft_op_params_t checked = read_operation(params, WEFT_OP_SYNC | WEFT_OP_DEFER);
-        protocol::Payload payload = read_payload(buffer, count, checked, Direction::send);
+        const weft_op_params_t checked = read_operation(params, WEFT_OP_SYNC | WEFT_OP_DEFER | memory_flags);
+        protocol::Payload payload = read_payload(from(endpoint)->worker, buffer, count, checked, Direction::send);
         const protocol::Envelope envelope{.demand = (checked.flags & WEFT_OP_SYNC) != 0
                                                         ? protocol::Demand::rendezvous
                                                         : protocol::Demand::none,
@@ -33,8 +33,8 @@ namespace {
         protocol::Request** slot = request_slot(request);
         require(worker != nullptr && filter != nullptr,
                 "a receive needs a worker or an endpoint, and a filter");
-        const weft_op_params_t checked = read_operation(params, 0);
-        const protocol::Payload payload = read_payload(buffer, count, checked, Direction::receive);
+        const weft_op_params_t checked = read_operation(params, memory_flags);
+        const protocol::Payload payload = read_payload(*worker, buffer, count, checked, Direction::receive);
         return operate(*worker, checked, slot, [&] {
             return protocol::tag::receive(*worker, sender, payload, *filter, info, checked, slot);
         });
@@ -47,7 +47,7 @@ namespace {
                                             weft_request_t** request) {
     if (buffer == nullptr || filter == nullptr || request == nullptr || params == nullptr ||
         !is_plain(*params, 0) || params->request_memory == nullptr || !is_aligned(params->request_memory) ||
-        !worker.gate.try_enter()) [[unlikely]]
+        !is_surely_host(worker, params) || !worker.gate.try_enter()) [[unlikely]]
         return false;
     if (!worker.unexpected.empty() || (sender != nullptr && sender->working_peer() == nullptr)) [[unlikely]] {
         worker.gate.leave();
@@ -113,8 +113,8 @@ weft_status_t weft_tag_recv_message(weft_worker_t* worker, void* buffer, size_t 
         protocol::Request** slot = request_slot(request);
         require(worker != nullptr && message != nullptr,
                 "weft_tag_recv_message needs a worker and a message");
-        const weft_op_params_t checked = read_operation(params, 0);
-        const protocol::Payload payload = read_payload(buffer, count, checked, Direction::receive);
+        const weft_op_params_t checked = read_operation(params, memory_flags);
+        const protocol::Payload payload = read_payload(*from(worker), buffer, count, checked, Direction::receive);
         return operate(*from(worker), checked, slot, [&] {
             require(from(message)->kind != protocol::Unexpected::Kind::unused &&
                         &from(message)->peer->worker == from(worker),

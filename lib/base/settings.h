@@ -55,6 +55,12 @@ struct Settings {
     std::size_t most_rc_peers = 0;
     std::optional<bool> polled_rings;
     std::size_t pin_cache_size = 0;
+    std::optional<bool> detects_cuda;
+    bool shares_gpu_memory = false;
+    std::size_t gpu_pin_size = 0;
+    std::size_t fragment_size = 0;
+    std::size_t fragment_pool_size = 0;
+    bool stages_on_gpu = false;
     bool print_protocols = false;
     bool print_counters = false;
     LogLevel log_level = LogLevel::warn;

@@ -42,7 +42,8 @@ Wording wording_of(Status status) {
     case WEFT_ERR_DATATYPE:
         return {"datatype callback failed",
                 "the sender's pack callback or the receiver's unpack callback failed; each must return "
-                "WEFT_OK, and pack must produce at least one byte"};
+                "WEFT_OK, and pack must produce at least one byte. With GPU memory a copy failed, and that "
+                "side's log has the driver's reason"};
     case WEFT_ERR_WOULD_BLOCK:
         return {"would block", "the operation cannot finish now; repeat it without WEFT_OP_IMMEDIATE"};
     case WEFT_ERR_REJECTED: return {"rejected by the server"};

@@ -79,6 +79,8 @@ struct WordUpdate {
     std::uint64_t compare;
 };
 
+struct AdapterView;
+
 // Any thread may call it.
 class Adapter {
 public:
@@ -97,6 +99,9 @@ public:
 
     // nullptr if it cannot, and errno tells why.
     virtual Pin enrol(Range range, unsigned access) noexcept = 0;
+
+    // The same for GPU memory, which peers may only read.
+    virtual Pin enrol_gpu(Range /*pages*/, const AdapterView& /*view*/) noexcept { return nullptr; }
 
     // Whether update works from now on.
     virtual bool open_atomics() { return false; }

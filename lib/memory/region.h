@@ -7,6 +7,7 @@
 
 #include "memory/adapter_atomics.h"
 #include "memory/block.h"
+#include "memory/gpu/driver.h"
 
 namespace weft::memory {
 
@@ -20,6 +21,8 @@ enum Right : std::uint32_t {
     may_update = WEFT_REGION_NO_ATOMICS,
 };
 constexpr std::uint32_t all_rights = may_get | may_put | may_update;
+
+constexpr std::uint32_t gpu_flags = WEFT_REGION_CUDA | WEFT_REGION_CUDA_MANAGED;
 
 // Whose atomics are the ones that count. An adapter's are usually not atomic against the CPU's.
 enum class AtomicDomain : std::uint8_t { cpu, adapter };
@@ -92,6 +95,9 @@ struct Region {
     Guard guard{};
     Exposure exposure{};
     AtomicUnit atomic_unit{};
+    Gpu* gpu = nullptr;      // if the memory is a GPU's
+    Holding gpu_memory{};    // if weft has allocated that
+    bool may_be_on_gpu = false;  // that, or it is sparse and may take some in
 };
 
 }  // namespace weft::memory

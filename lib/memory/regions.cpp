@@ -11,13 +11,6 @@
 namespace weft::memory {
 namespace {
 
-// They take memory only once they are written to.
-Mapping zeroed_pages(std::size_t size) {
-    void* pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED) throw system_error("map the table of regions");
-    return {static_cast<std::byte*>(pages), {size}};
-}
-
 // With MS_ASYNC the kernel does nothing but look for holes.
 bool is_mapped(void* address, std::size_t length) {
     const std::size_t into_page = reinterpret_cast<std::uintptr_t>(address) % getpagesize();
@@ -28,13 +21,14 @@ bool is_mapped(void* address, std::size_t length) {
 }  // namespace
 
 // Numbers start anywhere, so that one context's mean nothing to another.
-Regions::Regions(std::uint64_t this_host, Topology& topology, bool maps_peers, Pinner pinner)
-    : slots_(zeroed_pages(most * sizeof(Slot))),
+Regions::Regions(std::uint64_t this_host, Topology& topology, bool maps_peers, Pinner pinner, Gpus& gpus)
+    : slots_(private_pages(most * sizeof(Slot))),
       host_(this_host),
       context_(random_value<std::uint64_t>()),
       maps_peers_(maps_peers),
       topology_(topology),
       pinner_(std::move(pinner)),
+      gpus_(gpus),
       latest_(random_value<RegionNumber>()) {}
 
 Regions::~Regions() {
@@ -43,6 +37,8 @@ Regions::~Regions() {
 
 Region& Regions::add(void* address, std::size_t length, std::uint32_t denied) {
     const bool is_sparse = (denied & WEFT_REGION_SPARSE) != 0;
+    if ((denied & gpu_flags) != 0 || (!is_sparse && length != 0 && gpus_.gpu_of(address) != nullptr))
+        return add_on_gpu(address, length, denied, nullptr);
     if (length != 0 &&
         (is_sparse ? length - 1 > ~reinterpret_cast<std::uintptr_t>(address) : !is_mapped(address, length))) {
         throw Error(
@@ -50,14 +46,47 @@ Region& Regions::add(void* address, std::size_t length, std::uint32_t denied) {
             format("not all of the %zu bytes at %p are mapped; register only memory that the program has",
                    length, address));
     }
-    return insert(address, length, denied, nullptr, false);
+    Region made = describe(address, length, denied);
+    made.may_be_on_gpu = is_sparse && gpus_.detects();
+    return insert(std::move(made));
+}
+
+// No adapter gets it: a write to a GPU may land after the flush or the signal that follows it.
+Region& Regions::add_on_gpu(void* address, std::size_t length, std::uint32_t denied, Holding own) {
+    const Allocation allocation = gpus_.look_up(address);
+    const std::uint32_t kind = allocation.type == Type::cuda ? WEFT_REGION_CUDA : WEFT_REGION_CUDA_MANAGED;
+    Gpu* gpu = Gpus::copier_of(allocation);
+    if (gpu == nullptr || (denied & gpu_flags & ~kind) != 0 ||
+        length > allocation.range.end - reinterpret_cast<std::uint64_t>(address)) {
+        throw Error(WEFT_ERR_INVALID_ARGUMENT,
+                    format("the %zu bytes at %p do not lie in one allocation of that kind of GPU memory; register "
+                           "each on its own, and leave the kind to weft",
+                           length, address));
+    }
+    if ((denied & WEFT_REGION_ADAPTER_ATOMICS) != 0)
+        throw Error(WEFT_ERR_UNSUPPORTED, "GPU memory takes no atomics; leave WEFT_REGION_ADAPTER_ATOMICS out");
+    Region made = describe(address, length, (denied & ~WEFT_REGION_PINNED) | kind | WEFT_REGION_NO_ATOMICS);
+    made.gpu = gpu;
+    made.gpu_memory = std::move(own);
+    made.may_be_on_gpu = true;
+    return insert(std::move(made));
 }
 
 Region& Regions::allocate(std::size_t length, std::uint32_t denied) {
+    if ((denied & gpu_flags) != 0) {
+        Gpu* gpu = gpus_.driver() != nullptr ? gpus_.driver()->current() : nullptr;
+        if (gpu == nullptr)
+            throw Error(WEFT_ERR_UNSUPPORTED, "the thread has no CUDA context to allocate in; call cudaSetDevice first");
+        const Type type = (denied & WEFT_REGION_CUDA) != 0 ? Type::cuda : Type::cuda_managed;
+        const Holding own = gpu->allocate(type, std::max<std::size_t>(length, 1));
+        return add_on_gpu(own.get(), length, denied, own);
+    }
     const auto block = std::make_shared<Block>(host_, length, topology_.node_for_placement());
     allocated.add(*block);
     try {
-        return insert(block->bytes(), length, denied, block, false);
+        Region made = describe(block->bytes(), length, denied);
+        made.block = block;
+        return insert(std::move(made));
     } catch (...) {
         allocated.remove(*block);
         throw;
@@ -65,6 +94,8 @@ Region& Regions::allocate(std::size_t length, std::uint32_t denied) {
 }
 
 Region& Regions::import(const Voucher& exported, std::uint32_t denied) {
+    if ((denied & gpu_flags) != 0)
+        throw Error(WEFT_ERR_INVALID_ARGUMENT, "an imported region is host memory; leave the kind of memory out");
     if (exported.block.host != host_)
         throw Error(WEFT_ERR_UNREACHABLE, "the region is on another host; reach it with a key and weft_get");
     const auto block = std::make_shared<Block>(exported.block);
@@ -72,17 +103,17 @@ Region& Regions::import(const Voucher& exported, std::uint32_t denied) {
         throw Error(WEFT_ERR_INVALID_ARGUMENT, "the region is longer than its memory; export it again");
     // All users of a block must update it in the same way.
     denied = (denied & ~WEFT_REGION_LOCKED) | (exported.extent.denied & WEFT_REGION_LOCKED);
-    return insert(block->bytes(), exported.extent.length, denied, block, true);
+    Region made = describe(block->bytes(), exported.extent.length, denied);
+    made.block = block;
+    made.is_imported = true;
+    return insert(std::move(made));
 }
 
-Region& Regions::insert(void* address, std::size_t length, std::uint32_t denied, std::shared_ptr<Block> block,
-                        bool is_imported) {
-    Region made{this,
-                {reinterpret_cast<std::uint64_t>(address), length, 0, denied},
-                std::move(block),
-                is_imported,
-                {},
-                {}};
+Region Regions::describe(void* address, std::size_t length, std::uint32_t denied) {
+    return {this, {reinterpret_cast<std::uint64_t>(address), length, 0, denied}, nullptr, false, {}, {}};
+}
+
+Region& Regions::insert(Region made) {
     // Ahead of the lock, since it may take seconds.
     pinner_.pin(made);
     const std::lock_guard lock(mutex_);
@@ -95,8 +126,8 @@ Region& Regions::insert(void* address, std::size_t length, std::uint32_t denied,
     if ((region.extent.denied & WEFT_REGION_LOCKED) != 0)
         region.guard = region.block ? region.block->guard() : Guard{locks_.get(), 0, getpid()};
     seal(region);
-    if (region.exposure.count != 0 && (denied & WEFT_REGION_NO_PUT) == 0)
-        pinner_.cache.trust(Range::of(address, length));
+    if (region.exposure.count != 0 && (region.extent.denied & WEFT_REGION_NO_PUT) == 0)
+        pinner_.cache.trust({region.extent.address, region.extent.address + region.extent.length});
     // Pairs with Reader::pin.
     slot(latest_).store(&region, std::memory_order_release);
     if (all_.size() == 1) {
@@ -171,6 +202,12 @@ void Reader::start() {
 void Reader::stop() {
     const std::lock_guard lock(regions_.mutex_);
     unlink();
+}
+
+Gpu* Reader::find_gpu(const std::byte* bytes) const {
+    if (region_->gpu != nullptr) return region_->gpu;
+    const Allocation allocation = regions_.gpus_.detect(bytes);
+    return allocation.type != Type::host ? allocation.gpu : nullptr;
 }
 
 bool Reader::has_region(RegionNumber number) {

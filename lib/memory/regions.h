@@ -7,6 +7,7 @@
 #include "base/deputy.h"
 #include "base/topology.h"
 #include "memory/block_index.h"
+#include "memory/gpu/gpus.h"
 #include "memory/pinner.h"
 
 namespace weft::memory {
@@ -18,7 +19,7 @@ public:
     static constexpr std::size_t most = std::size_t{1} << 18;
 
     // `maps_peers`: the settings allow memory of other contexts to be mapped for RMA.
-    Regions(std::uint64_t this_host, Topology& topology, bool maps_peers, Pinner pinner);
+    Regions(std::uint64_t this_host, Topology& topology, bool maps_peers, Pinner pinner, Gpus& gpus);
     Regions(const Regions&) = delete;
     Regions& operator=(const Regions&) = delete;
     ~Regions();
@@ -46,8 +47,9 @@ private:
 
     static std::uint32_t slot_of(RegionNumber number) { return number % most; }
     Slot& slot(RegionNumber number) const { return reinterpret_cast<Slot*>(slots_.get())[slot_of(number)]; }
-    Region& insert(void* address, std::size_t length, std::uint32_t denied, std::shared_ptr<Block> block,
-                   bool is_imported);
+    Region describe(void* address, std::size_t length, std::uint32_t denied);
+    Region& insert(Region made);
+    Region& add_on_gpu(void* address, std::size_t length, std::uint32_t denied, Holding own);
     void seal(Region& region) const;
 
     Mapping slots_;
@@ -56,6 +58,7 @@ private:
     const bool maps_peers_;
     Topology& topology_;
     const Pinner pinner_;
+    Gpus& gpus_;
     std::mutex mutex_;
     RegionNumber latest_;
     std::map<RegionNumber, Region> all_;
@@ -77,7 +80,7 @@ public:
     void stop();
 
     // The bytes, which stay until unpin; or nullptr if the access is not allowed. Meanwhile nothing may wait,
-    // except for an update's lock or adapter.
+    // except for an update's lock or adapter, or for a GPU's copy.
     std::byte* pin(RegionNumber number, Right right, std::uint64_t address, std::size_t size) {
         // Either this sees the empty slot, or Regions::remove sees the pin.
         pinned_.store(Regions::slot_of(number), std::memory_order_seq_cst);
@@ -91,9 +94,17 @@ public:
         return nullptr;
     }
 
+    // The one that has to copy the bytes that are pinned, or nullptr if the CPU can.
+    Gpu* gpu_at(const std::byte* bytes) const {
+        if (!region_->may_be_on_gpu) [[likely]]
+            return nullptr;
+        return find_gpu(bytes);
+    }
+
     // Update::apply, in the atomic domain of the region that is pinned. Returns false if that has failed.
     bool apply(Update update, std::byte* elements, const std::byte* operands, void* results,
                std::size_t count) const {
+        if (gpu_at(elements) != nullptr) return false;
         if (region_->atomic_unit.adapter != nullptr) [[unlikely]]
             return region_->atomic_unit.apply(update, elements, operands, results, count);
         update.apply(region_->guard, elements, operands, results, count);
@@ -109,6 +120,8 @@ private:
     friend class Regions;
 
     static constexpr std::uint32_t no_slot = UINT32_MAX;
+
+    Gpu* find_gpu(const std::byte* bytes) const;
 
     std::atomic<std::uint32_t> pinned_ = no_slot;
     const Region* region_ = nullptr;

@@ -16,6 +16,12 @@ namespace weft::memory {
 
 void Unmap::operator()(std::byte* pages) const { munmap(pages, size); }
 
+Mapping private_pages(std::size_t size) {
+    void* pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED) throw system_error("map memory");
+    return {static_cast<std::byte*>(pages), {size}};
+}
+
 SharedFile::SharedFile(const std::string& name, std::size_t size, Pages kind)
     : descriptor_(memfd_create(name.c_str(),
                                MFD_CLOEXEC | MFD_ALLOW_SEALING | (kind == Pages::huge ? MFD_HUGETLB : 0)),

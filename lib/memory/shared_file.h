@@ -16,6 +16,9 @@ struct Unmap {
 };
 using Mapping = std::unique_ptr<std::byte, Unmap>;
 
+// Zeroed. They take memory only once they are written to.
+Mapping private_pages(std::size_t size);
+
 class SharedFile {
 public:
     enum class Pages { usual, huge };

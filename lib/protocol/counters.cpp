@@ -22,6 +22,10 @@ constexpr std::array rows = std::to_array<Row>({
     {"received eager", &Counters::received_eager, &weft_counters_t::received_eager},
     {"received rendezvous", &Counters::received_rendezvous, &weft_counters_t::received_rendezvous},
     {"unexpected", &Counters::unexpected, &weft_counters_t::unexpected},
+    {"GPU direct", &Counters::gpu_direct, &weft_counters_t::gpu_direct},
+    {"GPU staged", &Counters::gpu_staged, &weft_counters_t::gpu_staged},
+    {"GPU overlapped", &Counters::gpu_overlapped, &weft_counters_t::gpu_overlapped},
+    {"GPU unstaged", &Counters::gpu_unstaged, &weft_counters_t::gpu_unstaged},
 });
 
 }  // namespace
@@ -32,6 +36,7 @@ void Counters::operator+=(const Counters& more) {
         (this->*row.own).bytes += (more.*row.own).bytes;
     }
     retries += more.retries;
+    gpu_handles_opened += more.gpu_handles_opened;
 }
 
 weft_counters_t publish(const Counters& counters, const transport::Device* device,
@@ -45,6 +50,7 @@ weft_counters_t publish(const Counters& counters, const transport::Device* devic
     shown.bytes_received = traffic.received;
     for (const Row& row : rows) shown.*row.shown = {(counters.*row.own).messages, (counters.*row.own).bytes};
     shown.retries = counters.retries;
+    shown.gpu_handles_opened = counters.gpu_handles_opened;
     return shown;
 }
 
@@ -57,6 +63,8 @@ void print(const weft_counters_t& counters, std::string_view whose, const Log& l
                 lines +=
                     format("  %-20s %" PRIu64 " messages, %" PRIu64 " bytes\n", row.name, messages, bytes);
         }
+        if (counters.gpu_handles_opened != 0)
+            lines += format("  %-20s %" PRIu64 "\n", "GPU handles opened", counters.gpu_handles_opened);
         lines += format("  %-20s %" PRIu64 "\n  %-20s %" PRIu64 " bytes sent, %" PRIu64 " received\n",
                         "retries", counters.retries, "in all", counters.bytes_sent, counters.bytes_received);
         const std::string where =

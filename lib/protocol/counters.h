@@ -24,6 +24,11 @@ struct Counters {
     Tally received_rendezvous;
     Tally unexpected;
     std::uint64_t retries = 0;
+    Tally gpu_direct;
+    Tally gpu_staged;
+    Tally gpu_overlapped;
+    Tally gpu_unstaged;
+    std::uint64_t gpu_handles_opened = 0;
 
     void operator+=(const Counters& more);
 };

@@ -10,13 +10,13 @@ namespace weft::protocol {
 namespace {
 
 // Whether an active message's handler expects its data, however that travels.
-bool is_due_whole(const Peer& peer, Demand demand, std::size_t length) {
-    return demand == Demand::eager || (demand == Demand::none && length < peer.limits.fragmented_eager);
+bool is_due_whole(const Peer& peer, Demand demand, const Payload& payload) {
+    return demand == Demand::eager || (demand == Demand::none && payload.length() < eager_limit(peer, payload));
 }
 
 Step announce(Peer& peer, Request& send) {
     Envelope envelope = send.envelope();
-    if (envelope.service == Service::am && is_due_whole(peer, envelope.demand, send.payload.length()))
+    if (envelope.service == Service::am && is_due_whole(peer, envelope.demand, send.payload))
         envelope.header.extra |= wire::Label::whole_bit;
     if (rendezvous::announce(peer, send, envelope)) return Step::announced;
     return send.result == WEFT_OK ? Step::blocked : Step::finished;
@@ -48,7 +48,7 @@ Step start_fragments(Peer& peer, Request& send) {
 Step begin(Peer& peer, Request& send) {
     const Envelope envelope = send.envelope();
     const std::size_t length = send.payload.length();
-    if (!goes_eagerly(peer, envelope, length)) return announce(peer, send);
+    if (!goes_eagerly(peer, envelope, send.payload)) return announce(peer, send);
     if (is_worth_lending(peer, send.payload) && fits_one_message(peer, envelope, length))
         return lend_whole(peer, envelope, {send.payload.bytes(), length});
     switch (send_whole(peer, send.payload, envelope)) {
@@ -67,14 +67,16 @@ void finish(Peer& peer, Request& send, Status result) {
 
 }  // namespace
 
-bool goes_eagerly(const Peer& peer, const Envelope& envelope, std::size_t length) {
+bool goes_eagerly(const Peer& peer, const Envelope& envelope, const Payload& payload) {
+    const std::size_t length = payload.length();
     if (envelope.service == Service::stream) return true;
     if (peer.advice_taken.throttle || envelope.demand == Demand::rendezvous) return false;
     if (envelope.service == Service::am) {
-        return is_due_whole(peer, envelope.demand, length) && length <= wire::longest_am_start &&
+        return is_due_whole(peer, envelope.demand, payload) && length <= wire::longest_am_start &&
                (length < least_striped_eager || !peer.wiring.has_several_rails());
     }
-    if (length < peer.limits.fragmented_eager) return true;
+    if (length < eager_limit(peer, payload)) return true;
+    if (payload.is_on_gpu()) return false;
     const bool advised = (peer.advice_taken.eager_sizes >> MethodChoice::class_of(length) & 1) != 0;
     return advised && !peer.worker.context.settings.rendezvous_threshold && !peer.wiring.has_several_rails();
 }

@@ -8,8 +8,12 @@ namespace weft::protocol {
 // From this size on, an eager active message is worth a round trip if that spreads it over several rails.
 constexpr std::size_t least_striped_eager = 256 * KiB;
 
+inline std::size_t eager_limit(const Peer& peer, const Payload& payload) {
+    return payload.is_on_gpu() ? peer.limits.gpu_eager : peer.limits.fragmented_eager;
+}
+
 // Otherwise it is announced.
-bool goes_eagerly(const Peer& peer, const Envelope& envelope, std::size_t length);
+bool goes_eagerly(const Peer& peer, const Envelope& envelope, const Payload& payload);
 
 enum class Whole { sent, blocked, too_long, pack_failed };
 

@@ -63,6 +63,7 @@ constexpr Handlers plain = [] {
     handlers[wire::revoke] = for_peer<tag::on_revoke>;
     handlers[wire::block] = for_peer<rendezvous::on_block>;
     handlers[wire::offer] = for_peer<rendezvous::on_offer>;
+    handlers[wire::gpu_handle] = for_peer<gpu::Transfers::on_handle>;
     handlers[wire::share] = for_peer<rendezvous::on_share>;
     handlers[wire::pushed] = for_peer<rendezvous::on_pushed>;
     handlers[wire::answer] = for_peer<rendezvous::on_answer>;

@@ -79,6 +79,7 @@ unsigned Peer::advance() {
         return has_ended() ? 1 : 0;
     // What has finished is answered in this turn, and what begins in it is posted.
     unsigned count = rdma ? rdma->advance() : 0;
+    if (gpu) count += gpu->advance();
     {
         const Gathering batch = gather();
         count += send_advice();
@@ -103,7 +104,7 @@ unsigned Peer::advance() {
     update_limits();
     if (envelopes.empty() && lent.empty() && closers.empty() && staged.empty() && pushes.empty() &&
         pulls.empty() && !origin.has_queue() && !target.has_replies() && advice_sent == advice_wanted &&
-        (!rdma || rdma->is_idle())) {
+        (!rdma || rdma->is_idle()) && (!gpu || !gpu->awaits_copy())) {
         busy_ = false;
         unlink();
     }

@@ -5,6 +5,7 @@
 #include "protocol/am/parcel.h"
 #include "protocol/batching.h"
 #include "protocol/counters.h"
+#include "protocol/gpu/transfers.h"
 #include "protocol/rendezvous/mapped_blocks.h"
 #include "protocol/rendezvous/method_choice.h"
 #include "protocol/rendezvous/rdma.h"
@@ -87,6 +88,7 @@ public:
     Burst burst;
     rendezvous::Stripes stripes;             // of the first staged send
     std::unique_ptr<rendezvous::Rdma> rdma;  // from its first use
+    std::unique_ptr<gpu::Transfers> gpu;     // likewise
     wireup::Wiring wiring;
     std::vector<Endpoint*> endpoints;
     std::string name;

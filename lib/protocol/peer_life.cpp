@@ -38,8 +38,7 @@ bool Peer::connect() {
         limits = wireup::size_limits(*profile, context.settings);
         if (const transport::Profile* beside = wiring.rdma_profile()) {
             has_rdma = true;
-            if (!lends)
-                limits.fragmented_eager = wireup::size_limits(*beside, context.settings).fragmented_eager;
+            if (!lends) limits = wireup::size_limits(*profile, *beside, context.settings);
         }
         update_limits();
     }
@@ -47,7 +46,7 @@ bool Peer::connect() {
         context.log.write(LogLevel::info, "%s: messages over %s/%s", name.c_str(),
                           link->device->transport->name, link->device->name.c_str());
         if (context.settings.print_protocols)
-            context.log.report_once("lanes and protocols to " + name, wiring.describe());
+            context.log.report_once("lanes and protocols to " + name, wiring.describe(context.gpus.detects()));
     }
     return true;
 }
@@ -59,7 +58,7 @@ void Peer::lose_lane(transport::Lane& lost, const transport::Ending& ending) noe
     // What the kernel has taken since the last advance is sent, and the peer may have left because it has it.
     if (is_connected() && lends) {
         complete_lent(*this);
-        if (stripes.is_under_way()) rendezvous::stage(*this);
+        if (stripes.is_under_way() || (gpu && gpu->outflow.is_under_way())) rendezvous::stage(*this);
     }
     stop_sending();
     wiring.has_links() || set_aside != 0 ? wake() : end(wiring.ending().status(), wiring.ending().reason());

@@ -31,7 +31,7 @@ enum class Stage : std::uint8_t {
     assembling,   // none; Peer::assembly points at it
     matched,      // Peer::pulls
     pulling,      // Peer::pulls, at the front
-    getting,      // none; Peer::rdma points at it
+    getting,      // none; Peer::rdma or Peer::gpu points at it
     answering,    // Peer::pulls, at the front
     awaiting,
     reading,  // Stream::receives

@@ -59,7 +59,7 @@ Status start(Endpoint& endpoint, Payload& payload, const Envelope& envelope, con
     const bool is_stream = envelope.service == Service::stream;
     // A stream is often written in small pieces, each after the last is done. So one that is deferred is done
     // as soon as the lane has a copy.
-    if ((!defer || is_stream) && peer.is_clear() && goes_eagerly(peer, envelope, payload.length())) {
+    if ((!defer || is_stream) && peer.is_clear() && goes_eagerly(peer, envelope, payload)) {
         const Hold hold(defer ? peer.lane : nullptr);
         const Whole whole = is_stream ? stream::send_whole(peer, *endpoint.stream, payload)
                                       : send_whole(peer, payload, envelope);
@@ -70,10 +70,10 @@ Status start(Endpoint& endpoint, Payload& payload, const Envelope& envelope, con
     return send_with_request(endpoint, payload, envelope, params, defer, request);
 }
 
-bool wants_rails(const Peer& peer, Service service, std::size_t length) {
+bool wants_rails(const Peer& peer, Service service, const Payload& payload) {
     if (!(peer.lends || peer.has_rdma) || service == Service::stream) return false;
-    return length >= peer.limits.fragmented_eager ||
-           (service == Service::am && length >= least_striped_eager);
+    return payload.length() >= eager_limit(peer, payload) ||
+           (service == Service::am && payload.length() >= least_striped_eager);
 }
 
 }  // namespace
@@ -101,13 +101,13 @@ Status send(Endpoint& endpoint, Payload& payload, const Envelope& envelope, cons
     if (endpoint.has_failed()) return endpoint.status();
     // The poll may have moved a client's endpoint on.
     if (endpoint.working_peer() != &peer) return send(endpoint, payload, envelope, params, request);
-    if (wants_rails(peer, envelope.service, length) && !worker.am.is_running()) peer.wiring.open_rails();
+    if (wants_rails(peer, envelope.service, payload) && !worker.am.is_running()) peer.wiring.open_rails();
     const bool deferrable = peer.batches && (params.flags & WEFT_OP_DEFER) != 0;
     const bool defer = deferrable && (!peer.lent.empty() || peer.burst.has_begun());
     const Status status = start(endpoint, payload, envelope, params, defer, request);
     if (status < 0) return status;
     // A stream has its credit instead.
-    if (envelope.service != Service::stream && goes_eagerly(peer, envelope, length))
+    if (envelope.service != Service::stream && goes_eagerly(peer, envelope, payload))
         FlowControl::spend(peer, length + envelope.prefix.size());
     if (deferrable && (!defer || status == WEFT_OK)) {
         peer.burst.note_sent();

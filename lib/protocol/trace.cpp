@@ -54,6 +54,11 @@ std::string words_for(transport::MessageId id, Header header, Bytes front) {
         return "block" + request("address", block.address) + number("size", block.name.size);
     }
     case wire::offer: return "offer" + request("send", header.word);
+    case wire::gpu_handle: {
+        const auto handle = body_of<wire::GpuHandle>(front);
+        return "gpu_handle" + number("slot", header.word) + request("address", handle.address) +
+               number("size", handle.size);
+    }
     case wire::share: {
         const auto share = body_of<wire::Share>(front);
         return "share" + request("send", header.word) + request("receive", share.receive) +

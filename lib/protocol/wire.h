@@ -3,6 +3,7 @@
 //   Eager                          Rendezvous
 //
 //                                  block ------------------->   the allocated memory that the message lies in
+//                                  gpu_handle -------------->   the same for GPU memory
 //                                  offer ------------------->   the keys with which RDMA can read the message
 //   eager ------------------->     announce ---------------->   a receive matches it, sooner or later
 //                                  <------------------- share   both: each side copies the chunks it claims
@@ -80,6 +81,7 @@ enum Id : transport::MessageId {
     rma_refused,     // header: that of the access
 
     offer,  // header.word: the send that is announced next; payload: memory::AdapterKeys
+    gpu_handle,  // header.word: a slot; payload: GpuHandle
 };
 
 // A service's messages, as far as it has them.
@@ -138,11 +140,25 @@ struct Announce {
     // As the address: there is none to read from, but the sender can write the message.
     static constexpr std::uint64_t scattered = 1;
 
+    // A bit of the address: the CPU cannot read the message, and the rest is 0 unless a GPU or an adapter may.
+    static constexpr std::uint64_t on_gpu = std::uint64_t{1} << 63;
+
     RequestId send;
     std::uint64_t length;
     std::uint64_t address;  // 0 unless the message may be copied directly
 };
 static_assert(sizeof(Announce) == 24);
+
+// An allocation of the sender's. With a size of 0, it clears its slot.
+struct GpuHandle {
+    static constexpr std::size_t slots = 256;
+
+    std::uint64_t address;
+    std::uint64_t size;
+    std::uint64_t context;  // memory::Gpus::token
+    std::array<std::byte, 64> bytes;
+};
+static_assert(sizeof(GpuHandle) == 88);
 
 struct Share {
     RequestId receive;

@@ -11,6 +11,7 @@ namespace weft::protocol {
 
 Worker::Worker(Context& owner, weft_thread_mode_t mode, bool may_sleep, std::size_t am_alignment)
     : gate(mode == WEFT_THREAD_MULTI),
+      detects_gpu_memory(owner.gpus.detects()),
       context(owner),
       identity(wireup::new_identity(owner.host)),
       events(owner.helper),
@@ -66,16 +67,27 @@ Worker::~Worker() {
     try {
         unsigned news = set_aside.handle_all();
         if (events.dispatch()) news++;
-        if (sweeper.take_turn()) {
-            for (Peer& peer : peers.all) {
-                if (peer.blocks.sweep()) sweeper.note_mapping();
-            }
-        }
+        if (sweeper.take_turn()) sweep();
         return news + connections.attend() + poller_.poll_all();
     } catch (...) {
         events.set_pending();
         throw;
     }
+}
+
+void Worker::sweep() {
+    if (context.gpus.pins.sweep()) sweeper.note_mapping();
+    for (Peer& peer : peers.all) {
+        if (peer.blocks.sweep()) sweeper.note_mapping();
+        if (peer.gpu && peer.gpu->exports.sweep()) sweeper.note_mapping();
+    }
+}
+
+bool Worker::awaits_copy() const {
+    for (const Peer* peer = busy_peers.first(); peer != nullptr; peer = busy_peers.after(*peer)) {
+        if (peer->gpu && peer->gpu->awaits_copy()) return true;
+    }
+    return false;
 }
 
 void Worker::poll() {
@@ -107,7 +119,7 @@ bool Worker::prepare_to_sleep() {
     bool idle = false;
     try {
         idle = attend() + advance_peers() == 0 && poller_.arm() && advance_peers() == 0 &&
-               !requests.has_callbacks() && !am.has_parcels_ready();
+               !requests.has_callbacks() && !am.has_parcels_ready() && !awaits_copy();
     } catch (...) {
         context.log.warn_of_current_exception();
     }

@@ -47,6 +47,7 @@ public:
     weft_counters_t counters() const;
 
     Gate gate;
+    const bool detects_gpu_memory;
     Requests requests{*this};
     PostedReceives posted;
     UnexpectedMessages unexpected;
@@ -61,6 +62,7 @@ public:
     memory::Reader regions{context.regions, deputy};
     wireup::Station station;
     rma::Origins origins{*this};
+    gpu::Fragments fragments{context.settings};
     Peers peers{*this};
     Endpoints endpoints{*this};
     Connections connections{*this};
@@ -76,6 +78,8 @@ private:
     unsigned step();
     unsigned poll_interfaces();
     unsigned attend();
+    void sweep();
+    bool awaits_copy() const;
     bool prepare_to_sleep();
     unsigned advance_peers();
     unsigned run_callbacks();

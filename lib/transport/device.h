@@ -58,9 +58,12 @@ constexpr Capabilities stand_alone = send | connect_by_address | wake_up | repor
 
 }  // namespace can
 
-// A bit for each kind of memory.
+// A bit for each kind of memory that large messages may leave and reach without staging.
 using MemoryTypes = std::uint8_t;
-constexpr MemoryTypes host_memory = 1;
+constexpr MemoryTypes host_memory = WEFT_MEMORY_HOST;
+constexpr MemoryTypes cuda_memory = WEFT_MEMORY_CUDA;
+
+constexpr MemoryTypes host_and(bool cuda) { return host_memory | (cuda ? cuda_memory : 0); }
 
 struct Costs {
     Seconds latency{};

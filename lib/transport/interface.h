@@ -121,6 +121,10 @@ public:
     virtual std::size_t get(std::span<std::byte> /*to*/, Remote /*from*/) { return 0; }
     virtual bool update(memory::WordUpdate /*update*/, void* /*result*/, Remote /*at*/) { return false; }
 
+    // For memory that the CPU cannot touch, and that the caller has registered with the lane's adapter.
+    virtual std::size_t put_pinned(Bytes /*from*/, const memory::Pin& /*pin*/, Remote /*to*/) { return 0; }
+    virtual std::size_t get_pinned(Bytes /*to*/, const memory::Pin& /*pin*/, Remote /*from*/) { return 0; }
+
     // Without it, a get may read what comes behind it.
     virtual void fence() {}
 

@@ -33,6 +33,12 @@ public:
     bool update(memory::WordUpdate update, void* result, Remote at) override {
         return inner_.update(update, result, at);
     }
+    std::size_t put_pinned(Bytes from, const memory::Pin& pin, Remote to) override {
+        return inner_.put_pinned(from, pin, to);
+    }
+    std::size_t get_pinned(Bytes to, const memory::Pin& pin, Remote from) override {
+        return inner_.get_pinned(to, pin, from);
+    }
     void fence() override { inner_.fence(); }
     bool is_answered() const override { return inner_.is_answered(); }
     bool can_read_peer() override { return inner_.can_read_peer(); }

@@ -152,4 +152,22 @@ std::string describe(const Machine& machine, const Selection& selection, const N
            describe_protocols(selection, settings);
 }
 
+std::string describe_gpu(const Selection& selection, const Settings& settings) {
+    if (selection.empty()) return "";
+    const std::size_t limit = size_limits(selection[0].profile, settings).gpu_eager;
+    const std::vector<Profile> rails = rails_of(selection, Role::bulk_rma);
+    std::string large = format("staged in fragments of %zu", settings.fragment_size);
+    if (!rails.empty() && settings.pinned_method() != CopyMethod::staged)
+        large = (rails[0].does_rdma() ? "by RDMA, or else " : "from GPU to GPU, or else ") + large;
+
+    std::string text = format("  %-22s  protocol\n", "from GPU memory, bytes");
+    if (limit != 0) {
+        const std::string sizes = limit == SIZE_MAX ? "0 and more" : format("0 to %zu", limit - 1);
+        text += format("  %-22s  eager, with a copy for each piece\n", sizes.c_str());
+    }
+    if (limit != SIZE_MAX)
+        text += format("  %-22s  rendezvous %s\n", format("%zu and more", limit).c_str(), large.c_str());
+    return text;
+}
+
 }  // namespace weft::wireup

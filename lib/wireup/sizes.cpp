@@ -70,12 +70,20 @@ Weights weigh(std::span<const Profile> rails, double length, double alignment) {
 
 Seconds message_time(const Profile& lane) { return lane.costs.latency + 2 * lane.costs.overhead; }
 
+// Each piece of an eager message waits for a GPU's copy, which takes longer than the round trip of a rendezvous.
 SizeLimits size_limits(const Profile& lane, const Settings& settings) {
     const std::size_t rendezvous = settings.rendezvous_threshold.value_or(rendezvous_size(lane));
     const auto beyond = [&](std::size_t largest) { return largest < rendezvous ? largest + 1 : rendezvous; };
     return {.short_eager = beyond(lane.max_short),
             .buffered_eager = beyond(lane.max_buffered),
-            .fragmented_eager = rendezvous};
+            .fragmented_eager = rendezvous,
+            .gpu_eager = settings.rendezvous_threshold.value_or(least_rendezvous_size)};
+}
+
+SizeLimits size_limits(const Profile& lane, const Profile& bulk, const Settings& settings) {
+    SizeLimits limits = size_limits(lane, settings);
+    limits.fragmented_eager = size_limits(bulk, settings).fragmented_eager;
+    return limits;
 }
 
 std::array<std::size_t, most_rails> stripe(std::span<const Profile> rails, std::size_t length) {

@@ -14,9 +14,13 @@ struct SizeLimits {
     std::size_t short_eager = 0;
     std::size_t buffered_eager = 0;
     std::size_t fragmented_eager = 0;  // from here on, rendezvous
+    std::size_t gpu_eager = 0;         // the same for a send from GPU memory
 };
 
 SizeLimits size_limits(const transport::Profile& lane, const Settings& settings);
+
+// With another lane for large messages.
+SizeLimits size_limits(const transport::Profile& lane, const transport::Profile& bulk, const Settings& settings);
 
 constexpr std::size_t most_rails = 4;
 

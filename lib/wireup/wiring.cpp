@@ -169,6 +169,11 @@ const transport::Profile* Wiring::rdma_profile() const {
     return nullptr;
 }
 
+memory::Adapter* Wiring::adapter_for_messages() const {
+    const auto link = std::ranges::find(links_, messages_, &Link::lane);
+    return link != links_.end() && link->device->profile.does_rdma() ? link->device->adapter.get() : nullptr;
+}
+
 Rails Wiring::rdma_rails(const memory::AdapterKeys* keys) {
     Rails rails;
     std::array<const transport::Device*, most_rails> devices{};
@@ -208,14 +213,17 @@ std::vector<LaneRecord> Wiring::records() const {
     return all;
 }
 
-std::string Wiring::describe() const {
+std::string Wiring::describe(bool with_gpu) const {
     const Machine& machine = station_.machine;
     if (const Selection first = select_lanes(machine, address_, needs(), setbacks_); !first.empty()) {
         // As it will be once that lane is connected.
         Needs then = needs();
         then.only = machine.resources[first.front().route.local].device->transport;
-        return wireup::describe(machine, select_lanes(machine, address_, then, setbacks_), then,
-                                station_.surroundings.settings);
+        const Settings& settings = station_.surroundings.settings;
+        const std::string text =
+            wireup::describe(machine, select_lanes(machine, address_, then, setbacks_), then, settings);
+        then.memory_types |= transport::cuda_memory;
+        return with_gpu ? text + describe_gpu(select_lanes(machine, address_, then, setbacks_), settings) : text;
     }
     return "  no lane from this side:" + explain_unreachable(station_.machine, address_, needs(), setbacks_) +
            "\n";

@@ -69,6 +69,9 @@ public:
     // That of a local device which may do RDMA beside the lane for messages, or nullptr.
     const transport::Profile* rdma_profile() const;
 
+    // nullptr unless that lane does RDMA.
+    memory::Adapter* adapter_for_messages() const;
+
     // The ready lanes that do RDMA, whichever side opened them; with `keys`, only those that they fit. Opens
     // none.
     Rails rdma_rails(const memory::AdapterKeys* keys);
@@ -98,7 +101,7 @@ public:
 
     std::span<const Link> links() const { return links_; }
     std::vector<LaneRecord> records() const;  // the lane for messages first
-    std::string describe() const;
+    std::string describe(bool with_gpu) const;
 
 private:
     std::vector<Link>::iterator link_of(const transport::Lane& lane);

@@ -40,8 +40,11 @@ CopyMethod best_method(Peer& peer, Request& receive) {
 }  // namespace
 
 void choose_method(Peer& peer, Request& receive) {
-    Transfer& transfer = receive.transfer;
-    transfer.method = best_method(peer, receive);
+    receive.transfer.method = best_method(peer, receive);
+    log_method(peer, receive.transfer);
+}
+
+void log_method(const Peer& peer, const Transfer& transfer) {
     peer.worker.context.log.write(LogLevel::debug, "%zu bytes from %s, copy method %s", transfer.length,
                                   peer.name.c_str(), name_of(transfer.method));
 }

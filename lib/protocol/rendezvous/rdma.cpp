@@ -15,7 +15,13 @@ Rdma& Rdma::of(Peer& peer) {
 
 // What fits one message is faster as that.
 bool Rdma::suits(const Peer& peer, const Payload& payload) {
-    return payload.is_contiguous() && payload.length() > peer.profile->max_buffered;
+    return payload.is_one_run() && payload.length() > peer.profile->max_buffered;
+}
+
+memory::Pin Rdma::pin_on_gpu(Adapter& adapter, memory::Range range) const {
+    memory::Pin pin = peer_.worker.context.gpus.pins.pin(adapter, range);
+    if (pin) peer_.worker.sweeper.note_mapping();
+    return pin;
 }
 
 const AdapterKeys* Rdma::expose(const Request& request, std::size_t length, unsigned access) {
@@ -23,8 +29,9 @@ const AdapterKeys* Rdma::expose(const Request& request, std::size_t length, unsi
     const auto range = memory::Range::of(request.payload.bytes(), length);
     memory::Exposure exposure;
     for (Adapter* adapter : std::span(rails.adapters).first(rails.count)) {
-        if (!exposure.keys.find(adapter->id))
-            exposure.add(adapter->id, peer_.worker.context.pins.pin(*adapter, range, access));
+        if (exposure.keys.find(adapter->id)) continue;
+        exposure.add(adapter->id, request.payload.is_on_gpu() ? pin_on_gpu(*adapter, range)
+                                                              : peer_.worker.context.pins.pin(*adapter, range, access));
     }
     if (exposure.count == 0) return nullptr;
     return &exposed_.insert_or_assign(request.transfer.id, std::move(exposure)).first->second.keys;
@@ -57,6 +64,13 @@ Rdma::Keys* Rdma::find(RequestId send, Way way) {
     return nullptr;
 }
 
+AdapterKeys Rdma::take_keys(RequestId send, Way way) {
+    Keys* noted = find(send, way);
+    if (noted == nullptr) return {};
+    noted->way = Way::none;
+    return noted->keys;
+}
+
 CopyMethod Rdma::choose(const Request& receive) {
     const Transfer& transfer = receive.transfer;
     if (transfer.remote_address == wire::Announce::scattered ||
@@ -77,6 +91,11 @@ AdapterKeys Rdma::keys_of(const Request& receive) const {
     return found != exposed_.end() ? found->second.keys : AdapterKeys{};
 }
 
+bool Rdma::begin_get(Request& receive) {
+    copies_.make_room();
+    return begin(receive, receive.transfer.remote_id, Way::get);
+}
+
 bool Rdma::begin_put(Request& send) {
     if (!send.payload.is_contiguous() || send.transfer.destination.address == 0) return false;
     copies_.make_room();
@@ -89,7 +108,6 @@ bool Rdma::begin(Request& request, RequestId send, Way way) {
     Keys* noted = find(send, way);
     const wireup::Rails rails = noted != nullptr ? peer_.wiring.rdma_rails(&noted->keys) : wireup::Rails{};
     if (rails.count == 0) return false;
-    noted->way = Way::none;
     const Transfer& transfer = request.transfer;
     const bool puts = way == Way::put;
     std::size_t offset = std::min(transfer.offset, transfer.end);
@@ -98,13 +116,17 @@ bool Rdma::begin(Request& request, RequestId send, Way way) {
     for (std::size_t rail = 0; rail < rails.count; offset += parts[rail++]) {
         transport::Lane* lane = rails.lanes[rail];
         const std::uint32_t key = noted->keys.find(lane->peer_adapter()).value_or(0);
-        if (parts[rail] != 0)
-            copy.stripes[copy.count++] = {
-                lane, key, offset, offset + parts[rail], 0, puts && lane != peer_.lane};
+        if (parts[rail] == 0) continue;
+        Stripe& stripe = copy.stripes[copy.count++];
+        stripe = {lane, key, offset, offset + parts[rail], 0, puts && lane != peer_.lane, nullptr};
+        if (!request.payload.is_on_gpu()) continue;
+        stripe.pin = pin_on_gpu(*rails.adapters[rail], memory::Range::of(request.payload.bytes(), transfer.end));
+        if (!stripe.pin) return false;
     }
+    noted->way = Way::none;
     request.unlink();
     request.stage = puts ? Stage::putting : Stage::getting;
-    copies_.push(copy);
+    copies_.push(std::move(copy));
     return true;
 }
 
@@ -121,7 +143,9 @@ bool Rdma::post(Copy& copy, unsigned& count) {
                 taken = lane.get({&read_back_, 1}, {remote.address - 1, remote.key});
                 stripe.must_read_back = taken == 0;
             } else {
-                taken = puts ? lane.put(bytes, remote) : lane.get(bytes, remote);
+                taken = puts         ? lane.put(bytes, remote)
+                        : stripe.pin ? lane.get_pinned(bytes, stripe.pin, remote)
+                                     : lane.get(bytes, remote);
                 stripe.next += taken;
             }
             stripe.ticket = lane.latest_ticket();

@@ -26,13 +26,15 @@ public:
     void offer(const Request& send) noexcept;
     bool begin_put(Request& send);
 
-    // The receiver. After a get, the receive comes back to Peer::pulls to answer.
+    // The receiver. After a get, the receive comes back to Peer::pulls to answer. One into GPU memory fails to begin unless each
+    // rail takes that.
     CopyMethod choose(const Request& receive);
-    void begin_get(Request& receive) { begin(receive, receive.transfer.remote_id, Way::get); }
+    bool begin_get(Request& receive);
     memory::AdapterKeys keys_of(const Request& receive) const;
 
     // Both.
     void note_keys(RequestId send, Way way, const memory::AdapterKeys& keys);
+    memory::AdapterKeys take_keys(RequestId send, Way way);  // for a transfer that goes on without this class
     void conceal(const Request& request) { exposed_.erase(request.transfer.id); }
 
     // Returns 0 if nothing moved.
@@ -56,6 +58,7 @@ private:
         std::size_t end;
         transport::Ticket ticket;
         bool must_read_back;
+        memory::Pin pin;  // of GPU memory
     };
 
     struct Copy {
@@ -66,6 +69,7 @@ private:
     };
 
     const memory::AdapterKeys* expose(const Request& request, std::size_t length, unsigned access);
+    memory::Pin pin_on_gpu(memory::Adapter& adapter, memory::Range range) const;
     Keys* find(RequestId send, Way way);
     bool begin(Request& request, RequestId send, Way way);
     bool post(Copy& copy, unsigned& count);

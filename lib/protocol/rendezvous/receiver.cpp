@@ -16,13 +16,17 @@ constexpr std::size_t most_bytes_awaited = 128 * KiB;
 // What one progress copies from a mapping.
 constexpr std::size_t segment = 256 * KiB;
 
+bool has_gpu_memory(const Request& receive) {
+    return receive.payload.is_on_gpu() || (receive.transfer.remote_address & wire::Announce::on_gpu) != 0;
+}
+
 void begin(Peer& peer, Request& receive) {
     Transfer& transfer = receive.transfer;
     choose_method(peer, receive);
     const bool is_up_to_sender =
         transfer.method == CopyMethod::staged || transfer.method == CopyMethod::sender;
     receive.stage = is_up_to_sender ? Stage::answering : Stage::pulling;
-    if (peer.has_rdma && !is_up_to_sender) return peer.rdma->begin_get(receive);
+    if (peer.has_rdma && !is_up_to_sender) return void(peer.rdma->begin_get(receive));
     if (transfer.method != CopyMethod::both) return;
     transfer.round = Claims(*peer.lane->shared_word(Side::local), transfer.length).open();
     // If the lane is full the sender does not hear of it, and this side claims every chunk.
@@ -73,10 +77,12 @@ void copy_segment(Peer& peer, Request& receive) {
     if (!is_confirmed || transfer.unsettled == 0) receive.stage = Stage::answering;
 }
 
-// A lane places a stripe only if it lies within one entry, so stripes are cut to the longest.
+// A lane places a stripe only if it lies within one entry, so stripes are cut to the longest. For GPU memory
+// it has to lie within one fragment.
 wire::Destination destination_of(const Request& receive) {
     const Payload& payload = receive.payload;
     const auto address = reinterpret_cast<std::uint64_t>(payload.bytes());
+    if (payload.is_on_gpu()) return {0, 0, 0, receive.worker->fragments.size};
     if (payload.is_contiguous()) return {address, 0, 0, 0};
     if (receive.transfer.method == CopyMethod::sender)
         return {address, payload.entries().size(), payload.entry_offset(), 0};
@@ -92,7 +98,7 @@ bool answer(Peer& peer, Request& receive) {
     } body{{transfer.id, transfer.offset, transfer.length}, {}, {}};
     const bool tells_destination =
         transfer.method == CopyMethod::sender ||
-        (peer.lends && !receive.payload.is_contiguous() && receive.payload.has_long_runs());
+        (peer.lends && (receive.payload.is_on_gpu() || (!receive.payload.is_contiguous() && receive.payload.has_long_runs())));
     if (tells_destination) body.destination = destination_of(receive);
     if (peer.rdma) body.keys = peer.rdma->keys_of(receive);
     const std::size_t size = sizeof body.answer + (tells_destination ? sizeof body.destination : 0) +
@@ -107,6 +113,8 @@ bool answer(Peer& peer, Request& receive) {
     return true;
 }
 
+}  // namespace
+
 Then settle(Peer& peer, Request& receive, std::size_t bytes) {
     receive.transfer.unsettled -= bytes;
     if (receive.stage != Stage::awaiting) return Then::go_on;
@@ -116,8 +124,6 @@ Then settle(Peer& peer, Request& receive, std::size_t bytes) {
     finish_receive(receive);
     return Then::pause;
 }
-
-}  // namespace
 
 void accept(Peer& peer, Request& receive, const wire::Announce& announce, const std::byte* attached) {
     const std::size_t length = attached != nullptr ? 0 : std::min(announce.length, receive.payload.length());
@@ -148,10 +154,16 @@ unsigned pull(Peer& peer) {
         Request& receive = peer.pulls.front();
         if (receive.stage == Stage::matched) {
             if (peer.bytes_awaited > most_bytes_awaited && !peer.lends) break;
-            begin(peer, receive);
+            if (!has_gpu_memory(receive))
+                begin(peer, receive);
+            else if (!gpu::Transfers::of(peer).begin(receive))
+                break;
             if (receive.stage == Stage::getting) continue;
         }
-        if (receive.stage == Stage::pulling) {
+        if (receive.stage == Stage::pulling && receive.payload.is_on_gpu()) {
+            const unsigned steps = peer.gpu->inflow.read(receive);
+            if (receive.stage == Stage::pulling) return count + steps;
+        } else if (receive.stage == Stage::pulling) {
             receive.transfer.method == CopyMethod::mapped ? copy_segment(peer, receive)
                                                           : pull_chunk(peer, receive);
             if (receive.stage == Stage::answering) answer(peer, receive);
@@ -216,8 +228,10 @@ Then on_data(Peer& peer, Header header, const std::byte* payload, std::size_t si
     Transfer& transfer = receive->transfer;
     if (header.extra != wire::good) {
         receive->result = WEFT_ERR_DATATYPE;
+        if (receive->payload.is_on_gpu()) return peer.gpu->inflow.give_up(*receive);
         return settle(peer, *receive, transfer.unsettled);
     }
+    if (receive->payload.is_on_gpu()) return peer.gpu->inflow.take(*receive, payload, size);
     size = std::min(size, transfer.unsettled);
     if (receive->result != WEFT_ERR_DATATYPE && !receive->payload.unpack(transfer.offset, payload, size)) {
         receive->result = WEFT_ERR_DATATYPE;
@@ -232,6 +246,7 @@ std::byte* place_stripe(Peer& peer, Header header, std::size_t size) {
     wire::require(receive.stage == Stage::awaiting && size <= transfer.unsettled &&
                   header.word <= transfer.length - size &&
                   (transfer.in_any_order || header.word == transfer.offset));
+    if (size != 0 && receive.payload.is_on_gpu()) return peer.gpu->inflow.place(receive, size);
     if (size == 0 || !receive.payload.has_long_runs()) return nullptr;
     const std::span<std::byte> run = receive.payload.run_at(header.word, size);
     return run.size() == size ? run.data() : nullptr;
@@ -240,6 +255,7 @@ std::byte* place_stripe(Peer& peer, Header header, std::size_t size) {
 Then on_stripe(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
     const bool in_place = place_stripe(peer, header, size) == payload;
     Request& receive = peer.worker.requests.at_index(header.extra, peer);
+    if (receive.payload.is_on_gpu()) return peer.gpu->inflow.take(receive, payload, size);
     if (!in_place && receive.result != WEFT_ERR_DATATYPE &&
         !receive.payload.unpack(header.word, payload, size)) {
         receive.result = WEFT_ERR_DATATYPE;
@@ -252,6 +268,8 @@ Then on_stripe(Peer& peer, Header header, const std::byte* payload, std::size_t 
 void end_transfers(Peer& peer) {
     peer.blocks.clear();
     peer.rdma.reset();
+    if (peer.gpu) peer.gpu->inflow.end();
+    peer.gpu.reset();
     peer.worker.requests.for_each_with_id([&](Request& request) {
         if (request.peer != &peer) return;
         request.cause = peer.end_cause();

@@ -16,8 +16,12 @@ void finish_send(Request& send, Status result);
 void accept(Peer& peer, Request& receive, const wire::Announce& announce, const std::byte* attached);
 void finish_receive(Request& receive);
 
+// So many more of its bytes are in its buffer, or never will be. The last finish it, once it has answered.
+transport::Then settle(Peer& peer, Request& receive, std::size_t bytes);
+
 // Sets the receive's method. Where that fails, one that asks less of the two sides takes over.
 void choose_method(Peer& peer, Request& receive);
+void log_method(const Peer& peer, const Transfer& transfer);
 void fall_back(Peer& peer, Transfer& transfer, CopyMethod method);
 
 // MethodChoice::begin, and the advice to the sender that follows from it.

@@ -77,8 +77,10 @@ bool announce(Peer& peer, Request& send, const Envelope& envelope) {
     const bool attach = envelope.service == Service::tag && !peer.advice_taken.throttle &&
                         sizeof(wire::Announce) + length < peer.limits.short_eager;
     const std::size_t size = sizeof(wire::Announce) + (attach ? length : envelope.prefix.size());
-    const std::uint64_t address = address_to_announce(peer, send.payload);
-    if (!attach && !name_block(peer, address, length)) return false;
+    std::optional<std::uint64_t> address = address_to_announce(peer, send.payload);
+    if (!attach && send.payload.is_on_gpu())
+        address = gpu::Transfers::of(peer).address_to_announce(send.payload);
+    if (!address || (!attach && !name_block(peer, *address, length))) return false;
     std::span<std::byte> room = peer.lane->reserve(size);
     if (room.size() < size) return false;
     const bool has_id = !attach && peer.has_rdma && Rdma::suits(peer, send.payload);
@@ -99,7 +101,7 @@ bool announce(Peer& peer, Request& send, const Envelope& envelope) {
         return false;
     }
     if (!has_id) requests.assign_id(send);
-    const wire::Announce body{send.transfer.id, length, address};
+    const wire::Announce body{send.transfer.id, length, *address};
     std::memcpy(room.data(), &body, sizeof body);
     peer.lane->commit(wire::ids_of(envelope.service).announce, envelope.header, size);
     peer.counters.sent_rendezvous.count(length);
@@ -196,9 +198,9 @@ Then on_answer(Peer& peer, Header header, const std::byte* payload, std::size_t 
     Request* send = take_send(peer, header.word, true);
     if (send == nullptr) return Then::go_on;
     Transfer& transfer = send->transfer;
-    // Only a contiguous payload can start anywhere but at its beginning.
-    wire::require(answer.begin == 0 || answer.begin >= answer.end || send->payload.is_contiguous());
-    wire::require(destination.address == 0 || send->payload.has_long_runs());
+    // Only a payload in one run can start anywhere but at its beginning.
+    wire::require(answer.begin == 0 || answer.begin >= answer.end || send->payload.is_one_run());
+    wire::require(destination.address == 0 || send->payload.has_long_runs() || send->payload.is_on_gpu());
     transfer.destination = destination;
     transfer.method = destination.address != 0 ? CopyMethod::sender : CopyMethod::staged;
     transfer.remote_id = answer.receive;
@@ -218,6 +220,7 @@ unsigned stage(Peer& peer) {
     if (peer.staged.empty()) return 0;
     Request& send = peer.staged.front();
     if (!report_pushes(peer, send.transfer)) return 0;
+    if (send.payload.is_on_gpu()) return gpu::Transfers::of(peer).outflow.advance(send);
     if (send.transfer.method == CopyMethod::sender)
         return peer.rdma && peer.rdma->begin_put(send) ? 1 : put(peer, send);
     if (peer.lends && send.payload.has_long_runs()) {

@@ -54,8 +54,8 @@ public:
     void on_failed();
     void on_refused(transport::Header access);
 
-    // Whether a result may run a datatype's callback.
-    bool unpacks() const { return generic_gets_ != 0; }
+    // Whether a result may run a datatype's callback, or a GPU's copy.
+    bool unpacks() const { return opaque_gets_ != 0; }
 
 private:
     friend class Origins;
@@ -141,7 +141,7 @@ private:
     transport::Ticket lent_ = 0;        // of the latest put that was lent
     transport::Ticket by_adapter_ = 0;  // of the latest access by RDMA, until it has taken effect
     std::uint32_t gets_ = 0;            // that await their results
-    std::uint32_t generic_gets_ = 0;
+    std::uint32_t opaque_gets_ = 0;
     Fifo<Expected> expected_;
     List<Request> flushes_;
 };

@@ -36,7 +36,7 @@ bool Target::send(Lane& lane, const Profile& profile, Reply& reply) {
     case Reply::Kind::value:
         taken = lane.send_short(wire::rma_result, {}, &reply.word, reply.length) ? reply.length : 0;
         break;
-    case Reply::Kind::values: taken = copy_piece(lane, profile, reply, reply.values.get()); break;
+    case Reply::Kind::values: taken = copy_piece(lane, profile, reply, reply.values.get(), nullptr); break;
     case Reply::Kind::memory: {
         const std::size_t left = reply.length - reply.sent;
         const bool lends = (profile.capabilities & transport::can::lend) != 0 && !profile.does_rdma() &&
@@ -47,21 +47,31 @@ bool Target::send(Lane& lane, const Profile& profile, Reply& reply) {
             reply = {Reply::Kind::failure};
             return send(lane, profile, reply);
         }
-        taken = lends && spare_ ? lend_piece(lane, {bytes + reply.sent, std::min(left, longest_loan)})
-                                : copy_piece(lane, profile, reply, bytes);
+        memory::Gpu* gpu = regions_.gpu_at(bytes);
+        taken = lends && spare_ && gpu == nullptr
+                    ? lend_piece(lane, {bytes + reply.sent, std::min(left, longest_loan)})
+                    : copy_piece(lane, profile, reply, bytes, gpu);
         regions_.unpin();
+        if (reply.kind == Reply::Kind::failure) return send(lane, profile, reply);
     }
     }
     reply.sent += taken;
     return taken != 0;
 }
 
-std::size_t Target::copy_piece(Lane& lane, const Profile& profile, const Reply& reply,
-                               const std::byte* bytes) {
+// A GPU's copy that fails turns the reply into a failure.
+std::size_t Target::copy_piece(Lane& lane, const Profile& profile, Reply& reply,
+                               const std::byte* bytes, memory::Gpu* gpu) {
     const std::span<std::byte> room =
         lane.reserve(std::min(piece_size(profile, reply.length), reply.length - reply.sent));
     if (room.empty()) return 0;
-    lane.fill(room, bytes + reply.sent);
+    if (gpu == nullptr) {
+        lane.fill(room, bytes + reply.sent);
+    } else if (!gpu->copy(room.data(), bytes + reply.sent, room.size())) {
+        lane.unreserve();
+        reply = {Reply::Kind::failure};
+        return 0;
+    }
     lane.commit(wire::rma_result, {}, room.size());
     return room.size();
 }

@@ -60,7 +60,7 @@ void Origin::settle_result() {
     Request& request = *expected_.pop().request;
     if (request.access.kind == Access::Kind::get) {
         gets_--;
-        if (request.payload.is_generic()) generic_gets_--;
+        if (request.payload.is_opaque()) opaque_gets_--;
     }
     if (--request.access.unanswered == 0 && request.stage == Stage::fetching) pass_on(request);
 }

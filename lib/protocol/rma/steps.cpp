@@ -102,7 +102,7 @@ std::size_t Origin::put_piece(Request& request) {
     transport::Lane& lane = *peer_.lane;
     const transport::Profile& profile = *peer_.profile;
     const std::size_t left = access.length - access.offset;
-    if (peer_.lends && access.length > profile.max_buffered && !payload.is_generic()) {
+    if (peer_.lends && access.length > profile.max_buffered && !payload.is_opaque()) {
         const transport::Bytes run = payload.run_at(access.offset, std::min(left, profile.max_bulk));
         if (run.size() > profile.max_short) {
             if (!lane.lend(wire::rma_put_piece, next_header(access), {}, run)) return 0;
@@ -143,7 +143,7 @@ Origin::Step Origin::get(Request& request) {
     expect(request, access.length);
     access.has_begun = true;
     gets_++;
-    if (request.payload.is_generic()) generic_gets_++;
+    if (request.payload.is_opaque()) opaque_gets_++;
     return Step::finished;
 }
 

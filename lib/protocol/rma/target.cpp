@@ -5,6 +5,12 @@ namespace weft::protocol::rma {
 
 using transport::Header;
 
+void Target::put_on_gpu(memory::Gpu& gpu, Header header, const std::byte* payload, std::size_t size) {
+    const bool is_copied = gpu.copy(reinterpret_cast<void*>(header.word), payload, size);
+    regions_.unpin();
+    if (!is_copied) refuse(header);
+}
+
 // A longer get reads its memory only when the lane has room, so it takes no memory here.
 void Target::get(transport::Lane* lane, Header header, const std::byte* payload, std::size_t size) {
     const std::size_t length = wire::read<wire::Get>(payload, size).length;
@@ -13,9 +19,10 @@ void Target::get(transport::Lane* lane, Header header, const std::byte* payload,
     const std::byte* bytes = regions_.pin(header.extra, memory::may_get, header.word, length);
     if (bytes == nullptr) return replies_.push({Reply::Kind::failure});
     std::uint64_t value = 0;
-    if (length <= sizeof value) memory::transfer(&value, bytes, length);
+    const bool is_value = length <= sizeof value && regions_.gpu_at(bytes) == nullptr;
+    if (is_value) memory::transfer(&value, bytes, length);
     regions_.unpin();
-    if (length <= sizeof value) return give_value(lane, value, length);
+    if (is_value) return give_value(lane, value, length);
     replies_.push({Reply::Kind::memory, header.extra, header.word, length});
 }
 

@@ -32,7 +32,10 @@ public:
 
     // The placer of rma_put_piece. Sink::end_placing must unpin the regions.
     std::byte* place(transport::Header header, std::size_t size) {
-        return regions_.pin(header.extra, memory::may_put, header.word, size);
+        std::byte* bytes = regions_.pin(header.extra, memory::may_put, header.word, size);
+        if (bytes == nullptr || regions_.gpu_at(bytes) == nullptr) return bytes;
+        regions_.unpin();
+        return nullptr;
     }
 
     bool has_replies() const { return !replies_.empty() || spare_; }
@@ -66,9 +69,11 @@ private:
     bool may_reply_now(const transport::Lane* lane) const { return lane != nullptr && replies_.empty(); }
 
     void put(transport::Header header, const std::byte* payload, std::size_t size) {
-        std::byte* bytes = place(header, size);
+        std::byte* bytes = regions_.pin(header.extra, memory::may_put, header.word, size);
         if (bytes == nullptr) [[unlikely]]
             return refuse(header);
+        if (memory::Gpu* gpu = regions_.gpu_at(bytes)) [[unlikely]]
+            return put_on_gpu(*gpu, header, payload, size);
         if (bytes != payload) memory::transfer(bytes, payload, size);
         regions_.unpin();
     }
@@ -78,6 +83,7 @@ private:
             queue_ack(token);
     }
 
+    void put_on_gpu(memory::Gpu& gpu, transport::Header header, const std::byte* payload, std::size_t size);
     void get(transport::Lane* lane, transport::Header header, const std::byte* payload, std::size_t size);
     void update(transport::Lane* lane, transport::Header header, const std::byte* payload, std::size_t size);
     void give_value(transport::Lane* lane, std::uint64_t value, std::size_t length);
@@ -86,8 +92,8 @@ private:
 
     // replies.cpp
     bool send(transport::Lane& lane, const transport::Profile& profile, Reply& reply);
-    std::size_t copy_piece(transport::Lane& lane, const transport::Profile& profile, const Reply& reply,
-                           const std::byte* bytes);
+    std::size_t copy_piece(transport::Lane& lane, const transport::Profile& profile, Reply& reply,
+                           const std::byte* bytes, memory::Gpu* gpu);
     std::size_t lend_piece(transport::Lane& lane, transport::Bytes bytes);
 
     memory::Reader& regions_;

@@ -56,9 +56,9 @@ Status send(Endpoint& endpoint, Payload& payload, const weft_op_params_t& params
     return protocol::send(endpoint, payload, {.service = Service::stream}, params, request);
 }
 
-// A generic datatype takes the long way, where its failure reaches the receiver too.
+// A payload whose packing may fail takes the long way, where its failure reaches the receiver too.
 Whole send_whole(Peer& peer, Stream& stream, Payload& payload) {
-    if (!stream.suspended.empty() || payload.is_generic() || stream.credit <= 0 ||
+    if (!stream.suspended.empty() || payload.is_opaque() || stream.credit <= 0 ||
         payload.length() > static_cast<std::size_t>(stream.credit))
         return Whole::too_long;
     if (!prepare(peer, stream)) return Whole::blocked;

@@ -24,7 +24,7 @@ void note_timely_receive(Peer& peer, std::size_t length) {
         peer.advise({peer.advice_wanted.throttle, below_2_mib});
 }
 
-// The advice to send eagerly costs another copy when receives come late. Timely ones renew it.
+// The advice to send eagerly costs another copy when receives come late, or into GPU memory. Timely ones renew it.
 void note_late_receive(Peer& peer, std::size_t length) {
     if (length < peer.limits.fragmented_eager) return;
     peer.timely_receives = 0;
@@ -86,8 +86,10 @@ Then on_eager_start(Peer& peer, Header header, const std::byte* payload, std::si
         receive->peer = &peer;
         receive->result = describe(receive->info, key_of(header), length, receive->payload.length());
         peer.assembly = {.receive = receive, .length = length};
-        // It came eagerly on this side's advice, and stands for the staged method.
-        if (peer.method_choice && length >= peer.limits.fragmented_eager) {
+        if (receive->payload.is_on_gpu()) {
+            note_late_receive(peer, length);
+        } else if (peer.method_choice && length >= peer.limits.fragmented_eager) {
+            // It came eagerly on this side's advice, and stands for the staged method.
             peer.assembly.start = Clock::now();
             rendezvous::begin_timing(peer, length, CopyMethod::staged, peer.assembly.start);
         }
@@ -155,7 +157,7 @@ Then on_announce(Peer& peer, Header header, const std::byte* payload, std::size_
     worker.requests.reserve_id();
     if (Request* receive = worker.posted.take(key_of(header))) {
         receive->result = describe(receive->info, key_of(header), announce.length, receive->payload.length());
-        note_timely_receive(peer, announce.length);
+        if (!receive->payload.is_on_gpu()) note_timely_receive(peer, announce.length);
         peer.counters.received_rendezvous.count(announce.length);
         rendezvous::accept(peer, *receive, announce, attached);
         return after_completion(worker);

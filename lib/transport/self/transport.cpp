@@ -81,6 +81,10 @@ private:
     bool can_write_peer() override { return true; }
     bool read_peer(Runs local, Runs remote, std::size_t size) override { return copy(local, remote, size); }
     bool write_peer(Runs local, Runs remote, std::size_t size) override { return copy(remote, local, size); }
+    bool confirm_read(std::size_t size) override {
+        copied_ += size;
+        return true;
+    }
 
     bool copy(Runs to, Runs from, std::size_t size) {
         copied_ += size;
@@ -112,10 +116,11 @@ private:
     RingReader reader_{ring_};
 };
 
-std::vector<Device> find_devices(Search& /*search*/) {
+std::vector<Device> find_devices(Search& search) {
     return {{.transport = &transport,
              .name = "memory",
              .profile = {.capabilities = can::stand_alone | can::copy_directly,
+ .memory_types = host_and(search.settings.shares_gpu_memory),
                          .max_short = Ring::max_payload,
                          .max_buffered = Ring::max_payload,
                          .costs = {.latency = 10ns,

@@ -8,11 +8,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::vector<Device> find_devices(Search& /*search*/) {
+std::vector<Device> find_devices(Search& search) {
     return {{.transport = &transport,
              .name = "memory",
              .profile = {
                  .capabilities = can::stand_alone | can::copy_directly | can::share_copy | can::map_memory,
+ .memory_types = host_and(search.settings.shares_gpu_memory),
                  .max_short = max_short,
                  .max_buffered = block_size,
                  .costs = {.latency = 150ns,

@@ -2,6 +2,7 @@
 #include "transport/verbs/adapter.h"
 
 #include "base/text.h"
+#include "memory/gpu/driver.h"
 #include "transport/verbs/loopback.h"
 
 namespace weft::transport::verbs {
@@ -11,6 +12,17 @@ namespace {
 struct Enrolment : memory::Registration {
     Owned<ibv_mr, ibv_dereg_mr> region;
 };
+
+memory::Pin pin_of(memory::Range range, ibv_mr* registered) noexcept {
+    Owned<ibv_mr, ibv_dereg_mr> region(registered);
+    if (!region) return nullptr;
+    try {
+        return std::make_shared<Enrolment>(Enrolment{{range, region->lkey, region->rkey}, std::move(region)});
+    } catch (const std::bad_alloc&) {
+        errno = EAGAIN;
+        return nullptr;
+    }
+}
 
 // Relaxed ordering is not asked for: fences and the polled rings count on writes landing in order.
 unsigned flags_for(unsigned access) {
@@ -52,15 +64,18 @@ Adapter::Adapter(ibv_device& device, const Search& search)
 Adapter::~Adapter() { pins.forget(*this); }
 
 memory::Pin Adapter::enrol(memory::Range range, unsigned access) noexcept {
-    Owned<ibv_mr, ibv_dereg_mr> region(ibv_reg_mr_iova2(domain(), reinterpret_cast<void*>(range.begin),
-                                                        range.size(), range.begin, flags_for(access)));
-    if (!region) return nullptr;
-    try {
-        return std::make_shared<Enrolment>(Enrolment{{range, region->lkey, region->rkey}, std::move(region)});
-    } catch (const std::bad_alloc&) {
-        errno = EAGAIN;
-        return nullptr;
-    }
+    return pin_of(range, ibv_reg_mr_iova2(domain(), reinterpret_cast<void*>(range.begin), range.size(),
+                                          range.begin, flags_for(access)));
+}
+
+memory::Pin Adapter::enrol_gpu(memory::Range pages, const memory::AdapterView& view) noexcept {
+    const unsigned flags = flags_for(local_write | remote_read);
+    ibv_mr* region = view.dma_buf ? ibv_reg_dmabuf_mr(domain(), 0, pages.size(), pages.begin, view.dma_buf.get(),
+                                                      static_cast<int>(flags))
+                                  : nullptr;
+    if (region == nullptr)
+        region = ibv_reg_mr_iova2(domain(), reinterpret_cast<void*>(view.address), pages.size(), pages.begin, flags);
+    return pin_of(pages, region);
 }
 
 bool Adapter::open_atomics() {

@@ -19,6 +19,7 @@ public:
     ~Adapter() override;
 
     memory::Pin enrol(memory::Range range, unsigned access) noexcept override;
+    memory::Pin enrol_gpu(memory::Range pages, const memory::AdapterView& view) noexcept override;
     bool open_atomics() override;
     std::optional<std::uint64_t> update(memory::WordUpdate update, std::uint64_t address,
                                         std::uint32_t remote_key) noexcept override;

@@ -30,6 +30,7 @@ Profile profile_of(const Port& port, bool is_reliable, double remoteness) {
     if (!is_reliable) return profile;
     profile.capabilities |= can::lend | can::put | can::get | can::register_memory |
                             (port.adapter->has_atomics() ? can::do_atomics : 0);
+    profile.memory_types = host_and(port.adapter->settings.gpu_pin_size != 0);
     profile.max_bulk = std::min(profile.max_bulk, std::bit_floor(port.longest_message));
     profile.bulk_alignment = 4 * KiB;
     profile.max_endpoints =

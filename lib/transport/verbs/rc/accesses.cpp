@@ -53,6 +53,29 @@ std::size_t ReliableLane::get(std::span<std::byte> to, Remote from) {
     return to.size();
 }
 
+std::size_t ReliableLane::post_pinned(ibv_wr_opcode opcode, Bytes local, const memory::Pin& pin, Remote remote) {
+    if (!is_clear() || !queue_.has_room()) return 0;
+    const std::size_t size = std::min(local.size(), interface_.port.longest_message);
+    queue_.take_ticket();
+    latest_access_ = queue_.latest();
+    ibv_send_wr& work = queue_.begin(opcode);
+    work.wr.rdma = {remote.address, remote.key};
+    SendQueue::add(work, part_of(local.data(), size, pin->local_key));
+    queue_.finish(work, size, Held{.pin = pin, .is_loan = true});
+    note_posted();
+    return size;
+}
+
+std::size_t ReliableLane::put_pinned(Bytes from, const memory::Pin& pin, Remote to) {
+    const std::size_t size = post_pinned(IBV_WR_RDMA_WRITE, from, pin, to);
+    traffic_.sent += size;
+    return size;
+}
+
+std::size_t ReliableLane::get_pinned(Bytes to, const memory::Pin& pin, Remote from) {
+    return post_pinned(IBV_WR_RDMA_READ, to, pin, from);
+}
+
 // The adapter writes the earlier value somewhere, whether it is wanted or not.
 bool ReliableLane::update(memory::WordUpdate update, void* result, Remote at) {
     constexpr std::size_t size = sizeof(std::uint64_t);

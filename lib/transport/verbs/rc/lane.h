@@ -32,6 +32,8 @@ public:
     memory::AdapterId peer_adapter() const override { return peer_location.adapter; }
     std::size_t put(Bytes from, Remote to) override;
     std::size_t get(std::span<std::byte> to, Remote from) override;
+    std::size_t put_pinned(Bytes from, const memory::Pin& pin, Remote to) override;
+    std::size_t get_pinned(Bytes to, const memory::Pin& pin, Remote from) override;
     bool update(memory::WordUpdate update, void* result, Remote at) override;
     void fence() override { queue_.fence(); }
 
@@ -78,6 +80,7 @@ private:
     bool send_notice(Frame::Notice notice);
     void owe(std::uint8_t bit);
     void note_posted();
+    std::size_t post_pinned(ibv_wr_opcode opcode, Bytes local, const memory::Pin& pin, Remote remote);
     memory::Pin pin_for(Bytes bytes, unsigned access);
 
     void take_limit(std::uint16_t limit);
