@@ -38,6 +38,7 @@ static void print_device(const weft_device_info_t* device) {
         printf("%s%s", separator, capabilities[i].name);
         separator = ", ";
     }
+    printf("\n  memory         host%s", device->memory_types & WEFT_MEMORY_CUDA ? ", cuda" : "");
     printf("\n  short          up to %zu bytes\n", device->max_short);
     printf("  buffered       up to %zu bytes\n", device->max_buffered);
     printf("  rendezvous     from %zu bytes\n", device->rendezvous_threshold);
@@ -58,8 +59,9 @@ static json_t* describe_device(const weft_device_info_t* device) {
     for (size_t i = 0; i < CAPABILITIES; i++) {
         if (device->capabilities & capabilities[i].flag) json_add(names, json_string(capabilities[i].name));
     }
-    return json_pack("{ss ss so so so so sf sf sf so so}", "transport", device->transport, "name",
-                     device->name, "capabilities", names, "max_short", size_or_null(device->max_short),
+    json_t* memory = json_pack(device->memory_types & WEFT_MEMORY_CUDA ? "[ss]" : "[s]", "host", "cuda");
+    return json_pack("{ss ss so so so so so sf sf sf so so}", "transport", device->transport, "name",
+                     device->name, "capabilities", names, "memory", memory, "max_short", size_or_null(device->max_short),
                      "max_buffered", size_or_null(device->max_buffered), "rendezvous_threshold",
                      size_or_null(device->rendezvous_threshold), "latency_s", device->latency, "overhead_s",
                      device->overhead, "bytes_per_s", device->bandwidth, "numa_node",
@@ -73,6 +75,7 @@ void show_devices(const Info* info) {
     require(weft_context_query_host(info->context, &host));
     if (info->report == NULL) {
         print_host(&host);
+        show_gpus(info);
         for (size_t i = 0; next_device(info, &i, &device); i++) print_device(&device);
         return;
     }
@@ -82,5 +85,6 @@ void show_devices(const Info* info) {
              json_pack("{ss si si si so}", "cpu", host.cpu_model, "packages", (int)host.packages, "cores",
                        (int)host.cores, "numa_nodes", (int)host.numa_nodes, "bound_to_node",
                        number_if(host.home_node >= 0, host.home_node)));
+    show_gpus(info);
     json_put(info->report, "devices", devices);
 }

@@ -26,6 +26,7 @@ void json_add(json_t* array, json_t* value);
 bool next_device(const Info* info, size_t* index, weft_device_info_t* device);
 
 void show_devices(const Info* info);
+void show_gpus(const Info* info);
 void show_topology(const Info* info);
 void show_endpoints(const Info* info);
 void show_settings(const Info* info, bool with_heading);

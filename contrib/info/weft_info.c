@@ -12,7 +12,7 @@
 static const char usage[] =
     "usage: weft_info [-v] [-d] [-T] [-e] [-c] [-f] [--check] [-t TRANSPORT] [-n ENDPOINTS] [--json]\n"
     "  -v            the version, and how it was built\n"
-    "  -d            this host, and each device with its capabilities\n"
+    "  -d            this host with its GPUs, and each device with its capabilities\n"
     "  -T            the NUMA nodes, and each device's distance from them\n"
     "  -e            the lanes and protocols of an endpoint to the worker itself, and to another of this "
     "host\n"

@@ -36,7 +36,10 @@ typedef enum weft_perftest_layout {
 typedef enum weft_perftest_memory {
     WEFT_PERFTEST_HOST = 0,    /* private, but shared for a target that the transport would map */
     WEFT_PERFTEST_PRIVATE = 1, /* from malloc */
-    WEFT_PERFTEST_SHARED = 2   /* from weft_region_allocate */
+    WEFT_PERFTEST_SHARED = 2,  /* from weft_region_allocate */
+    WEFT_PERFTEST_CUDA = 3,
+    WEFT_PERFTEST_CUDA_MANAGED = 4,
+    WEFT_PERFTEST_CUDA_HOST = 5 /* private, and page-locked by CUDA */
 } weft_perftest_memory_t;
 
 #define WEFT_PERFTEST_VERIFY 0x1U         /* check every byte that arrives */

@@ -141,6 +141,7 @@ typedef struct weft_memory_info {
     int64_t gpu;   /* its ordinal, or -1 for host memory */
     void* address; /* of the allocation on a GPU, or else NULL */
     size_t length;
+    uint64_t detected_types; /* all that this context may ever give as the type */
 } weft_memory_info_t;
 
 /* What an operation would take the address for. */

@@ -83,9 +83,10 @@ weft_status_t weft_context_query_memory(weft_context_t* context, const void* add
         require(context != nullptr, "weft_context_query_memory needs a context");
         const memory::Allocation found = from(context)->gpus.detect(address);
         const memory::Gpu* gpu = memory::Gpus::copier_of(found);
-        if (gpu == nullptr) return write(info, {0, WEFT_MEMORY_HOST, -1, nullptr, 0});
+        const std::uint64_t types = WEFT_MEMORY_HOST | (from(context)->gpus.detects() ? WEFT_MEMORY_CUDA | WEFT_MEMORY_CUDA_MANAGED : 0);
+        if (gpu == nullptr) return write(info, {0, WEFT_MEMORY_HOST, -1, nullptr, 0, types});
         return write(info, {0, static_cast<std::uint64_t>(found.type), gpu->ordinal,
-                            reinterpret_cast<void*>(found.range.begin), found.range.size()});
+                            reinterpret_cast<void*>(found.range.begin), found.range.size(), types});
     });
 }
 

@@ -135,7 +135,7 @@ int MPIDI_WEFT_get(MPIR_Win* win, const MPIDI_WEFT_access_t* access) {
                                                               : result;
 }
 
-/* ---- Accumulates. weft takes an element if it knows its type, and if it is aligned. ---- */
+/* ---- Accumulates. weft takes an element if it knows its type, and if it is aligned in host memory. ---- */
 
 static int accumulate(MPIR_Win* win, const MPIDI_WEFT_access_t* access, MPI_Op op,
                       const MPIDI_WEFT_buffer_t* results) {
@@ -154,7 +154,7 @@ static int accumulate(MPIR_Win* win, const MPIDI_WEFT_access_t* access, MPI_Op o
     MPIDI_WEFT_work_t work = {
         MPIDI_WEFT_ACCUMULATE, op != MPI_NO_OP ? &access->origin : NULL, results, op, access->type, {0}};
     if (!HANDLE_IS_BUILTIN(access->type)) MPIR_Datatype_get_basic_type(access->type, work.basic);
-    if (!MPIDI_WEFT_describe(op, work.basic, &work.atomic)) return GENERIC;
+    if (target->is_on_gpu || !MPIDI_WEFT_describe(op, work.basic, &work.atomic)) return GENERIC;
     const size_t width = MPIR_Datatype_get_basic_size(work.basic);
     if (there.is_plain && (address & (width - 1)) != 0) return GENERIC;
 
@@ -190,9 +190,11 @@ static inline int update_element(MPIR_Win* win, const MPIDI_WEFT_access_t* acces
     const uint64_t address = (uintptr_t)remote.address;
     const size_t width = MPIR_Datatype_get_basic_size(access->type);
     weft_atomic_t atomic = {0};
-    if (unlikely(!MPIDI_WEFT_describe(op, access->type, &atomic) || (address & (width - 1)) != 0))
+    if (unlikely(target->is_on_gpu || !MPIDI_WEFT_describe(op, access->type, &atomic) || (address & (width - 1)) != 0))
         return holds_all(target, &remote) ? GENERIC : out_of_range();
     if (unlikely(!holds(target, address, width))) return out_of_range();
+    if ((op != MPI_NO_OP && MPIDI_WEFT_is_on_gpu(access->origin.address)) || MPIDI_WEFT_is_on_gpu(compare))
+        return MPIDI_WEFT_fail(MPI_ERR_BUFFER, MCA_COMMON_WEFT_GPU_OPERAND);
     if (op != MPI_NO_OP) atomic.operand = MPIDI_WEFT_bits(access->origin.address, width);
     if (compare != NULL) {
         atomic.op = WEFT_ATOMIC_COMPARE_SWAP;

@@ -145,6 +145,19 @@ static void reduce(reduction_t* self, size_t count) {
     if (has_guest) swap(self, rank + inner, self->result, count, NULL, 0);
 }
 
+/* Only the CPU reduces. Ranks may differ in their kinds of memory, so the steps must stay the same. */
+static __attribute__((cold)) int reduce_on_host(const void* operands, void* result, MPI_Aint count, MPI_Datatype type,
+                                                MPI_Op op, MPIR_Comm* comm, MPIR_Errflag_t* failure) {
+    void* copy = MPL_malloc(count * MPIR_Datatype_get_basic_size(type), MPL_MEM_COLL);
+    if (copy == NULL) return MPIDI_WEFT_no_memory();
+    int error = MPIR_Localcopy(operands == MPI_IN_PLACE ? result : operands, count, type, copy, count, type);
+    if (error != MPI_SUCCESS) *failure = MPIR_ERR_OTHER;
+    error = MPIDI_WEFT_first_error(error, MPIDI_WEFT_allreduce(MPI_IN_PLACE, copy, count, type, op, comm, failure));
+    if (error == MPI_SUCCESS) error = MPIR_Localcopy(copy, count, type, result, count, type);
+    MPL_free(copy);
+    return error;
+}
+
 int MPIDI_WEFT_allreduce(const void* operands, void* result, MPI_Aint count, MPI_Datatype type, MPI_Op op,
                          MPIR_Comm* comm, MPIR_Errflag_t* failure) {
     /* An algorithm that the user has named is MPICH's. */
@@ -153,6 +166,8 @@ int MPIDI_WEFT_allreduce(const void* operands, void* result, MPI_Aint count, MPI
         MPIR_CVAR_ALLREDUCE_INTRA_ALGORITHM != MPIR_CVAR_ALLREDUCE_INTRA_ALGORITHM_auto ||
         *MPIR_CVAR_COLL_SELECTION_TUNING_JSON_FILE != '\0')
         return MPIR_Allreduce_impl(operands, result, count, type, op, comm, failure);
+    if (MPIDI_WEFT_is_on_gpu(result) || (operands != MPI_IN_PLACE && MPIDI_WEFT_is_on_gpu(operands)))
+        return reduce_on_host(operands, result, count, type, op, comm, failure);
 
     _Alignas(64) char on_stack[SCRATCH_ON_STACK];
     reduction_t self = {comm,

@@ -28,6 +28,7 @@ int MPIDI_WEFT_init_local(int* tag_bits) {
                                          .thread_mode = WEFT_THREAD_SERIALIZED,
                                          .flags = can_afford_wakeup() ? 0 : WEFT_WORKER_NO_WAKEUP};
     int result = MPIDI_WEFT_error(weft_context_create(&job, &state->context));
+    if (result == MPI_SUCCESS) state->gpu_detector = mca_common_weft_gpu_detector(state->context);
     for (int vci = 0; vci < MPIDI_global.n_vcis && result == MPI_SUCCESS; vci++) {
         result = MPIDI_WEFT_error(weft_worker_create(state->context, &params, &state->channels[vci].worker));
         if (result == MPI_SUCCESS) result = MPIDI_WEFT_install_handlers(vci);

@@ -9,6 +9,8 @@
 
 #include <weft/weft.h>
 
+#include "common_weft_gpu.h"
+
 #pragma GCC visibility push(hidden)
 
 /* Another VCI's thread has no cause to touch its cache line. */
@@ -19,6 +21,7 @@ typedef struct __attribute__((aligned(64))) {
 
 typedef struct {
     weft_context_t* context;
+    weft_context_t* gpu_detector;
     uint64_t id; /* of this process, among all jobs */
     size_t request_words;
     bool is_ending; /* so MPICH's objects may be gone */
@@ -31,6 +34,10 @@ extern MPIDI_WEFT_state_t MPIDI_WEFT_state;
 enum { MPIDI_WEFT_CONNECT_CONTEXT = 1 << 30, MPIDI_WEFT_ACCEPT_CONTEXT, MPIDI_WEFT_END_CONTEXT };
 
 static inline weft_worker_t* MPIDI_WEFT_worker(int vci) { return MPIDI_WEFT_state.channels[vci].worker; }
+
+static inline bool MPIDI_WEFT_is_on_gpu(const void* address) {
+    return mca_common_weft_is_on_gpu(MPIDI_WEFT_state.gpu_detector, address);
+}
 
 static inline int MPIDI_WEFT_vci(const MPIR_Comm* comm) {
     return likely(MPIDI_global.n_vcis == 1) ? 0 : comm->seq % MPIDI_global.n_vcis;

@@ -159,10 +159,11 @@ static int unpack_key(const void* bytes, size_t length, weft_key_t** key) {
 }
 
 /* A shared window lies in MPICH's own segment, unless it has one rank or no memory. */
-static void* mapping_of(MPIR_Win* win, int rank, const weft_key_t* key) {
+static void locate(MPIR_Win* win, int rank, MPIDI_WEFT_target_t* target) {
     weft_key_info_t info = {.size = sizeof info};
-    if (MPIDIG_WIN(win, shared_table) != NULL) return MPIDIG_WIN(win, shared_table)[rank].shm_base_addr;
-    return key != NULL && weft_key_query(key, &info) == WEFT_OK ? info.pointer : NULL;
+    if (target->key != NULL) weft_key_query(target->key, &info);
+    target->mapped = MPIDIG_WIN(win, shared_table) != NULL ? MPIDIG_WIN(win, shared_table)[rank].shm_base_addr : info.pointer;
+    target->is_on_gpu = (info.flags & (WEFT_REGION_CUDA | WEFT_REGION_CUDA_MANAGED)) != 0;
 }
 
 int MPIDI_WEFT_open_target(MPIR_Win* win, int rank) {
@@ -175,7 +176,7 @@ int MPIDI_WEFT_open_target(MPIR_Win* win, int rank) {
         result = unpack_key(keys + peer->key_length, peer->lock_key_length, &target->lock_key);
     if (result != MPI_SUCCESS) return result;
     if (target->lock_key == NULL) target->lock_key = target->key;
-    target->mapped = mapping_of(win, rank, target->key);
+    locate(win, rank, target);
     target->base = peer->base;
     target->size = peer->size;
     target->unit = peer->unit;

@@ -16,6 +16,7 @@ typedef struct {
     uint64_t size;
     int32_t unit;
     int32_t held; /* the type of lock that this rank holds there, or 0 */
+    bool is_on_gpu;
     uint64_t lock;
     weft_key_t* lock_key; /* may be the same as `key` */
 } MPIDI_WEFT_target_t;

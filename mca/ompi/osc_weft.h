@@ -8,6 +8,7 @@
 #include "ompi_config.h"
 
 #include "common_weft.h"
+#include "common_weft_gpu.h"
 #include "common_weft_lock.h"
 #include "ompi/communicator/communicator.h"
 #include "ompi/datatype/ompi_datatype.h"
@@ -112,6 +113,7 @@ typedef struct {
 typedef struct {
     weft_worker_t* worker;
     size_t request_words; /* of a weft request */
+    weft_context_t* gpu_detector;
     unsigned quick_calls;
     bool finalized;
 } mca_osc_weft_globals_t;

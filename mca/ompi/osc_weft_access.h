@@ -69,6 +69,11 @@ static inline __attribute__((always_inline)) bool mca_osc_weft_is_simple(const m
     return true;
 }
 
+/* Either may be NULL. */
+static inline bool mca_osc_weft_is_on_gpu(const void* first, const void* second) {
+    return mca_common_weft_is_on_gpu(mca_osc_weft.gpu_detector, first) || mca_common_weft_is_on_gpu(mca_osc_weft.gpu_detector, second);
+}
+
 /* osc_weft_access.c */
 int mca_osc_weft_not_done(mca_osc_weft_peer_t* peer, weft_status_t status);
 
@@ -130,7 +135,10 @@ int mca_osc_weft_fetch_and_op(const void* origin, void* result, ompi_datatype_t*
 int mca_osc_weft_compare_and_swap(const void* origin, const void* compare, void* result,
                                   ompi_datatype_t* type, int rank, ptrdiff_t displacement, ompi_win_t* win);
 
-/* osc_weft_accumulate.c. `result` and `compare` may be NULL. */
+/* osc_weft_accumulate.c */
+__attribute__((cold)) int mca_osc_weft_refuse_gpu_operand(void);
+
+/* `result` and `compare` may be NULL. */
 int mca_osc_weft_update(mca_osc_weft_access_t* access, ompi_op_t* op, const mca_osc_weft_buffer_t* origin,
                         const void* compare, const mca_osc_weft_buffer_t* result);
 

@@ -2,6 +2,11 @@
 #include "osc_weft_access.h"
 #include "osc_weft_elements.h"
 
+int mca_osc_weft_refuse_gpu_operand(void) {
+    opal_output(0, "weft: " MCA_COMMON_WEFT_GPU_OPERAND);
+    return MPI_ERR_BUFFER;
+}
+
 /* Open MPI checks the op of some calls only. */
 static int check(const mca_osc_weft_update_t* update) {
     if (update->op == MPI_REPLACE || update->op == MPI_NO_OP) return MPI_SUCCESS;
@@ -82,6 +87,8 @@ int mca_osc_weft_update(mca_osc_weft_access_t* access, ompi_op_t* op, const mca_
     int outcome = check(&update);
     if (outcome == MPI_SUCCESS) outcome = pack_sides(access, origin, result, &update);
     if (outcome != MPI_SUCCESS) return outcome;
+    if (mca_osc_weft_is_on_gpu(update.operands, update.results) || mca_osc_weft_is_on_gpu(compare, NULL))
+        return mca_osc_weft_refuse_gpu_operand();
     weft_atomic_t atomic = {0};
     if (update.basic != NULL && mca_osc_weft_translate(op, update.basic, &atomic))
         return update_blocks(access, update, atomic);

@@ -27,6 +27,7 @@ static inline __attribute__((always_inline)) int take_short_route(route_t* route
             peer, weft_accumulate(peer->endpoint, route->atomic.op, route->atomic.element, origin, result,
                                   count, route->address, peer->key, &mca_osc_weft_deferred, NULL));
     }
+    if (mca_osc_weft_is_on_gpu(origin, NULL)) return mca_osc_weft_refuse_gpu_operand();
     if (origin != NULL) route->atomic.operand = mca_osc_weft_bits(origin, type->super.size);
     return mca_osc_weft_started(peer, weft_atomic(peer->endpoint, &route->atomic, result, route->address,
                                                   peer->key, &mca_osc_weft_deferred, NULL));
@@ -99,6 +100,7 @@ int mca_osc_weft_compare_and_swap(const void* origin, const void* compare, void*
                                   ompi_datatype_t* type, int rank, ptrdiff_t displacement, ompi_win_t* win) {
     route_t route;
     if (OPAL_LIKELY(find_short_route(&route, win, rank, displacement, 1, type, MPI_REPLACE))) {
+        if (mca_osc_weft_is_on_gpu(compare, NULL)) return mca_osc_weft_refuse_gpu_operand();
         route.atomic.op = WEFT_ATOMIC_COMPARE_SWAP;
         route.atomic.compare = mca_osc_weft_bits(compare, type->super.size);
         return take_short_route(&route, origin, result, 1, type);

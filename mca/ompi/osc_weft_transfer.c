@@ -86,7 +86,7 @@ int mca_osc_weft_put(const void* origin, int origin_count, ompi_datatype_t* orig
         return mca_osc_weft_rput(origin, origin_count, origin_type, rank, displacement, count, type, win,
                                  NULL);
     const size_t length = count * type->super.size;
-    if (OPAL_UNLIKELY(peer->is_self)) {
+    if (OPAL_UNLIKELY(peer->is_self) && !mca_osc_weft_is_on_gpu(origin, (void*)(uintptr_t)address)) {
         memmove((void*)(uintptr_t)address, origin, length);
         return MPI_SUCCESS;
     }
@@ -103,7 +103,7 @@ int mca_osc_weft_get(void* origin, int origin_count, ompi_datatype_t* origin_typ
         return mca_osc_weft_rget(origin, origin_count, origin_type, rank, displacement, count, type, win,
                                  NULL);
     const size_t length = count * type->super.size;
-    if (OPAL_UNLIKELY(peer->is_self)) {
+    if (OPAL_UNLIKELY(peer->is_self) && !mca_osc_weft_is_on_gpu(origin, (void*)(uintptr_t)address)) {
         memmove(origin, (void*)(uintptr_t)address, length);
         return MPI_SUCCESS;
     }

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,8 @@ public:
 
     std::size_t size() const { return size_; }
     std::string_view bytes() const { return {reinterpret_cast<const char*>(&bytes_[guard]), size_}; }
+
+    std::span<unsigned char> with_guards() { return bytes_; }
 
     // Whether the first `length` bytes are the seed's, and all else is untouched.
     bool holds(std::uint64_t seed, std::size_t length) const;

@@ -90,6 +90,9 @@ public:
     std::size_t bytes_held() const { return inside().flow_control.bytes_held(); }
     protocol::Worker& inside() const { return *reinterpret_cast<protocol::Worker*>(worker); }
 
+    // Unless it is nullptr, it gives each new node what takes the place of CUDA's driver.
+    static inline std::unique_ptr<memory::Driver> (*gpu_driver)() = nullptr;
+
     weft_context_t* context = nullptr;
     weft_worker_t* worker = nullptr;
 

@@ -34,7 +34,7 @@ static void read_layout(weft_perftest_params_t* params, char* text) {
 }
 
 static void read_memory(weft_perftest_params_t* params, char* text) {
-    static const char types[] = "host private shared";
+    static const char types[] = "host private shared cuda cuda-managed cuda-host";
     params->send_memory = read_choice("-m", strsep(&text, ","), types);
     params->receive_memory = text != NULL ? read_choice("-m", text, types) : params->send_memory;
 }

@@ -22,7 +22,7 @@ weft_status_t message_on_arrival(void* user_data, const weft_am_message_t* messa
 
 static inline void send(Side* side, uint64_t number) {
     const Payload* payload = &side->payload;
-    side_started(side, weft_am_send(side->endpoint, message_id(side), payload_bytes(payload, number),
+    side_started(side, weft_am_send(side->endpoint, message_id(side), payload_header(payload, number),
                                     side->run->plan.header, payload_buffer(payload, number),
                                     payload->sent.count, &side->send_params, NULL));
 }

@@ -88,12 +88,14 @@ static struct addrinfo* find_daemon(Run* run) {
     return found;
 }
 
+static bool is_exportable(uint64_t type) { return type == WEFT_PERFTEST_HOST || type == WEFT_PERFTEST_SHARED; }
+
 static bool check_plan(Run* run) {
     if (run->test->operation != MESSAGE)
         return run_refuse(run, "the daemons run ucp_am_lat and ucp_am_bw, not %s", run->test->name);
     if (run->plan.header != 0 || run_has(run, WEFT_PERFTEST_SEND_VECTOR | WEFT_PERFTEST_RECEIVE_VECTOR))
         return run_refuse(run, "the daemons move contiguous data without a header");
-    if (run->plan.send_memory == WEFT_PERFTEST_PRIVATE || run->plan.receive_memory == WEFT_PERFTEST_PRIVATE)
+    if (!is_exportable(run->plan.send_memory) || !is_exportable(run->plan.receive_memory))
         return run_refuse(run, "private memory cannot be exported to a daemon; use host or shared");
     if (run_is_alone(run) || run_has(run, WEFT_PERFTEST_ONE_WORKER))
         return run_refuse(run, "the offload mode needs two processes, and a worker for each thread");

@@ -7,7 +7,7 @@ weft_status_t side_on_receipt(void* user_data, const weft_am_message_t* message)
     return WEFT_OK;
 }
 
-static void send_receipt(Side* side) {
+void side_send_receipt(Side* side) {
     const weft_op_params_t params = {.size = sizeof params, .callback = side_on_completed, .user_data = side};
     side_started(side, weft_am_send(side->endpoint, receipt_id(side), NULL, 0, NULL, 0, &params, NULL));
 }
@@ -15,16 +15,20 @@ static void send_receipt(Side* side) {
 void worker_greet(Side* side) {
     const double start = clock_seconds();
     side->acknowledged++;
-    send_receipt(side);
+    side_send_receipt(side);
     while (count_of(&side->receipts) == 0 && side_may_wait(side, start)) side_progress(side);
+}
+
+void side_await_receipt(Side* side) {
+    side->acknowledged++;
+    while (count_of(&side->receipts) < side->acknowledged && side_is_sound(side)) side_progress(side);
 }
 
 void side_pass_receipt(Side* side) {
     if (side->run->is_client) {
-        side->acknowledged++;
-        while (count_of(&side->receipts) < side->acknowledged && side_is_sound(side)) side_progress(side);
+        side_await_receipt(side);
     } else if (side_is_sound(side)) {
-        send_receipt(side);
+        side_send_receipt(side);
     }
 }
 

@@ -12,6 +12,8 @@ static inline uint16_t receipt_id(const Side* side) {
 static inline uint16_t message_id(const Side* side) { return receipt_id(side) + 1; }
 
 weft_status_t side_on_receipt(void* user_data, const weft_am_message_t* message);
+void side_send_receipt(Side* side);
+void side_await_receipt(Side* side);
 void side_pass_receipt(Side* side);
 
 /* Ends a receive into a slot, whose `info` has the message's length. */

@@ -1,42 +1,23 @@
-#define _POSIX_C_SOURCE 200809L
-
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "run.h"
 
 /* The word for signals has cache lines of its own, also where they are fetched in pairs. */
 enum { LINE = 128, MOST_PLACES_BYTES = 32 << 20 };
 
-/* It is written here, since an untouched buffer is one page of zeros, which always lies in the cache. */
-static bool allocate(Run* run, Memory* memory, size_t size, bool is_shared, uint64_t flags) {
-    const weft_region_params_t params = {sizeof params, flags};
-    weft_region_info_t info = {.size = sizeof info};
-    memory->is_private = !is_shared;
-    if (is_shared) {
-        if (!run_check(run, weft_region_allocate(run->context, size, &params, &memory->region)) ||
-            !run_check(run, weft_region_query(memory->region, &info)))
-            return false;
-    } else if (posix_memalign(&info.address, (size_t)sysconf(_SC_PAGESIZE), size) != 0) {
-        run_fail(run, WEFT_ERR_NO_MEMORY, "there is no memory for a buffer of %zu bytes", size);
-        return false;
-    }
-    memory->bytes = memset(info.address, 0, size);
-    return true;
-}
-
-static void release(Memory* memory) {
-    weft_region_destroy(memory->region);
-    if (memory->is_private) free(memory->bytes);
+static bool allocate(Run* run, Memory* memory, size_t size, uint64_t type) {
+    if (type == WEFT_PERFTEST_HOST) type = run->level == &offload_level ? WEFT_PERFTEST_SHARED : WEFT_PERFTEST_PRIVATE;
+    return memory_allocate(run, memory, size, type, 0);
 }
 
 /* Knuth's linear congruential generator, whose high bits are its best. Each thread has its own bytes. */
-static void fill(unsigned char* bytes, size_t size, uint64_t state) {
+static void fill(const Side* side, const Memory* memory, size_t size) {
+    uint64_t state = side->index;
     for (size_t i = 0; i < size; i++) {
         state = state * 6364136223846793005U + 1442695040888963407U;
-        bytes[i] = (unsigned char)(state >> 56);
+        memory->view[i] = (unsigned char)(state >> 56);
     }
+    memory_write(side->run, memory, memory->bytes, size);
 }
 
 /* Returns the bytes from the start of the first entry to the end of the last. `vector` may be NULL. */
@@ -87,7 +68,7 @@ static Slot* create_slot(Side* side) {
     payload->slots = slot;
     const uint64_t type = run->test->operation >= PUT ? run->plan.send_memory : run->plan.receive_memory;
     const size_t size = lay_out(side, payload->received, NULL, NULL) + 1;
-    if (!allocate(run, &slot->memory, size, type == WEFT_PERFTEST_SHARED || run->level == &offload_level, 0))
+    if (!allocate(run, &slot->memory, size, type))
         return NULL;
     lay_out(side, payload->received, slot->memory.bytes, slot->vector);
     return slot;
@@ -98,12 +79,11 @@ static bool create_source(Side* side) {
     Payload* payload = &side->payload;
     const size_t extent = lay_out(side, payload->sent, NULL, NULL);
     const size_t size = (extent > run->plan.header ? extent : run->plan.header) + PAYLOAD_SHIFTS;
-    const bool is_shared = run->plan.send_memory == WEFT_PERFTEST_SHARED || run->level == &offload_level;
     payload->vectors = calloc(payload->shifts * payload->sent.entries, sizeof(weft_iov_t));
     if (payload->vectors == NULL)
         return run_fail(run, WEFT_ERR_NO_MEMORY, "there is no memory for the entries");
-    if (!allocate(run, &payload->source, size, is_shared, 0)) return false;
-    fill(payload->source.bytes, size, side->index);
+    if (!allocate(run, &payload->source, size, run->plan.send_memory)) return false;
+    fill(side, &payload->source, size);
     for (size_t shift = 0; shift < payload->shifts; shift++)
         lay_out(side, payload->sent, payload->source.bytes + shift,
                 payload->vectors + shift * payload->sent.entries);
@@ -122,12 +102,12 @@ static void create_target(Side* side) {
     }
     const size_t size = payload->places * payload->place_size + LINE;
     Memory* target = &payload->target;
-    const uint64_t type = run->plan.receive_memory;
-    const bool is_shared = type == WEFT_PERFTEST_HOST ? !side->hides_target : type == WEFT_PERFTEST_SHARED;
+    uint64_t type = run->plan.receive_memory;
+    if (type == WEFT_PERFTEST_HOST) type = side->hides_target ? WEFT_PERFTEST_PRIVATE : WEFT_PERFTEST_SHARED;
     const weft_region_params_t params = {sizeof params, side->target_flags | WEFT_REGION_PINNED};
-    if (!allocate(run, target, size, is_shared, params.flags)) return;
-    if (is_read) fill(target->bytes, payload->place_size, side->index);
-    if (target->is_private)
+    if (!memory_allocate(run, target, size, type, params.flags)) return;
+    if (is_read) fill(side, target, payload->place_size);
+    if (target->region == NULL)
         run_check(run, weft_region_register(run->context, target->bytes, size, &params, &target->region));
 }
 
@@ -138,6 +118,8 @@ void payload_create(Side* side) {
                          .shifts = side->verifies ? PAYLOAD_SHIFTS : 1,
                          .slots_lock = PTHREAD_MUTEX_INITIALIZER};
     choose_shapes(side);
+    /* With one worker, any thread may check what arrives. */
+    if (run->plan.receive_memory >= WEFT_PERFTEST_CUDA && !cuda_start(side->run)) return;
     if (!create_source(side)) return;
     payload->sink = payload->free_slots = create_slot(side);
     if (payload->sink != NULL && run->test->operation >= PUT) create_target(side);
@@ -147,11 +129,11 @@ void payload_destroy(Payload* payload) {
     while (payload->slots != NULL) {
         Slot* slot = payload->slots;
         payload->slots = slot->next;
-        release(&slot->memory);
+        memory_release(&slot->memory);
         free(slot);
     }
-    release(&payload->source);
-    release(&payload->target);
+    memory_release(&payload->source);
+    memory_release(&payload->target);
     free(payload->vectors);
 }
 

@@ -3,21 +3,14 @@
 #define WEFT_PERFTEST_PAYLOAD_H
 
 #include <pthread.h>
-#include <stdbool.h>
 
-#include <weft/weft.h>
+#include "memory.h"
 
 struct Side;
 
 /* Verified messages start at different places of the source, so that each differs from the last. The number
  * is a prime, so that no window or ring has the same period. */
 enum { PAYLOAD_SHIFTS = 251 };
-
-typedef struct {
-    unsigned char* bytes;
-    weft_region_t* region;
-    bool is_private;
-} Memory;
 
 /* How a message lies in a buffer. */
 typedef struct {
@@ -66,6 +59,10 @@ static inline const weft_iov_t* payload_vector(const Payload* payload, uint64_t 
 
 static inline const unsigned char* payload_bytes(const Payload* payload, uint64_t number) {
     return payload->source.bytes + payload_shift(payload, number);
+}
+
+static inline const unsigned char* payload_header(const Payload* payload, uint64_t number) {
+    return payload->source.view + payload_shift(payload, number);
 }
 
 /* These two are what weft's calls take, with the shape's count. */

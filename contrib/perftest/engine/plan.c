@@ -77,8 +77,8 @@ static bool check_form(Run* run) {
         return run_refuse(run, "a message has 1 to %d entries", MAX_ENTRIES);
     if (plan->flags >= 2 * WEFT_PERFTEST_MORE)
         return run_fail(run, WEFT_ERR_UNSUPPORTED, "the parameters have a flag that this release lacks");
-    return (plan->layout <= WEFT_PERFTEST_ZERO_COPY && plan->send_memory <= WEFT_PERFTEST_SHARED &&
-            plan->receive_memory <= WEFT_PERFTEST_SHARED && plan->thread_mode <= WEFT_THREAD_MULTI) ||
+    return (plan->layout <= WEFT_PERFTEST_ZERO_COPY && plan->send_memory <= WEFT_PERFTEST_CUDA_HOST &&
+            plan->receive_memory <= WEFT_PERFTEST_CUDA_HOST && plan->thread_mode <= WEFT_THREAD_MULTI) ||
            run_refuse(run, "the parameters have an unknown layout, type of memory or thread mode");
 }
 
@@ -122,6 +122,14 @@ static bool settle_counts(Run* run) {
                       "threads that share a worker cannot sleep, since one would take another's wake-up");
 }
 
+static bool check_memory(Run* run) {
+    const Operation operation = run->test->operation;
+    if (!is_on_gpu(run->plan.send_memory) && !is_on_gpu(run->plan.receive_memory)) return true;
+    if (run->level != &protocol_level || operation >= ADD || (operation == PUT && run->is_ping_pong))
+        return run_refuse(run, "GPU memory is for the tests of tags and streams, ucp_am_*, ucp_put_bw and ucp_get, without daemons");
+    return !run_has(run, WEFT_PERFTEST_IN_PLACE) || run_refuse(run, "a receive in place has no use for GPU memory; use -r recv");
+}
+
 bool plan_settle(Run* run) {
     if (!share(run) || !check_form(run)) return false;
     run->test = test_named(run->plan.test);
@@ -130,5 +138,5 @@ bool plan_settle(Run* run) {
     run->level = run->plan.daemon[0] != '\0'                                ? &offload_level
                  : (run->test->traits & WEFT_PERFTEST_TRANSPORT_LEVEL) != 0 ? &transport_level
                                                                             : &protocol_level;
-    return settle_sizes(run) && settle_counts(run);
+    return check_memory(run) && settle_sizes(run) && settle_counts(run);
 }

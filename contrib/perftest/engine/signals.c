@@ -2,6 +2,7 @@
 #include <sched.h>
 
 #include "accesses.h"
+#include "patterns.h"
 
 enum { SPINS_BEFORE_YIELDING = 4096 };
 
@@ -20,7 +21,12 @@ void access_flush(Side* side) {
     side_await_operations(side, 0);
 }
 
+/* GPU memory takes no atomics, so there a receipt follows the flush. */
 void access_signal(Side* side) {
+    if (is_on_gpu(side->run->plan.receive_memory)) {
+        side_send_receipt(side);
+        return;
+    }
     const weft_op_params_t params = {.size = sizeof params, .callback = side_on_completed, .user_data = side};
     const weft_send_params_t lane_params = {
         .size = sizeof lane_params, .callback = side_on_completed, .user_data = side};
@@ -40,7 +46,11 @@ void access_signal(Side* side) {
 }
 
 void access_await_signal(Side* side) {
+    if (is_on_gpu(side->run->plan.receive_memory)) {
+        side_await_receipt(side);
+    } else {
     access_await(side, side->payload.target.bytes + signal_offset(side), sizeof(uint64_t), ++side->signals);
+    }
 }
 
 /* A one-sided target makes progress only for its own sends, and a few times a second to notice a lost peer.

@@ -10,8 +10,8 @@ static bool same_length(Side* side, uint64_t number, size_t actual, size_t expec
                     actual, expected);
 }
 
-/* Both vectors have `length` bytes. */
-static void compare(Side* side, uint64_t number, const weft_iov_t* actual, const weft_iov_t* expected,
+/* Both vectors have `length` bytes. The first lies in `memory`, if that is not NULL, and the second in the source. */
+static void compare(Side* side, uint64_t number, const Memory* memory, const weft_iov_t* actual, const weft_iov_t* expected,
                     size_t length) {
     size_t in_actual = 0;
     size_t in_expected = 0;
@@ -19,9 +19,10 @@ static void compare(Side* side, uint64_t number, const weft_iov_t* actual, const
         for (; in_actual == actual->length; actual++) in_actual = 0;
         for (; in_expected == expected->length; expected++) in_expected = 0;
         const unsigned char* found = (const unsigned char*)actual->base + in_actual;
-        const unsigned char* wanted = (const unsigned char*)expected->base + in_expected;
+        const unsigned char* wanted = memory_view(&side->payload.source, expected->base) + in_expected;
         size_t part = actual->length - in_actual;
         if (part > expected->length - in_expected) part = expected->length - in_expected;
+        if (memory != NULL) found = memory_read(side->run, memory, found, part);
         if (memcmp(found, wanted, part) != 0) {
             size_t at = 0;
             while (at + 1 < part && found[at] == wanted[at]) at++;
@@ -39,27 +40,33 @@ static void compare(Side* side, uint64_t number, const weft_iov_t* actual, const
 void verify_message(Side* side, uint64_t number, const void* data, size_t length) {
     const weft_iov_t actual = {(void*)data, length};
     if (same_length(side, number, length, side->payload.length))
-        compare(side, number, &actual, payload_vector(&side->payload, number), length);
+        compare(side, number, NULL, &actual, payload_vector(&side->payload, number), length);
 }
 
 void verify_header(Side* side, uint64_t number, const void* header, size_t length) {
     const weft_iov_t actual = {(void*)header, length};
     const weft_iov_t expected = {(void*)payload_bytes(&side->payload, number), length};
     if (same_length(side, number, length, side->run->plan.header))
-        compare(side, number, &actual, &expected, length);
+        compare(side, number, NULL, &actual, &expected, length);
+}
+
+static void wipe(Run* run, const Memory* memory, void* place, size_t size) {
+    memset(memory_view(memory, place), 0, size);
+    memory_write(run, memory, place, size);
 }
 
 void verify_place(Side* side, uint64_t number, unsigned char* place) {
-    verify_message(side, number, place, side->payload.length);
-    memset(place, 0, side->payload.length);
+    const Payload* payload = &side->payload;
+    verify_message(side, number, memory_read(side->run, &payload->target, place, payload->length), payload->length);
+    wipe(side->run, &payload->target, place, payload->length);
 }
 
 void verify_slot(Slot* slot, size_t length) {
     const Payload* payload = &slot->side->payload;
     if (same_length(slot->side, slot->number, length, payload->length))
-        compare(slot->side, slot->number, slot->vector, payload_vector(payload, slot->number), length);
+        compare(slot->side, slot->number, &slot->memory, slot->vector, payload_vector(payload, slot->number), length);
     for (size_t i = 0; i < payload->received.entries; i++)
-        memset(slot->vector[i].base, 0, slot->vector[i].length);
+        wipe(slot->side->run, &slot->memory, slot->vector[i].base, slot->vector[i].length);
 }
 
 void verify_element(Side* side, const char* what, const void* element, uint64_t expected) {
