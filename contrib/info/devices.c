@@ -61,11 +61,11 @@ static json_t* describe_device(const weft_device_info_t* device) {
     }
     json_t* memory = json_pack(device->memory_types & WEFT_MEMORY_CUDA ? "[ss]" : "[s]", "host", "cuda");
     return json_pack("{ss ss so so so so so sf sf sf so so}", "transport", device->transport, "name",
-                     device->name, "capabilities", names, "memory", memory, "max_short", size_or_null(device->max_short),
-                     "max_buffered", size_or_null(device->max_buffered), "rendezvous_threshold",
-                     size_or_null(device->rendezvous_threshold), "latency_s", device->latency, "overhead_s",
-                     device->overhead, "bytes_per_s", device->bandwidth, "numa_node",
-                     number_if(device->numa_node >= 0, device->numa_node), "numa_distance",
+                     device->name, "capabilities", names, "memory", memory, "max_short",
+                     size_or_null(device->max_short), "max_buffered", size_or_null(device->max_buffered),
+                     "rendezvous_threshold", size_or_null(device->rendezvous_threshold), "latency_s",
+                     device->latency, "overhead_s", device->overhead, "bytes_per_s", device->bandwidth,
+                     "numa_node", number_if(device->numa_node >= 0, device->numa_node), "numa_distance",
                      number_if(device->numa_distance != 0, device->numa_distance));
 }
 

@@ -25,7 +25,8 @@ void show_gpus(const Info* info) {
             !CALL("cuDeviceTotalMem_v2", (size_t*, int), &bytes, device))
             continue;
         if (info->report == NULL) printf("  GPU %-10d %s, %zu MiB\n", ordinal, name, bytes >> 20);
-        json_add(gpus, json_pack("{si ss sI si}", "ordinal", ordinal, "name", name, "bytes", (json_int_t)bytes, "cuda_version", version));
+        json_add(gpus, json_pack("{si ss sI si}", "ordinal", ordinal, "name", name, "bytes",
+                                 (json_int_t)bytes, "cuda_version", version));
     }
     if (info->report != NULL) {
         json_put(info->report, "gpus", gpus);

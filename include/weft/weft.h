@@ -145,7 +145,8 @@ typedef struct weft_memory_info {
 } weft_memory_info_t;
 
 /* What an operation would take the address for. */
-weft_status_t weft_context_query_memory(weft_context_t* context, const void* address, weft_memory_info_t* info);
+weft_status_t weft_context_query_memory(weft_context_t* context, const void* address,
+                                        weft_memory_info_t* info);
 
 /* For a host with memory hooks of its own: the range has other pages, so what weft has registered of it for
  * earlier transfers must not be used again. */
@@ -222,8 +223,8 @@ typedef struct weft_counters {
     weft_tally_t sent_rendezvous;
     weft_tally_t received_eager;
     weft_tally_t received_rendezvous;
-    weft_tally_t unexpected; /* of the received ones: no receive or handler was there for them */
-    uint64_t retries;        /* the times that a lane could not take a message */
+    weft_tally_t unexpected;     /* of the received ones: no receive or handler was there for them */
+    uint64_t retries;            /* the times that a lane could not take a message */
     weft_tally_t gpu_direct;     /* received ones, from or into GPU memory, that this side did not stage */
     weft_tally_t gpu_staged;     /* fragments of large ones, in either direction */
     weft_tally_t gpu_overlapped; /* those of them that were on the wire during the copy of another */

@@ -30,8 +30,10 @@ Demand demand_of(std::uint64_t flags) {
             "the header is longer than weft_worker_query's max_am_header; move some of it to the payload");
         const weft_op_params_t checked =
             read_operation(params, WEFT_OP_DEFER | WEFT_OP_EAGER | WEFT_OP_RENDEZVOUS | memory_flags);
-        if (header_length != 0) require_host_memory(from(endpoint)->worker.context, header, "an active message's header");
-        protocol::Payload payload = read_payload(from(endpoint)->worker, buffer, count, checked, Direction::send);
+        if (header_length != 0)
+            require_host_memory(from(endpoint)->worker.context, header, "an active message's header");
+        protocol::Payload payload =
+            read_payload(from(endpoint)->worker, buffer, count, checked, Direction::send);
         const protocol::Envelope envelope{
             Service::am,
             demand_of(checked.flags),

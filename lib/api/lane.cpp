@@ -89,7 +89,8 @@ weft_status_t weft_lane_send_short(weft_lane_t* lane, unsigned id, uint64_t head
         raw::Lane& self = raw::Lane::of(lane);
         raw::Interface& interface = self.interface;
         const raw::Envelope envelope{header, id, params != nullptr && params->flags != 0};
-        if (length <= interface.limits.most_short && !interface.context.gpus.may_be_in_use() && interface.access.try_enter()) [[likely]] {
+        if (length <= interface.limits.most_short && !interface.context.gpus.may_be_in_use() &&
+            interface.access.try_enter()) [[likely]] {
             if (raw::is_prepared(self, envelope) && !interface.tracer.is_on()) [[likely]] {
                 const Status status = raw::put_short(self, envelope, payload, length, self.sent.sent_short);
                 self.interface.access.gate.leave();
@@ -143,8 +144,8 @@ weft_status_t weft_lane_send_zero_copy(weft_lane_t* lane, unsigned id, uint64_t 
         require(
             length <= self.interface.limits.most_buffered - prefix_length,
             "prefix and payload are longer than max_zero_copy from weft_interface_query; send them in parts");
-        return raw::send_lent(self, envelope, read_span(self, prefix, prefix_length), read_span(self, payload, length),
-                              {given.callback, given.user_data});
+        return raw::send_lent(self, envelope, read_span(self, prefix, prefix_length),
+                              read_span(self, payload, length), {given.callback, given.user_data});
     });
 }
 

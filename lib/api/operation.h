@@ -9,18 +9,22 @@ inline bool is_aligned(const void* request_memory) {
     return reinterpret_cast<std::uintptr_t>(request_memory) % alignof(protocol::Request) == 0;
 }
 
-constexpr std::uint64_t memory_flags = WEFT_OP_HOST_MEMORY | WEFT_OP_CUDA_MEMORY | WEFT_OP_CUDA_MANAGED_MEMORY;
+constexpr std::uint64_t memory_flags =
+    WEFT_OP_HOST_MEMORY | WEFT_OP_CUDA_MEMORY | WEFT_OP_CUDA_MANAGED_MEMORY;
 
 // Whether a buffer is host memory without asking the driver. `params` has been checked.
-[[gnu::always_inline]] inline bool is_surely_host(const protocol::Worker& worker, const weft_op_params_t* params) {
+[[gnu::always_inline]] inline bool is_surely_host(const protocol::Worker& worker,
+                                                  const weft_op_params_t* params) {
     if (!worker.detects_gpu_memory) [[likely]]
         return true;
-    return (params != nullptr && (params->flags & WEFT_OP_HOST_MEMORY) != 0) || !worker.context.gpus.may_be_in_use();
+    return (params != nullptr && (params->flags & WEFT_OP_HOST_MEMORY) != 0) ||
+           !worker.context.gpus.may_be_in_use();
 }
 
 // For the hot paths, which leave all else to the general ones, bad arguments included.
 inline bool is_plain(const weft_op_params_t& params, std::uint64_t flags) {
-    return params.size == sizeof params && (params.flags & ~(flags | WEFT_OP_HOST_MEMORY)) == 0 && params.datatype == nullptr;
+    return params.size == sizeof params && (params.flags & ~(flags | WEFT_OP_HOST_MEMORY)) == 0 &&
+           params.datatype == nullptr;
 }
 
 // An operation's parameters, checked. `flags` are those that it takes beyond the three that all do.
@@ -48,12 +52,15 @@ inline protocol::Payload read_bytes(const void* buffer, std::size_t count) {
 // Hands the payload to the GPU that it lies on, if any.
 void locate(memory::Gpus& gpus, protocol::Payload& payload, std::uint64_t flags);
 
-[[gnu::always_inline]] inline protocol::Payload read_payload(const protocol::Worker& worker, const void* buffer,
-                                                             std::size_t count, const weft_op_params_t& params,
+[[gnu::always_inline]] inline protocol::Payload read_payload(const protocol::Worker& worker,
+                                                             const void* buffer, std::size_t count,
+                                                             const weft_op_params_t& params,
                                                              Direction direction) {
-    protocol::Payload payload = params.datatype == nullptr ? read_bytes(buffer, count)
-                                                           : read_datatype(buffer, count, params.datatype, direction);
-    if ((params.flags & memory_flags & ~WEFT_OP_HOST_MEMORY) != 0 || !is_surely_host(worker, &params)) [[unlikely]]
+    protocol::Payload payload = params.datatype == nullptr
+                                    ? read_bytes(buffer, count)
+                                    : read_datatype(buffer, count, params.datatype, direction);
+    if ((params.flags & memory_flags & ~WEFT_OP_HOST_MEMORY) != 0 || !is_surely_host(worker, &params))
+        [[unlikely]]
         locate(worker.context.gpus, payload, params.flags & memory_flags);
     return payload;
 }
@@ -64,9 +71,10 @@ inline protocol::Request** request_slot(weft_request_t** handle) {
     return reinterpret_cast<protocol::Request**>(handle);
 }
 
-[[gnu::always_inline]] inline bool is_usual_send(const protocol::Endpoint& endpoint, const weft_op_params_t* params) {
+[[gnu::always_inline]] inline bool is_usual_send(const protocol::Endpoint& endpoint,
+                                                 const weft_op_params_t* params) {
     return (params == nullptr ||
-           (is_plain(*params, WEFT_OP_IMMEDIATE | WEFT_OP_DEFER) && is_aligned(params->request_memory))) &&
+            (is_plain(*params, WEFT_OP_IMMEDIATE | WEFT_OP_DEFER) && is_aligned(params->request_memory))) &&
            is_surely_host(endpoint.worker, params);
 }
 

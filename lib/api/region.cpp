@@ -19,7 +19,8 @@ Status make_region(weft_context_t* context, const weft_region_params_t* params, 
         const std::uint64_t flags = read(params).flags;
         require_flags(flags, memory::all_rights | WEFT_REGION_SPARSE | WEFT_REGION_LOCKED |
                                  WEFT_REGION_PINNED | WEFT_REGION_ADAPTER_ATOMICS | memory::gpu_flags);
-        require((flags & memory::gpu_flags) != memory::gpu_flags, "the flags name two kinds of memory; pass one");
+        require((flags & memory::gpu_flags) != memory::gpu_flags,
+                "the flags name two kinds of memory; pass one");
         *region = reinterpret_cast<weft_region_t*>(&make(from(context)->regions, flags));
         return WEFT_OK;
     });
@@ -78,12 +79,15 @@ weft_status_t weft_context_invalidate(weft_context_t* context, const void* addre
     });
 }
 
-weft_status_t weft_context_query_memory(weft_context_t* context, const void* address, weft_memory_info_t* info) {
+weft_status_t weft_context_query_memory(weft_context_t* context, const void* address,
+                                        weft_memory_info_t* info) {
     return guarded([&] {
         require(context != nullptr, "weft_context_query_memory needs a context");
         const memory::Allocation found = from(context)->gpus.detect(address);
         const memory::Gpu* gpu = memory::Gpus::copier_of(found);
-        const std::uint64_t types = WEFT_MEMORY_HOST | (from(context)->gpus.detects() ? WEFT_MEMORY_CUDA | WEFT_MEMORY_CUDA_MANAGED : 0);
+        const std::uint64_t types =
+            WEFT_MEMORY_HOST |
+            (from(context)->gpus.detects() ? WEFT_MEMORY_CUDA | WEFT_MEMORY_CUDA_MANAGED : 0);
         if (gpu == nullptr) return write(info, {0, WEFT_MEMORY_HOST, -1, nullptr, 0, types});
         return write(info, {0, static_cast<std::uint64_t>(found.type), gpu->ordinal,
                             reinterpret_cast<void*>(found.range.begin), found.range.size(), types});
@@ -109,9 +113,10 @@ weft_status_t weft_region_export(weft_region_t* region, const void** exported, s
     return guarded([&] {
         const Region& self = region_of(region);
         if (!self.block || self.is_imported) {
-            throw Error(WEFT_ERR_UNSUPPORTED,
-                        "another process can map only host memory that this one has allocated; export a region from "
-                        "weft_region_allocate");
+            throw Error(
+                WEFT_ERR_UNSUPPORTED,
+                "another process can map only host memory that this one has allocated; export a region from "
+                "weft_region_allocate");
         }
         return hand_out(&self.exported, sizeof self.exported, exported, length);
     });

@@ -18,7 +18,8 @@ template <class Describe>
     return guarded([&] {
         protocol::Request** slot = request_slot(request);
         require(endpoint != nullptr, "an access needs an endpoint");
-        const weft_op_params_t checked = read_operation(params, WEFT_OP_DEFER | (kind != Access::Kind::update ? memory_flags : 0));
+        const weft_op_params_t checked =
+            read_operation(params, WEFT_OP_DEFER | (kind != Access::Kind::update ? memory_flags : 0));
         Access access{.kind = kind, .place = {&key_of(key), address}};
         Payload payload = describe(access, checked);
         protocol::Endpoint& self = *from(endpoint);
@@ -31,17 +32,19 @@ template <class Describe>
     });
 }
 
-Payload describe_transfer(weft_endpoint_t* endpoint, Access& access, const void* buffer, size_t count, const weft_op_params_t& params) {
+Payload describe_transfer(weft_endpoint_t* endpoint, Access& access, const void* buffer, size_t count,
+                          const weft_op_params_t& params) {
     access.fetches = access.kind == Access::Kind::get;
-    const Payload payload =
-        read_payload(from(endpoint)->worker, buffer, count, params, access.fetches ? Direction::receive : Direction::send);
+    const Payload payload = read_payload(from(endpoint)->worker, buffer, count, params,
+                                         access.fetches ? Direction::receive : Direction::send);
     access.length = payload.length();
     access.place.key->check(access.fetches ? memory::may_get : memory::may_put, access.place.address,
                             access.length);
     return payload;
 }
 
-Payload describe_update(weft_endpoint_t* endpoint, Access& access, void* results, size_t count, const weft_op_params_t& params) {
+Payload describe_update(weft_endpoint_t* endpoint, Access& access, void* results, size_t count,
+                        const weft_op_params_t& params) {
     require(params.datatype == nullptr,
             "atomics and accumulates take no datatype; leave params->datatype NULL");
     access.length = check_update(access.atomic, count, access.place.address, *access.place.key);

@@ -16,7 +16,8 @@ namespace {
         protocol::Request** slot = request_slot(request);
         require(endpoint != nullptr, "weft_stream_send needs an endpoint");
         const weft_op_params_t checked = read_operation(params, WEFT_OP_DEFER | memory_flags);
-        protocol::Payload payload = read_payload(from(endpoint)->worker, buffer, count, checked, Direction::send);
+        protocol::Payload payload =
+            read_payload(from(endpoint)->worker, buffer, count, checked, Direction::send);
         return operate(from(endpoint)->worker, checked, slot,
                        [&] { return stream::send(*from(endpoint), payload, checked, slot); });
     });
@@ -40,7 +41,8 @@ weft_status_t weft_stream_recv(weft_endpoint_t* endpoint, void* buffer, size_t c
         if (length != nullptr) *length = 0;
         require(endpoint != nullptr, "weft_stream_recv needs an endpoint");
         const weft_op_params_t checked = read_operation(params, WEFT_OP_WAIT_ALL | memory_flags);
-        protocol::Payload payload = read_payload(from(endpoint)->worker, buffer, count, checked, Direction::receive);
+        protocol::Payload payload =
+            read_payload(from(endpoint)->worker, buffer, count, checked, Direction::receive);
         return operate(from(endpoint)->worker, checked, slot,
                        [&] { return stream::receive(*from(endpoint), payload, length, checked, slot); });
     });

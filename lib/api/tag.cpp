@@ -16,7 +16,8 @@ namespace {
         protocol::Request** slot = request_slot(request);
         require(endpoint != nullptr, "weft_tag_send needs an endpoint");
         const weft_op_params_t checked = read_operation(params, WEFT_OP_SYNC | WEFT_OP_DEFER | memory_flags);
-        protocol::Payload payload = read_payload(from(endpoint)->worker, buffer, count, checked, Direction::send);
+        protocol::Payload payload =
+            read_payload(from(endpoint)->worker, buffer, count, checked, Direction::send);
         const protocol::Envelope envelope{.demand = (checked.flags & WEFT_OP_SYNC) != 0
                                                         ? protocol::Demand::rendezvous
                                                         : protocol::Demand::none,
@@ -114,7 +115,8 @@ weft_status_t weft_tag_recv_message(weft_worker_t* worker, void* buffer, size_t 
         require(worker != nullptr && message != nullptr,
                 "weft_tag_recv_message needs a worker and a message");
         const weft_op_params_t checked = read_operation(params, memory_flags);
-        const protocol::Payload payload = read_payload(*from(worker), buffer, count, checked, Direction::receive);
+        const protocol::Payload payload =
+            read_payload(*from(worker), buffer, count, checked, Direction::receive);
         return operate(*from(worker), checked, slot, [&] {
             require(from(message)->kind != protocol::Unexpected::Kind::unused &&
                         &from(message)->peer->worker == from(worker),

@@ -36,7 +36,8 @@ Status inside(weft_lane_t* lane, Call call) noexcept {
     });
 }
 
-[[gnu::always_inline]] inline transport::Bytes read_span(const raw::Lane& lane, const void* bytes, std::size_t length) {
+[[gnu::always_inline]] inline transport::Bytes read_span(const raw::Lane& lane, const void* bytes,
+                                                         std::size_t length) {
     require(bytes != nullptr || length == 0, "a buffer or a prefix is NULL, but its length is not 0");
     if (length != 0) require_host_memory(lane.interface.context, bytes, "a buffer of the transport level");
     return {static_cast<const std::byte*>(bytes), length};

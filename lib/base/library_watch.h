@@ -1,5 +1,6 @@
-// Tells at the cost of two loads whether the program may have loaded a certain library. The loader appends to a
-// list, so it is enough to look at the link behind the last entry. That entry is kept open, lest it be freed.
+// Tells at the cost of two loads whether the program may have loaded a certain library. The loader appends to
+// a list, so it is enough to look at the link behind the last entry. That entry is kept open, lest it be
+// freed.
 #pragma once
 
 #include <link.h>

@@ -252,7 +252,8 @@ constexpr std::array table = std::to_array<SettingDefinition>({
      [](std::string_view text, Settings& settings) { return parse_size(text, settings.pin_cache_size); }},
 
     {"WEFT_CUDA_DETECT", "auto", "auto, y or n",
-     "Whether weft asks CUDA's driver what each buffer is, once the program has loaded that. auto does so on a "
+     "Whether weft asks CUDA's driver what each buffer is, once the program has loaded that. auto does so on "
+     "a "
      "host with an NVIDIA driver. With n, a buffer is host memory unless the caller names another kind.",
      [](std::string_view text, Settings& settings) {
          settings.detects_cuda.reset();
@@ -261,9 +262,12 @@ constexpr std::array table = std::to_array<SettingDefinition>({
     {"WEFT_CUDA_IPC", "y", "y or n",
      "Whether large messages within a host are copied straight from the sender's GPU memory. With n they are "
      "staged, and no peer keeps an allocation open after it is freed.",
-     [](std::string_view text, Settings& settings) { return parse_switch(text, settings.shares_gpu_memory); }},
+     [](std::string_view text, Settings& settings) {
+         return parse_switch(text, settings.shares_gpu_memory);
+     }},
     {"WEFT_GPU_DIRECT_MAX_SIZE", "4g", "inf, or a size such as 128m",
-     "How much GPU memory may stay registered with each RDMA adapter. A longer message is staged, and with 0 all "
+     "How much GPU memory may stay registered with each RDMA adapter. A longer message is staged, and with 0 "
+     "all "
      "are.",
      [](std::string_view text, Settings& settings) { return parse_size(text, settings.gpu_pin_size); }},
     {"WEFT_RNDV_FRAG_SIZE", "512k", "a size from 16k to 256m",
@@ -273,11 +277,13 @@ constexpr std::array table = std::to_array<SettingDefinition>({
                 settings.fragment_size <= 256 * MiB;
      }},
     {"WEFT_RNDV_FRAG_POOL_SIZE", "32m", "inf, or a size such as 8m",
-     "The most that a worker spends on those fragments, in page-locked host memory and on each GPU. A pool holds "
+     "The most that a worker spends on those fragments, in page-locked host memory and on each GPU. A pool "
+     "holds "
      "at least one. A transfer that finds it empty is slower.",
      [](std::string_view text, Settings& settings) { return parse_size(text, settings.fragment_pool_size); }},
     {"WEFT_RNDV_FRAG_MEM_TYPE", "host", "host or cuda",
-     "Where the fragments lie that an RDMA adapter reads or writes. cuda keeps managed memory and vectors off the "
+     "Where the fragments lie that an RDMA adapter reads or writes. cuda keeps managed memory and vectors "
+     "off the "
      "host, and gives way to host if the adapter takes no GPU memory.",
      [](std::string_view text, Settings& settings) {
          return parse_choice<bool>(text, std::array{"host", "cuda"}, settings.stages_on_gpu);

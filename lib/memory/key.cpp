@@ -19,8 +19,9 @@ Key::Key(Regions& regions, const PackedKey& packed)
 
 void Key::refuse(Right right, std::uint64_t address, std::size_t size) const {
     if (right == may_update && (extent.denied & gpu_flags) != 0) {
-        throw Error(WEFT_ERR_UNSUPPORTED,
-                    "atomics, accumulates and signals do not work on GPU memory; keep their targets in host memory");
+        throw Error(
+            WEFT_ERR_UNSUPPORTED,
+            "atomics, accumulates and signals do not work on GPU memory; keep their targets in host memory");
     }
     if ((extent.denied & right) != 0) {
         throw Error(

@@ -95,8 +95,8 @@ struct Region {
     Guard guard{};
     Exposure exposure{};
     AtomicUnit atomic_unit{};
-    Gpu* gpu = nullptr;      // if the memory is a GPU's
-    Holding gpu_memory{};    // if weft has allocated that
+    Gpu* gpu = nullptr;          // if the memory is a GPU's
+    Holding gpu_memory{};        // if weft has allocated that
     bool may_be_on_gpu = false;  // that, or it is sparse and may take some in
 };
 

@@ -58,13 +58,15 @@ Region& Regions::add_on_gpu(void* address, std::size_t length, std::uint32_t den
     Gpu* gpu = Gpus::copier_of(allocation);
     if (gpu == nullptr || (denied & gpu_flags & ~kind) != 0 ||
         length > allocation.range.end - reinterpret_cast<std::uint64_t>(address)) {
-        throw Error(WEFT_ERR_INVALID_ARGUMENT,
-                    format("the %zu bytes at %p do not lie in one allocation of that kind of GPU memory; register "
-                           "each on its own, and leave the kind to weft",
-                           length, address));
+        throw Error(
+            WEFT_ERR_INVALID_ARGUMENT,
+            format("the %zu bytes at %p do not lie in one allocation of that kind of GPU memory; register "
+                   "each on its own, and leave the kind to weft",
+                   length, address));
     }
     if ((denied & WEFT_REGION_ADAPTER_ATOMICS) != 0)
-        throw Error(WEFT_ERR_UNSUPPORTED, "GPU memory takes no atomics; leave WEFT_REGION_ADAPTER_ATOMICS out");
+        throw Error(WEFT_ERR_UNSUPPORTED,
+                    "GPU memory takes no atomics; leave WEFT_REGION_ADAPTER_ATOMICS out");
     Region made = describe(address, length, (denied & ~WEFT_REGION_PINNED) | kind | WEFT_REGION_NO_ATOMICS);
     made.gpu = gpu;
     made.gpu_memory = std::move(own);
@@ -76,7 +78,8 @@ Region& Regions::allocate(std::size_t length, std::uint32_t denied) {
     if ((denied & gpu_flags) != 0) {
         Gpu* gpu = gpus_.driver() != nullptr ? gpus_.driver()->current() : nullptr;
         if (gpu == nullptr)
-            throw Error(WEFT_ERR_UNSUPPORTED, "the thread has no CUDA context to allocate in; call cudaSetDevice first");
+            throw Error(WEFT_ERR_UNSUPPORTED,
+                        "the thread has no CUDA context to allocate in; call cudaSetDevice first");
         const Type type = (denied & WEFT_REGION_CUDA) != 0 ? Type::cuda : Type::cuda_managed;
         const Holding own = gpu->allocate(type, std::max<std::size_t>(length, 1));
         return add_on_gpu(own.get(), length, denied, own);
@@ -95,7 +98,8 @@ Region& Regions::allocate(std::size_t length, std::uint32_t denied) {
 
 Region& Regions::import(const Voucher& exported, std::uint32_t denied) {
     if ((denied & gpu_flags) != 0)
-        throw Error(WEFT_ERR_INVALID_ARGUMENT, "an imported region is host memory; leave the kind of memory out");
+        throw Error(WEFT_ERR_INVALID_ARGUMENT,
+                    "an imported region is host memory; leave the kind of memory out");
     if (exported.block.host != host_)
         throw Error(WEFT_ERR_UNREACHABLE, "the region is on another host; reach it with a key and weft_get");
     const auto block = std::make_shared<Block>(exported.block);

@@ -128,7 +128,8 @@ std::string Endpoint::describe() const {
     const bool with_gpu = worker.context.gpus.detects();
     if (peer_ != nullptr) {
         if (peer_->is_stand_in()) return "  no lanes before the server accepts\n";
-        return peer_->wiring.is_aimed() ? peer_->wiring.describe(with_gpu) : "  the lanes that the peer has opened\n";
+        return peer_->wiring.is_aimed() ? peer_->wiring.describe(with_gpu)
+                                        : "  the lanes that the peer has opened\n";
     }
     wireup::Wiring planned(worker.station);
     planned.aim_at(address_, false);

@@ -11,7 +11,8 @@ namespace {
 
 // Whether an active message's handler expects its data, however that travels.
 bool is_due_whole(const Peer& peer, Demand demand, const Payload& payload) {
-    return demand == Demand::eager || (demand == Demand::none && payload.length() < eager_limit(peer, payload));
+    return demand == Demand::eager ||
+           (demand == Demand::none && payload.length() < eager_limit(peer, payload));
 }
 
 Step announce(Peer& peer, Request& send) {

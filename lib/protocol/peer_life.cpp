@@ -46,7 +46,8 @@ bool Peer::connect() {
         context.log.write(LogLevel::info, "%s: messages over %s/%s", name.c_str(),
                           link->device->transport->name, link->device->name.c_str());
         if (context.settings.print_protocols)
-            context.log.report_once("lanes and protocols to " + name, wiring.describe(context.gpus.detects()));
+            context.log.report_once("lanes and protocols to " + name,
+                                    wiring.describe(context.gpus.detects()));
     }
     return true;
 }

@@ -80,7 +80,7 @@ enum Id : transport::MessageId {
     rma_failed,      // in place of the rest of those
     rma_refused,     // header: that of the access
 
-    offer,  // header.word: the send that is announced next; payload: memory::AdapterKeys
+    offer,       // header.word: the send that is announced next; payload: memory::AdapterKeys
     gpu_handle,  // header.word: a slot; payload: GpuHandle
 };
 
@@ -140,7 +140,8 @@ struct Announce {
     // As the address: there is none to read from, but the sender can write the message.
     static constexpr std::uint64_t scattered = 1;
 
-    // A bit of the address: the CPU cannot read the message, and the rest is 0 unless a GPU or an adapter may.
+    // A bit of the address: the CPU cannot read the message, and the rest is 0 unless a GPU or an adapter
+    // may.
     static constexpr std::uint64_t on_gpu = std::uint64_t{1} << 63;
 
     RequestId send;

@@ -70,7 +70,8 @@ Weights weigh(std::span<const Profile> rails, double length, double alignment) {
 
 Seconds message_time(const Profile& lane) { return lane.costs.latency + 2 * lane.costs.overhead; }
 
-// Each piece of an eager message waits for a GPU's copy, which takes longer than the round trip of a rendezvous.
+// Each piece of an eager message waits for a GPU's copy, which takes longer than the round trip of a
+// rendezvous.
 SizeLimits size_limits(const Profile& lane, const Settings& settings) {
     const std::size_t rendezvous = settings.rendezvous_threshold.value_or(rendezvous_size(lane));
     const auto beyond = [&](std::size_t largest) { return largest < rendezvous ? largest + 1 : rendezvous; };

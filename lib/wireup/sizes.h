@@ -20,7 +20,8 @@ struct SizeLimits {
 SizeLimits size_limits(const transport::Profile& lane, const Settings& settings);
 
 // With another lane for large messages.
-SizeLimits size_limits(const transport::Profile& lane, const transport::Profile& bulk, const Settings& settings);
+SizeLimits size_limits(const transport::Profile& lane, const transport::Profile& bulk,
+                       const Settings& settings);
 
 constexpr std::size_t most_rails = 4;
 

@@ -223,7 +223,8 @@ std::string Wiring::describe(bool with_gpu) const {
         const std::string text =
             wireup::describe(machine, select_lanes(machine, address_, then, setbacks_), then, settings);
         then.memory_types |= transport::cuda_memory;
-        return with_gpu ? text + describe_gpu(select_lanes(machine, address_, then, setbacks_), settings) : text;
+        return with_gpu ? text + describe_gpu(select_lanes(machine, address_, then, setbacks_), settings)
+                        : text;
     }
     return "  no lane from this side:" + explain_unreachable(station_.machine, address_, needs(), setbacks_) +
            "\n";

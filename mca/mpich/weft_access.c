@@ -190,7 +190,8 @@ static inline int update_element(MPIR_Win* win, const MPIDI_WEFT_access_t* acces
     const uint64_t address = (uintptr_t)remote.address;
     const size_t width = MPIR_Datatype_get_basic_size(access->type);
     weft_atomic_t atomic = {0};
-    if (unlikely(target->is_on_gpu || !MPIDI_WEFT_describe(op, access->type, &atomic) || (address & (width - 1)) != 0))
+    if (unlikely(target->is_on_gpu || !MPIDI_WEFT_describe(op, access->type, &atomic) ||
+                 (address & (width - 1)) != 0))
         return holds_all(target, &remote) ? GENERIC : out_of_range();
     if (unlikely(!holds(target, address, width))) return out_of_range();
     if ((op != MPI_NO_OP && MPIDI_WEFT_is_on_gpu(access->origin.address)) || MPIDI_WEFT_is_on_gpu(compare))

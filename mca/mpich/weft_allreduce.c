@@ -146,13 +146,15 @@ static void reduce(reduction_t* self, size_t count) {
 }
 
 /* Only the CPU reduces. Ranks may differ in their kinds of memory, so the steps must stay the same. */
-static __attribute__((cold)) int reduce_on_host(const void* operands, void* result, MPI_Aint count, MPI_Datatype type,
-                                                MPI_Op op, MPIR_Comm* comm, MPIR_Errflag_t* failure) {
+static __attribute__((cold)) int reduce_on_host(const void* operands, void* result, MPI_Aint count,
+                                                MPI_Datatype type, MPI_Op op, MPIR_Comm* comm,
+                                                MPIR_Errflag_t* failure) {
     void* copy = MPL_malloc(count * MPIR_Datatype_get_basic_size(type), MPL_MEM_COLL);
     if (copy == NULL) return MPIDI_WEFT_no_memory();
     int error = MPIR_Localcopy(operands == MPI_IN_PLACE ? result : operands, count, type, copy, count, type);
     if (error != MPI_SUCCESS) *failure = MPIR_ERR_OTHER;
-    error = MPIDI_WEFT_first_error(error, MPIDI_WEFT_allreduce(MPI_IN_PLACE, copy, count, type, op, comm, failure));
+    error = MPIDI_WEFT_first_error(error,
+                                   MPIDI_WEFT_allreduce(MPI_IN_PLACE, copy, count, type, op, comm, failure));
     if (error == MPI_SUCCESS) error = MPIR_Localcopy(copy, count, type, result, count, type);
     MPL_free(copy);
     return error;

@@ -162,7 +162,8 @@ static int unpack_key(const void* bytes, size_t length, weft_key_t** key) {
 static void locate(MPIR_Win* win, int rank, MPIDI_WEFT_target_t* target) {
     weft_key_info_t info = {.size = sizeof info};
     if (target->key != NULL) weft_key_query(target->key, &info);
-    target->mapped = MPIDIG_WIN(win, shared_table) != NULL ? MPIDIG_WIN(win, shared_table)[rank].shm_base_addr : info.pointer;
+    target->mapped = MPIDIG_WIN(win, shared_table) != NULL ? MPIDIG_WIN(win, shared_table)[rank].shm_base_addr
+                                                           : info.pointer;
     target->is_on_gpu = (info.flags & (WEFT_REGION_CUDA | WEFT_REGION_CUDA_MANAGED)) != 0;
 }
 

@@ -63,10 +63,12 @@ static weft_status_t call_weft(const mca_osc_weft_peer_t* peer, const mca_osc_we
     void* own = (void*)(uintptr_t)piece->address;
     switch (piece->kind) {
     case MCA_OSC_WEFT_PUT:
-        if (peer->is_self && !mca_osc_weft_is_on_gpu(own, piece->source)) return copy(own, piece->source, length);
+        if (peer->is_self && !mca_osc_weft_is_on_gpu(own, piece->source))
+            return copy(own, piece->source, length);
         return weft_put(peer->endpoint, piece->source, length, piece->address, key, params, NULL);
     case MCA_OSC_WEFT_GET:
-        if (peer->is_self && !mca_osc_weft_is_on_gpu(own, piece->destination)) return copy(piece->destination, own, length);
+        if (peer->is_self && !mca_osc_weft_is_on_gpu(own, piece->destination))
+            return copy(piece->destination, own, length);
         return weft_get(peer->endpoint, piece->destination, length, piece->address, key, params, NULL);
     default:
         if (piece->atomic.op == WEFT_ATOMIC_COMPARE_SWAP)

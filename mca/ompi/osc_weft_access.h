@@ -71,7 +71,8 @@ static inline __attribute__((always_inline)) bool mca_osc_weft_is_simple(const m
 
 /* Either may be NULL. */
 static inline bool mca_osc_weft_is_on_gpu(const void* first, const void* second) {
-    return mca_common_weft_is_on_gpu(mca_osc_weft.gpu_detector, first) || mca_common_weft_is_on_gpu(mca_osc_weft.gpu_detector, second);
+    return mca_common_weft_is_on_gpu(mca_osc_weft.gpu_detector, first) ||
+           mca_common_weft_is_on_gpu(mca_osc_weft.gpu_detector, second);
 }
 
 /* osc_weft_access.c */

@@ -69,6 +69,9 @@ static inline weft_status_t mca_pml_weft_wait(weft_request_t* request) {
     }
 }
 
+void mca_pml_weft_start_cuda(void);
+void mca_pml_weft_stop_cuda(void);
+
 /* pml_weft_peers.c */
 int mca_pml_weft_add_procs(ompi_proc_t** procs, size_t count);
 int mca_pml_weft_del_procs(ompi_proc_t** procs, size_t count);

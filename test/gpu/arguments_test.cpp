@@ -59,7 +59,8 @@ TEST_F(GpuArguments, KindThatIsWrongIsRefused) {
     EXPECT_EQ(node.send(origin.endpoint, host, 1, 0, WEFT_OP_CUDA_MEMORY).status, invalid);
     EXPECT_EQ(node.send(origin.endpoint, generic, 1, 0, WEFT_OP_CUDA_MEMORY).status, invalid);
     EXPECT_EQ(node.send(origin.endpoint, on_gpu, 1, 0, WEFT_OP_CUDA_MANAGED_MEMORY).status, invalid);
-    EXPECT_EQ(node.send(origin.endpoint, on_gpu, 1, 0, WEFT_OP_CUDA_MEMORY | WEFT_OP_HOST_MEMORY).status, invalid);
+    EXPECT_EQ(node.send(origin.endpoint, on_gpu, 1, 0, WEFT_OP_CUDA_MEMORY | WEFT_OP_HOST_MEMORY).status,
+              invalid);
     EXPECT_EQ(wait(node.send(origin.endpoint, host, 1, 0, WEFT_OP_HOST_MEMORY)), WEFT_OK);
 
     weft_region_t* region = nullptr;
@@ -86,14 +87,16 @@ TEST_F(GpuArguments, AllocatedRegionIsZeroedGpuMemoryThatTakesNoAtomics) {
         const Window window(node, node, Backing::allocated, 64, kind);
         const Window host(node, node, Backing::allocated, 64);
         std::uint64_t word = 1;
-        EXPECT_EQ(memory_at(node, window.bytes).type, kind == WEFT_REGION_CUDA ? WEFT_MEMORY_CUDA : WEFT_MEMORY_CUDA_MANAGED);
+        EXPECT_EQ(memory_at(node, window.bytes).type,
+                  kind == WEFT_REGION_CUDA ? WEFT_MEMORY_CUDA : WEFT_MEMORY_CUDA_MANAGED);
         EXPECT_EQ(window.info.flags, kind | WEFT_REGION_NO_ATOMICS);
         EXPECT_FALSE(window.is_mapped());
         EXPECT_EQ(wait(origin.get(data_of(word), window.at(8))), WEFT_OK);
         EXPECT_EQ(word, 0);
 
         expect_refusal(origin.atomic(adding(1), nullptr, window.at(0)).status);
-        expect_refusal(origin.accumulate(WEFT_ATOMIC_ADD, WEFT_UINT64, &word, nullptr, 1, window.at(0)).status);
+        expect_refusal(
+            origin.accumulate(WEFT_ATOMIC_ADD, WEFT_UINT64, &word, nullptr, 1, window.at(0)).status);
         expect_refusal(origin.put_signal(data_of(word), host.at(0), adding(1), window.at(0)).status);
     }
     weft_region_t* region = nullptr;
@@ -107,7 +110,8 @@ TEST_F(GpuArguments, WhatTheCpuMustTouchIsRefused) {
         const Window window(node, node, backing, 64);
         std::uint64_t word = 1;
         expect_refusal(origin.atomic(adding(1), bytes, window.at(0)).status);
-        expect_refusal(origin.accumulate(WEFT_ATOMIC_ADD, WEFT_UINT64, bytes, nullptr, 2, window.at(0)).status);
+        expect_refusal(
+            origin.accumulate(WEFT_ATOMIC_ADD, WEFT_UINT64, bytes, nullptr, 2, window.at(0)).status);
         expect_refusal(origin.accumulate(WEFT_ATOMIC_ADD, WEFT_UINT64, &word, bytes, 1, window.at(0)).status);
         EXPECT_TRUE(window.is_blank());
     }
@@ -162,7 +166,8 @@ TEST(GpuDriver, WeftNeitherLoadsItNorMakesAContextButFindsItLater) {
     EXPECT_EQ(weft_region_allocate(node.context, 8, &params, &region), WEFT_ERR_UNSUPPORTED);
     unsigned flags = 0;
     int is_active = 1;
-    reinterpret_cast<decltype(&cuDevicePrimaryCtxGetState)>(dlsym(library, "cuDevicePrimaryCtxGetState"))(0, &flags, &is_active);
+    reinterpret_cast<decltype(&cuDevicePrimaryCtxGetState)>(dlsym(library, "cuDevicePrimaryCtxGetState"))(
+        0, &flags, &is_active);
     EXPECT_EQ(is_active, 0);
 
     const PlacedBuffer message(Place::device, 100, 2);

@@ -13,7 +13,8 @@ std::unique_ptr<memory::Driver> start_cuda() {
     static Log log(Settings{});
     Library library(dlopen(memory::cuda::library_name, RTLD_NOW | RTLD_NODELETE));
     const auto call = [&]<class... Arguments>(const char* name, Arguments... arguments) {
-        auto* function = library ? reinterpret_cast<CUresult (*)(Arguments...)>(dlsym(library.get(), name)) : nullptr;
+        auto* function =
+            library ? reinterpret_cast<CUresult (*)(Arguments...)>(dlsym(library.get(), name)) : nullptr;
         if (function == nullptr || function(arguments...) != CUDA_SUCCESS)
             throw std::runtime_error(std::string(name) + " is missing or has failed");
     };
@@ -68,12 +69,15 @@ PlacedBuffer::PlacedBuffer(Place place, std::size_t size, std::uint64_t seed, La
         pages_ = memory::private_pages(image.size());
         bytes_ = test_gpu().lock_pages({pages_.get(), image.size()});
     } else {
-        bytes_ = test_gpu().allocate(place == Place::device ? memory::Type::cuda : memory::Type::cuda_managed, image.size());
+        bytes_ = test_gpu().allocate(place == Place::device ? memory::Type::cuda : memory::Type::cuda_managed,
+                                     image.size());
     }
-    if (!bytes_ || !test_gpu().copy(bytes_.get(), image.data(), image.size())) throw std::runtime_error("cannot fill a buffer");
+    if (!bytes_ || !test_gpu().copy(bytes_.get(), image.data(), image.size()))
+        throw std::runtime_error("cannot fill a buffer");
 
     const auto moved = [&](void* address) {
-        return address != nullptr ? bytes_.get() + (static_cast<unsigned char*>(address) - image.data()) : nullptr;
+        return address != nullptr ? bytes_.get() + (static_cast<unsigned char*>(address) - image.data())
+                                  : nullptr;
     };
     if (layout == Layout::vector) {
         for (const weft_iov_t& entry : std::span(static_cast<weft_iov_t*>(data_.buffer), data_.count))
@@ -98,13 +102,15 @@ bool PlacedBuffer::is_untouched_beyond(std::size_t length) {
 }
 
 void GpuPairTest::for_each_trip(const std::function<void(const Trip&)>& visit) {
-    constexpr std::array<std::size_t, 6> sizes{1, 16 * KiB - 1, fragment_size - 1, fragment_size, fragment_size + 1, 5 * fragment_size + 13};
+    constexpr std::array<std::size_t, 6> sizes{
+        1, 16 * KiB - 1, fragment_size - 1, fragment_size, fragment_size + 1, 5 * fragment_size + 13};
     std::uint64_t seed = 0;
     unsigned turn = 0;
     for (const auto& [from, to] : place_pairs()) {
         for (const std::size_t size : sizes) {
             for (const unsigned vectors : {0U, 1 + turn++ % 3}) {
-                SCOPED_TRACE(testing::Message() << size << " bytes from " << from << " to " << to << ", vectors " << vectors);
+                SCOPED_TRACE(testing::Message()
+                             << size << " bytes from " << from << " to " << to << ", vectors " << vectors);
                 visit({from, to, size, layouts[vectors % 2], layouts[vectors / 2], ++seed});
                 if (HasFailure()) return;
             }

@@ -22,7 +22,8 @@ ON_PATHS(GpuPipeline,
 
 TEST_P(GpuPipeline, TruncatedReceiveFailsAndItsSenderStillCompletes) {
     for_each_trip([&](const Trip& trip) {
-        const PlacedBuffer message(trip.from, trip.size + fragment_size / 2 * (trip.size / KiB % 2) + 1, trip.seed, trip.sent);
+        const PlacedBuffer message(trip.from, trip.size + fragment_size / 2 * (trip.size / KiB % 2) + 1,
+                                   trip.seed, trip.sent);
         PlacedBuffer small(trip.to, trip.size, 0, trip.received);
         const Operation& received = receive(small, anything);
         const Operation& sent = send(message, 1);
@@ -49,7 +50,8 @@ TEST_P(GpuPipeline, ManyMessagesCrossAtOnce) {
         }
     }
     for (const Operation* operation : operations) ASSERT_EQ(wait(*operation), WEFT_OK);
-    for (std::size_t index = 0; index < buffers.size(); index++) EXPECT_TRUE(buffers[index].holds(index + 1)) << index;
+    for (std::size_t index = 0; index < buffers.size(); index++)
+        EXPECT_TRUE(buffers[index].holds(index + 1)) << index;
 }
 
 TEST_P(GpuPipeline, GenericDatatypeMeetsGpuMemory) {
@@ -57,7 +59,8 @@ TEST_P(GpuPipeline, GenericDatatypeMeetsGpuMemory) {
     Buffer packed(size, 1, Layout::generic);
     PlacedBuffer on_gpu(Place::device, size);
     Buffer unpacked(size, 0, Layout::generic);
-    for (const auto& [from, to] : {std::pair<Data, Data>(packed, on_gpu), std::pair<Data, Data>(on_gpu, unpacked)}) {
+    for (const auto& [from, to] :
+         {std::pair<Data, Data>(packed, on_gpu), std::pair<Data, Data>(on_gpu, unpacked)}) {
         const Operation& sent = send(from, 1);
         EXPECT_EQ(wait(receive(to, anything)), WEFT_OK);
         EXPECT_EQ(wait(sent), WEFT_OK);

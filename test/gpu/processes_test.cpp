@@ -49,8 +49,10 @@ TEST_P(GpuProcesses, EachAllocationIsOpenedOnceAndNeverTakenForAnEarlierOne) {
 
 TEST_P(GpuProcesses, PeerKilledInMidPipelineFailsItsTransfersAndFreesTheirFragments) {
     constexpr std::size_t size = 100 * fragment_size;
-    const std::vector<std::pair<Place, Place>> pairs{
-        {Place::device, Place::device}, {Place::managed, Place::device}, {Place::device, Place::host}, {Place::host, Place::device}};
+    const std::vector<std::pair<Place, Place>> pairs{{Place::device, Place::device},
+                                                     {Place::managed, Place::device},
+                                                     {Place::device, Place::host},
+                                                     {Place::host, Place::device}};
     std::deque<Child> children;
     for (const auto& pair : pairs) {
         children.emplace_back([&](const Line& line) {
@@ -83,7 +85,8 @@ TEST_P(GpuProcesses, PeerKilledInMidPipelineFailsItsTransfersAndFreesTheirFragme
         EXPECT_FALSE(!is_shared && sent.done() && received.done());
         children[index].kill();
 
-        EXPECT_TRUE(wait(received) == WEFT_ERR_PEER_FAILED || (received.status == WEFT_OK && buffer.holds(2)));
+        EXPECT_TRUE(wait(received) == WEFT_ERR_PEER_FAILED ||
+                    (received.status == WEFT_OK && buffer.holds(2)));
         EXPECT_TRUE(wait(sent) == WEFT_ERR_PEER_FAILED || sent.status == WEFT_OK);
         EXPECT_EQ(wait(unmatched), WEFT_ERR_PEER_FAILED);
     }

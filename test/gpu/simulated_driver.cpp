@@ -35,13 +35,15 @@ private:
         const memory::Type type = block->kind == Kind::locked    ? memory::Type::host
                                   : block->kind == Kind::managed ? memory::Type::cuda_managed
                                                                  : memory::Type::cuda;
-        return {type, this, memory::Range::of(block->address, block->size), block->id, block->kind == Kind::device};
+        return {type, this, memory::Range::of(block->address, block->size), block->id,
+                block->kind == Kind::device};
     }
 
     Gpu* current() noexcept override { return this; }
 
     memory::Holding allocate(memory::Type type, std::size_t size) override {
-        std::byte* bytes = simulator().allocate(type == memory::Type::cuda ? Kind::device : Kind::managed, size);
+        std::byte* bytes =
+            simulator().allocate(type == memory::Type::cuda ? Kind::device : Kind::managed, size);
         if (bytes == nullptr) throw Error(WEFT_ERR_NO_MEMORY, "the simulator cannot allocate that");
         return holding_of(bytes);
     }
@@ -69,7 +71,8 @@ private:
     // An adapter refuses the addresses that fault, as it does a GPU's without a module for peer memory.
     memory::AdapterView view_for_adapter(memory::Range pages) noexcept override {
         const auto block = simulator().find(reinterpret_cast<void*>(pages.begin));
-        const std::ptrdiff_t shift = block && simulator().serves_adapters ? block->inside - block->address : 0;
+        const std::ptrdiff_t shift =
+            block && simulator().serves_adapters ? block->inside - block->address : 0;
         return {Descriptor(), pages.begin + shift};
     }
 

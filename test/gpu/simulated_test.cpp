@@ -20,7 +20,9 @@ protected:
         EXPECT_TRUE(buffer.holds(1));
     }
 
-    std::uint64_t staged() { return sender().counters().gpu_staged.bytes + receiver().counters().gpu_staged.bytes; }
+    std::uint64_t staged() {
+        return sender().counters().gpu_staged.bytes + receiver().counters().gpu_staged.bytes;
+    }
 };
 
 using SimulatedStaging = SimulatedTest;

@@ -34,8 +34,9 @@ std::byte* Simulator::map(Kind kind, int descriptor, std::size_t size) {
     }
     const std::lock_guard lock(mutex_);
     const auto earlier = free_addresses_.extract(size);
-    auto* address = earlier ? earlier.mapped()
-                            : static_cast<std::byte*>(mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    auto* address =
+        earlier ? earlier.mapped()
+                : static_cast<std::byte*>(mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     blocks_[address] = {kind, address, size, static_cast<std::byte*>(inside), ++ids_, descriptor};
     return address;
 }
@@ -53,7 +54,8 @@ Simulator::Handle Simulator::share(const Block& block) {
 
 std::byte* Simulator::open(const Handle& handle) {
     if (!opens_handles) return nullptr;
-    const std::string path = "/proc/" + std::to_string(handle.process) + "/fd/" + std::to_string(handle.descriptor);
+    const std::string path =
+        "/proc/" + std::to_string(handle.process) + "/fd/" + std::to_string(handle.descriptor);
     const int descriptor = ::open(path.c_str(), O_RDWR | O_CLOEXEC);
     if (file_of(descriptor) == handle.file) return map(Kind::opened, descriptor, handle.size);
     if (descriptor >= 0) close(descriptor);

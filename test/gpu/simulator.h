@@ -1,5 +1,5 @@
-// A GPU for tests. Its addresses fault when the CPU touches them, and its copies happen late and out of order:
-// none before its own queue has been asked for it a random number of times. Any thread may call it.
+// A GPU for tests. Its addresses fault when the CPU touches them, and its copies happen late and out of
+// order: none before its own queue has been asked for it a random number of times. Any thread may call it.
 #pragma once
 
 #include <sys/types.h>

@@ -46,7 +46,8 @@ static void messages(void) {
         const int size = (int)sizes[i];
         char* message = on_gpu(size, key_of(rank, i));
         char* buffer = on_gpu(size, 0);
-        MPI_Sendrecv(message, size, MPI_BYTE, right, 0, buffer, size, MPI_BYTE, left, 0, WORLD, MPI_STATUS_IGNORE);
+        MPI_Sendrecv(message, size, MPI_BYTE, right, 0, buffer, size, MPI_BYTE, left, 0, WORLD,
+                     MPI_STATUS_IGNORE);
         verify_and_free(message, size, key_of(rank, i));
         verify_and_free(buffer, size, key_of(left, i));
     }
@@ -97,7 +98,8 @@ static void accumulates_refuse_gpu_operands(void) {
     MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN);
     MPI_Win_lock_all(0, window);
     for (int count = 1; count <= 2; count++)
-        REQUIRE(MPI_Accumulate(bytes, count, MPI_INT64_T, right, 0, count, MPI_INT64_T, MPI_SUM, window) != MPI_SUCCESS);
+        REQUIRE(MPI_Accumulate(bytes, count, MPI_INT64_T, right, 0, count, MPI_INT64_T, MPI_SUM, window) !=
+                MPI_SUCCESS);
     REQUIRE(MPI_Fetch_and_op(bytes, &word, MPI_INT64_T, right, 0, MPI_SUM, window) != MPI_SUCCESS);
     REQUIRE(MPI_Fetch_and_op(&word, bytes, MPI_INT64_T, right, 0, MPI_SUM, window) != MPI_SUCCESS);
     REQUIRE(MPI_Compare_and_swap(&word, bytes, &word, MPI_INT64_T, right, 0, window) != MPI_SUCCESS);
@@ -107,9 +109,9 @@ static void accumulates_refuse_gpu_operands(void) {
 }
 
 int main(int argc, char** argv) {
-    static const Case cases[] = {
-        {"messages", messages, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
-        {"windows", windows, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
-        {"accumulates_refuse_gpu_operands", accumulates_refuse_gpu_operands, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE}};
+    static const Case cases[] = {{"messages", messages, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
+                                 {"windows", windows, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
+                                 {"accumulates_refuse_gpu_operands", accumulates_refuse_gpu_operands,
+                                  TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE}};
     return run_program(argc, argv, cases, LENGTH(cases));
 }

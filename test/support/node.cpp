@@ -49,7 +49,8 @@ Node::Node(const Strings& settings, transport::Table transports, weft_thread_mod
     for (const std::string& setting : settings) overrides.push_back(setting.c_str());
     overrides.push_back(nullptr);
     context = reinterpret_cast<weft_context_t*>(
-        new protocol::Context(load_settings(nullptr, overrides.data()), transports, expected_endpoints, gpu_driver != nullptr ? gpu_driver() : nullptr));
+        new protocol::Context(load_settings(nullptr, overrides.data()), transports, expected_endpoints,
+                              gpu_driver != nullptr ? gpu_driver() : nullptr));
     const weft_worker_params_t params{sizeof params, mode, 0, am_alignment};
     must(weft_worker_create(context, &params, &worker));
     nodes.push_back(this);

@@ -1,5 +1,5 @@
-/* CUDA's driver, which only a test with its memory loads. As in ucx_perftest, a client takes the second GPU if there
- * is one. The context stays for later tests. */
+/* CUDA's driver, which only a test with its memory loads. As in ucx_perftest, a client takes the second GPU
+ * if there is one. The context stays for later tests. */
 #include <dlfcn.h>
 
 #include "run.h"
@@ -24,7 +24,8 @@ static bool open_context(Run* run) {
     if (driver == NULL) return run_refuse(run, "%s; CUDA's memory needs NVIDIA's driver", dlerror());
     return succeeds(run, CALL("cuInit", (unsigned), 0), "start") &&
            succeeds(run, CALL("cuDeviceGetCount", (int*), &count), "count the GPUs") &&
-           succeeds(run, CALL("cuDeviceGet", (int*, int), &device, !run->is_server && count > 1), "find a GPU") &&
+           succeeds(run, CALL("cuDeviceGet", (int*, int), &device, !run->is_server && count > 1),
+                    "find a GPU") &&
            succeeds(run, CALL("cuDevicePrimaryCtxRetain", (void**, int), &context, device), "use the GPU");
 }
 
@@ -36,7 +37,8 @@ bool cuda_start(Run* run) {
 }
 
 bool cuda_lock(Run* run, void* bytes, size_t size) {
-    return succeeds(run, CALL("cuMemHostRegister_v2", (void*, size_t, unsigned), bytes, size, 0), "lock a buffer");
+    return succeeds(run, CALL("cuMemHostRegister_v2", (void*, size_t, unsigned), bytes, size, 0),
+                    "lock a buffer");
 }
 
 void cuda_unlock(void* bytes) { CALL("cuMemHostUnregister", (void*), bytes); }

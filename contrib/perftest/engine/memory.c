@@ -22,13 +22,15 @@ static bool allocate_region(Run* run, Memory* memory, size_t size, uint64_t flag
 bool memory_allocate(Run* run, Memory* memory, size_t size, uint64_t type, uint64_t flags) {
     const bool is_region = type == WEFT_PERFTEST_SHARED || is_on_gpu(type);
     memory->type = type;
-    if ((type >= WEFT_PERFTEST_CUDA && !cuda_start(run)) || (is_region && !allocate_region(run, memory, size, flags)))
+    if ((type >= WEFT_PERFTEST_CUDA && !cuda_start(run)) ||
+        (is_region && !allocate_region(run, memory, size, flags)))
         return false;
     if (type != WEFT_PERFTEST_SHARED) {
         void* pages = NULL;
         const int error = posix_memalign(&pages, (size_t)sysconf(_SC_PAGESIZE), size);
         memory->view = pages;
-        if (error != 0) return run_fail(run, WEFT_ERR_NO_MEMORY, "there is no memory for a buffer of %zu bytes", size);
+        if (error != 0)
+            return run_fail(run, WEFT_ERR_NO_MEMORY, "there is no memory for a buffer of %zu bytes", size);
     }
     memset(memory->view, 0, size);
     if (type == WEFT_PERFTEST_CUDA_HOST && !cuda_lock(run, memory->view, size)) return false;

@@ -88,7 +88,9 @@ static struct addrinfo* find_daemon(Run* run) {
     return found;
 }
 
-static bool is_exportable(uint64_t type) { return type == WEFT_PERFTEST_HOST || type == WEFT_PERFTEST_SHARED; }
+static bool is_exportable(uint64_t type) {
+    return type == WEFT_PERFTEST_HOST || type == WEFT_PERFTEST_SHARED;
+}
 
 static bool check_plan(Run* run) {
     if (run->test->operation != MESSAGE)

@@ -6,7 +6,8 @@
 enum { LINE = 128, MOST_PLACES_BYTES = 32 << 20 };
 
 static bool allocate(Run* run, Memory* memory, size_t size, uint64_t type) {
-    if (type == WEFT_PERFTEST_HOST) type = run->level == &offload_level ? WEFT_PERFTEST_SHARED : WEFT_PERFTEST_PRIVATE;
+    if (type == WEFT_PERFTEST_HOST)
+        type = run->level == &offload_level ? WEFT_PERFTEST_SHARED : WEFT_PERFTEST_PRIVATE;
     return memory_allocate(run, memory, size, type, 0);
 }
 
@@ -68,8 +69,7 @@ static Slot* create_slot(Side* side) {
     payload->slots = slot;
     const uint64_t type = run->test->operation >= PUT ? run->plan.send_memory : run->plan.receive_memory;
     const size_t size = lay_out(side, payload->received, NULL, NULL) + 1;
-    if (!allocate(run, &slot->memory, size, type))
-        return NULL;
+    if (!allocate(run, &slot->memory, size, type)) return NULL;
     lay_out(side, payload->received, slot->memory.bytes, slot->vector);
     return slot;
 }

@@ -126,8 +126,11 @@ static bool check_memory(Run* run) {
     const Operation operation = run->test->operation;
     if (!is_on_gpu(run->plan.send_memory) && !is_on_gpu(run->plan.receive_memory)) return true;
     if (run->level != &protocol_level || operation >= ADD || (operation == PUT && run->is_ping_pong))
-        return run_refuse(run, "GPU memory is for the tests of tags and streams, ucp_am_*, ucp_put_bw and ucp_get, without daemons");
-    return !run_has(run, WEFT_PERFTEST_IN_PLACE) || run_refuse(run, "a receive in place has no use for GPU memory; use -r recv");
+        return run_refuse(run,
+                          "GPU memory is for the tests of tags and streams, ucp_am_*, ucp_put_bw and "
+                          "ucp_get, without daemons");
+    return !run_has(run, WEFT_PERFTEST_IN_PLACE) ||
+           run_refuse(run, "a receive in place has no use for GPU memory; use -r recv");
 }
 
 bool plan_settle(Run* run) {

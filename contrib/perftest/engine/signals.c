@@ -49,7 +49,8 @@ void access_await_signal(Side* side) {
     if (is_on_gpu(side->run->plan.receive_memory)) {
         side_await_receipt(side);
     } else {
-    access_await(side, side->payload.target.bytes + signal_offset(side), sizeof(uint64_t), ++side->signals);
+        access_await(side, side->payload.target.bytes + signal_offset(side), sizeof(uint64_t),
+                     ++side->signals);
     }
 }
 

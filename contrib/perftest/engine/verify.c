@@ -10,9 +10,10 @@ static bool same_length(Side* side, uint64_t number, size_t actual, size_t expec
                     actual, expected);
 }
 
-/* Both vectors have `length` bytes. The first lies in `memory`, if that is not NULL, and the second in the source. */
-static void compare(Side* side, uint64_t number, const Memory* memory, const weft_iov_t* actual, const weft_iov_t* expected,
-                    size_t length) {
+/* Both vectors have `length` bytes. The first lies in `memory`, if that is not NULL, and the second in the
+ * source. */
+static void compare(Side* side, uint64_t number, const Memory* memory, const weft_iov_t* actual,
+                    const weft_iov_t* expected, size_t length) {
     size_t in_actual = 0;
     size_t in_expected = 0;
     for (size_t done = 0; done < length;) {
@@ -57,14 +58,16 @@ static void wipe(Run* run, const Memory* memory, void* place, size_t size) {
 
 void verify_place(Side* side, uint64_t number, unsigned char* place) {
     const Payload* payload = &side->payload;
-    verify_message(side, number, memory_read(side->run, &payload->target, place, payload->length), payload->length);
+    verify_message(side, number, memory_read(side->run, &payload->target, place, payload->length),
+                   payload->length);
     wipe(side->run, &payload->target, place, payload->length);
 }
 
 void verify_slot(Slot* slot, size_t length) {
     const Payload* payload = &slot->side->payload;
     if (same_length(slot->side, slot->number, length, payload->length))
-        compare(slot->side, slot->number, &slot->memory, slot->vector, payload_vector(payload, slot->number), length);
+        compare(slot->side, slot->number, &slot->memory, slot->vector, payload_vector(payload, slot->number),
+                length);
     for (size_t i = 0; i < payload->received.entries; i++)
         wipe(slot->side->run, &slot->memory, slot->vector[i].base, slot->vector[i].length);
 }

@@ -32,7 +32,8 @@ Holding Context::hold(Call undo, Address address) const {
 class Context::Stream final : public CopyQueue {
 public:
     explicit Stream(const Context& context) : context_(context), calls_(context.calls_) {
-        if (!succeeds(context.inside(calls_.cuStreamCreate, &handle, CU_STREAM_NON_BLOCKING))) handle = nullptr;
+        if (!succeeds(context.inside(calls_.cuStreamCreate, &handle, CU_STREAM_NON_BLOCKING)))
+            handle = nullptr;
     }
     ~Stream() override {
         if (handle != nullptr) context_.release(calls_.cuStreamDestroy, handle);
@@ -68,9 +69,10 @@ std::unique_ptr<CopyQueue> Context::open_queue() {
 Holding Context::allocate(Type type, std::size_t size) {
     const auto require = [&](CUresult result) {
         if (result == CUDA_SUCCESS) return;
-        throw Error(result == CUDA_ERROR_OUT_OF_MEMORY ? WEFT_ERR_NO_MEMORY : WEFT_ERR_SYSTEM,
-                    format("CUDA cannot allocate %zu bytes on GPU %d: %s; nvidia-smi shows what holds its memory",
-                           size, ordinal, calls_.text_of(result)));
+        throw Error(
+            result == CUDA_ERROR_OUT_OF_MEMORY ? WEFT_ERR_NO_MEMORY : WEFT_ERR_SYSTEM,
+            format("CUDA cannot allocate %zu bytes on GPU %d: %s; nvidia-smi shows what holds its memory",
+                   size, ordinal, calls_.text_of(result)));
     };
     CUdeviceptr address = 0;
     require(type == Type::cuda ? inside(calls_.cuMemAlloc, &address, size)
@@ -84,7 +86,8 @@ Holding Context::allocate(Type type, std::size_t size) {
 
 // The driver's own host memory would vanish with the context.
 Holding Context::lock_pages(std::span<std::byte> pages) {
-    const CUresult result = inside(calls_.cuMemHostRegister, pages.data(), pages.size(), CU_MEMHOSTREGISTER_PORTABLE);
+    const CUresult result =
+        inside(calls_.cuMemHostRegister, pages.data(), pages.size(), CU_MEMHOSTREGISTER_PORTABLE);
     if (!calls_.check(result, LogLevel::info, "lock a staging fragment")) return nullptr;
     return hold(calls_.cuMemHostUnregister, pages.data());
 }
@@ -107,8 +110,8 @@ Holding Context::open(const ShareHandle& handle) {
 
 AdapterView Context::view_for_adapter(Range pages) noexcept {
     int descriptor = -1;
-    const CUresult result = inside(calls_.cuMemGetHandleForAddressRange, &descriptor, pages.begin, pages.size(),
-                                   CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, 0);
+    const CUresult result = inside(calls_.cuMemGetHandleForAddressRange, &descriptor, pages.begin,
+                                   pages.size(), CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, 0);
     return {Descriptor(result == CUDA_SUCCESS ? descriptor : -1), pages.begin};
 }
 

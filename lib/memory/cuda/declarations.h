@@ -1,5 +1,5 @@
-// The part of CUDA's driver API that weft uses, so that building needs no toolkit. test/gpu/toolkit.test checks
-// that the toolkit's own header gives the same machine code.
+// The part of CUDA's driver API that weft uses, so that building needs no toolkit. test/gpu/toolkit.test
+// checks that the toolkit's own header gives the same machine code.
 #pragma once
 
 #ifdef WEFT_WITH_CUDA_H
@@ -15,9 +15,7 @@ using CUdeviceptr = unsigned long long;
 using CUcontext = struct CUctx_st*;
 using CUstream = struct CUstream_st*;
 
-using CUipcMemHandle = struct CUipcMemHandle_st {
-    char reserved[64];
-};
+using CUipcMemHandle = struct CUipcMemHandle_st { char reserved[64]; };
 
 enum cudaError_enum : unsigned { CUDA_SUCCESS = 0, CUDA_ERROR_OUT_OF_MEMORY = 2, CUDA_ERROR_NOT_READY = 600 };
 using CUresult = cudaError_enum;

@@ -12,8 +12,8 @@ class LoadedDriver final : public Driver {
 public:
     LoadedDriver(Library library, Log& log) : calls_(std::move(library), log) {}
 
-    // The call fails before cuInit, and gives zeros for memory that CUDA does not know. The header does not say
-    // how wide a boolean is, so each is a zeroed word.
+    // The call fails before cuInit, and gives zeros for memory that CUDA does not know. The header does not
+    // say how wide a boolean is, so each is a zeroed word.
     Allocation detect(const void* bytes) noexcept override {
         const auto address = reinterpret_cast<CUdeviceptr>(bytes);
         CUcontext context = nullptr;
@@ -22,19 +22,16 @@ public:
         unsigned long long id = 0;
         CUdeviceptr begin = 0;
         std::size_t size = 0;
-        std::array names{CU_POINTER_ATTRIBUTE_CONTEXT,
-                         CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
-                         CU_POINTER_ATTRIBUTE_IS_MANAGED,
-                         CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE,
-                         CU_POINTER_ATTRIBUTE_SYNC_MEMOPS,
-                         CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-                         CU_POINTER_ATTRIBUTE_BUFFER_ID,
-                         CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+        std::array names{CU_POINTER_ATTRIBUTE_CONTEXT,     CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                         CU_POINTER_ATTRIBUTE_IS_MANAGED,  CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE,
+                         CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                         CU_POINTER_ATTRIBUTE_BUFFER_ID,   CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
                          CU_POINTER_ATTRIBUTE_RANGE_SIZE};
         std::array<void*, names.size()> values{&context, &place, &is_managed, &is_shareable, &is_synchronous,
                                                &ordinal, &id,    &begin,      &size};
         if (calls_.cuPointerGetAttributes == nullptr ||
-            calls_.cuPointerGetAttributes(names.size(), names.data(), values.data(), address) != CUDA_SUCCESS ||
+            calls_.cuPointerGetAttributes(names.size(), names.data(), values.data(), address) !=
+                CUDA_SUCCESS ||
             place == 0)
             return {};
 

@@ -1,4 +1,5 @@
-// CUDA, through its driver API. weft initialises nothing, and works only in contexts that the program has made.
+// CUDA, through its driver API. weft initialises nothing, and works only in contexts that the program has
+// made.
 #pragma once
 
 #include "base/library_watch.h"

@@ -38,9 +38,10 @@ Allocation Gpus::look_up(const void* address) noexcept {
 Gpu* Gpus::copier_of(const Allocation& allocation) {
     if (allocation.type == Type::host) return nullptr;
     if (allocation.gpu != nullptr) return allocation.gpu;
-    throw Error(WEFT_ERR_UNSUPPORTED,
-                "the buffer is GPU memory, and no CUDA context can copy it; call cudaSetDevice first, and use a "
-                "driver for CUDA 12 or later");
+    throw Error(
+        WEFT_ERR_UNSUPPORTED,
+        "the buffer is GPU memory, and no CUDA context can copy it; call cudaSetDevice first, and use a "
+        "driver for CUDA 12 or later");
 }
 
 }  // namespace weft::memory

@@ -1,5 +1,5 @@
-// A context's registrations of GPU memory with its adapters. Each belongs to an allocation's id, so memory that
-// was freed and allocated again is registered anew. Any thread may call it.
+// A context's registrations of GPU memory with its adapters. Each belongs to an allocation's id, so memory
+// that was freed and allocated again is registered anew. Any thread may call it.
 #pragma once
 
 #include "base/log.h"

@@ -14,7 +14,8 @@ Fragments::Pool& Fragments::pool_on(memory::Gpu* home) {
 
 void Fragments::grow(Pool& pool, memory::Gpu& gpu) const {
     memory::Mapping pages = pool.home == nullptr ? memory::private_pages(size) : nullptr;
-    memory::Holding holding = pages ? gpu.lock_pages({pages.get(), size}) : gpu.allocate(memory::Type::cuda, size);
+    memory::Holding holding =
+        pages ? gpu.lock_pages({pages.get(), size}) : gpu.allocate(memory::Type::cuda, size);
     Fragment& fragment = pool.all.emplace_back();
     fragment.bytes = pages ? pages.get() : holding.get();
     fragment.home = pool.home;
@@ -46,10 +47,12 @@ void Fragments::give_back(Fragment& fragment) noexcept {
     std::ranges::find(pools_, fragment.home, &Pool::home)->spare.push_back(fragment);
 }
 
-Fragment* take_fragment(Peer& peer, Request& request, rendezvous::Range rest, memory::Adapter* adapter) noexcept {
+Fragment* take_fragment(Peer& peer, Request& request, rendezvous::Range rest,
+                        memory::Adapter* adapter) noexcept {
     Fragments& fragments = peer.worker.fragments;
     if (Fragment* near = adapter != nullptr ? fragments.take(request, rest.begin, rest.end, true) : nullptr) {
-        near->pin = peer.worker.context.gpus.pins.pin(*adapter, memory::Range::of(near->bytes, fragments.size));
+        near->pin =
+            peer.worker.context.gpus.pins.pin(*adapter, memory::Range::of(near->bytes, fragments.size));
         if (near->pin) return near;
         fragments.give_back(*near);
     }

@@ -1,5 +1,5 @@
-// The buffers through which a worker stages GPU memory: one pool of page-locked host memory, and one on each GPU.
-// A pool grows with its use, up to its size.
+// The buffers through which a worker stages GPU memory: one pool of page-locked host memory, and one on each
+// GPU. A pool grows with its use, up to its size.
 #pragma once
 
 #include <list>
@@ -49,8 +49,8 @@ public:
     explicit Fragments(const Settings& settings)
         : size(settings.fragment_size), most_(std::max<std::size_t>(settings.fragment_pool_size / size, 1)) {}
 
-    // For the request's bytes from `begin` on, up to `end` or the next multiple of the size. nullptr if the pool
-    // is empty.
+    // For the request's bytes from `begin` on, up to `end` or the next multiple of the size. nullptr if the
+    // pool is empty.
     Fragment* take(Request& request, std::size_t begin, std::size_t end, bool on_gpu) noexcept;
 
     // It is in no list. This waits for its copy.
@@ -73,9 +73,11 @@ private:
 };
 
 // From the peer's worker. With an adapter, it lies on the GPU if the adapter takes that.
-Fragment* take_fragment(Peer& peer, Request& request, rendezvous::Range rest, memory::Adapter* adapter) noexcept;
+Fragment* take_fragment(Peer& peer, Request& request, rendezvous::Range rest,
+                        memory::Adapter* adapter) noexcept;
 
-// Counts a fragment that goes on the wire or has come off it, and whether any of the others is still being copied.
+// Counts a fragment that goes on the wire or has come off it, and whether any of the others is still being
+// copied.
 void note_staged(Peer& peer, const Fragment& fragment, const List<Fragment>& others) noexcept;
 
 }  // namespace gpu

@@ -55,7 +55,8 @@ bool Inflow::fetch(Fragment& fragment) {
     for (std::size_t taken = 1; taken != 0 && fragment.moved != fragment.range.end; fragment.moved += taken) {
         const std::span bytes(fragment.at(fragment.moved), fragment.range.end - fragment.moved);
         const transport::Remote from{message + fragment.moved, rail_.key};
-        taken = fragment.pin ? rail_.lane->get_pinned(bytes, fragment.pin, from) : rail_.lane->get(bytes, from);
+        taken =
+            fragment.pin ? rail_.lane->get_pinned(bytes, fragment.pin, from) : rail_.lane->get(bytes, from);
     }
     fragment.ticket = rail_.lane->latest_ticket();
     return true;
@@ -102,7 +103,8 @@ transport::Then Inflow::take(Request& receive, const std::byte* bytes, std::size
 transport::Then Inflow::give_up(Request& receive) {
     Transfer& transfer = receive.transfer;
     if (!filling_.empty()) start_copy(filling_.front());
-    return rendezvous::settle(peer_, receive, transfer.length - std::exchange(transfer.offset, transfer.length));
+    return rendezvous::settle(peer_, receive,
+                              transfer.length - std::exchange(transfer.offset, transfer.length));
 }
 
 // It takes the fragment out of its list, with the bytes that it has.

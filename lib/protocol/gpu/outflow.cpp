@@ -40,7 +40,8 @@ unsigned Outflow::advance(Request& send) {
 unsigned Outflow::start_copies(Request& send) {
     unsigned count = 0;
     for (; next_ < send.transfer.end && held_ < most_in_flight; count++) {
-        Fragment* fragment = take_fragment(peer_, send, {next_, send.transfer.end}, writes_ ? adapter_ : nullptr);
+        Fragment* fragment =
+            take_fragment(peer_, send, {next_, send.transfer.end}, writes_ ? adapter_ : nullptr);
         if (fragment == nullptr) break;
         fragment->copy.begin(*send.payload.gpu());
         send.payload.copy_out(next_, {fragment->bytes, fragment->range.size()}, fragment->copy);
@@ -54,8 +55,8 @@ unsigned Outflow::start_copies(Request& send) {
 unsigned Outflow::send_copied(Request& send) {
     Transfer& transfer = send.transfer;
     const std::size_t start = transfer.offset;
-    while (!copying_.empty() && copying_.front().copy.has_ended() && transfer.offset - start < bytes_per_turn &&
-           writes_ == (transfer.method == CopyMethod::sender)) {
+    while (!copying_.empty() && copying_.front().copy.has_ended() &&
+           transfer.offset - start < bytes_per_turn && writes_ == (transfer.method == CopyMethod::sender)) {
         Fragment& fragment = copying_.front();
         if (!fragment.copy.finish()) {
             send.result = WEFT_ERR_DATATYPE;
@@ -94,7 +95,8 @@ std::size_t Outflow::send_stripe(Request& send, const Fragment& fragment) {
         std::min({fragment.range.end - fragment.moved, pitch != 0 ? pitch - fragment.moved % pitch : SIZE_MAX,
                   peer_.lends ? peer_.profile->max_bulk : peer_.profile->max_buffered});
     const transport::Header header{fragment.moved, index_of(send.transfer.remote_id)};
-    if (peer_.lends) return lane.lend(wire::stripe, header, {}, {fragment.at(fragment.moved), size}) ? size : 0;
+    if (peer_.lends)
+        return lane.lend(wire::stripe, header, {}, {fragment.at(fragment.moved), size}) ? size : 0;
     const std::span<std::byte> room = lane.reserve(size);
     if (room.empty()) return 0;
     lane.fill(room, fragment.at(fragment.moved));
@@ -102,8 +104,9 @@ std::size_t Outflow::send_stripe(Request& send, const Fragment& fragment) {
     return room.size();
 }
 
-// To wait for a fragment could be to wait for ever: the peer may need its own for what this side is sending, and
-// have lent them to a receive that needs the same of this side. So one piece is copied straight into the lane.
+// To wait for a fragment could be to wait for ever: the peer may need its own for what this side is sending,
+// and have lent them to a receive that needs the same of this side. So one piece is copied straight into the
+// lane.
 unsigned Outflow::send_unstaged(Request& send) {
     Transfer& transfer = send.transfer;
     if (std::exchange(writes_, false)) return 1;
@@ -125,7 +128,8 @@ unsigned Outflow::send_unstaged(Request& send) {
 unsigned Outflow::conclude(Request& send) {
     Transfer& transfer = send.transfer;
     if (send.result != WEFT_OK) {
-        if (!peer_.lane->send_short(wire::data, {transfer.remote_id, wire::pack_failed}, nullptr, 0)) return 0;
+        if (!peer_.lane->send_short(wire::data, {transfer.remote_id, wire::pack_failed}, nullptr, 0))
+            return 0;
     } else if (transfer.method == CopyMethod::sender) {
         if (!peer_.send(wire::written, {transfer.remote_id, 0}, wire::Written{transfer.offset})) return 0;
         transfer.method = CopyMethod::staged;

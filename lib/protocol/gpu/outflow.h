@@ -1,5 +1,5 @@
-// The pipeline of a peer's first staged send, if that lies in GPU memory. While one fragment is on the wire, the
-// next ones are being copied. The wire is a write to the receiver's buffer, or else messages.
+// The pipeline of a peer's first staged send, if that lies in GPU memory. While one fragment is on the wire,
+// the next ones are being copied. The wire is a write to the receiver's buffer, or else messages.
 #pragma once
 
 #include "protocol/gpu/fragments.h"
@@ -36,10 +36,10 @@ private:
 
     Peer& peer_;
     bool is_under_way_ = false;
-    bool writes_ = false;  // until the receiver's buffer is full, or out of reach
-    std::optional<std::uint32_t> key_;  // of that buffer, for RDMA
+    bool writes_ = false;                 // until the receiver's buffer is full, or out of reach
+    std::optional<std::uint32_t> key_;    // of that buffer, for RDMA
     memory::Adapter* adapter_ = nullptr;  // with the key, if the fragments lie on the GPU
-    std::size_t next_ = 0;  // to copy; the transfer's offset is the next for the wire
+    std::size_t next_ = 0;                // to copy; the transfer's offset is the next for the wire
     std::size_t held_ = 0;
     List<Fragment> copying_;  // and then waiting for the wire
     List<Fragment> lent_;

@@ -27,8 +27,9 @@ std::optional<bool> Exports::name(const std::byte* bytes, std::size_t length) {
         slot = std::ranges::min_element(slots_, {}, &Slot::last_use);
         if (slots_.size() < wire::GpuHandle::slots && (slot == slots_.end() || slot->last_use != 0))
             slot = slots_.emplace(slots_.end());
-        if (!peer_.send(wire::gpu_handle, {static_cast<std::uint64_t>(slot - slots_.begin()), 0},
-                        wire::GpuHandle{allocation.range.begin, allocation.range.size(), gpus.token, *handle}))
+        if (!peer_.send(
+                wire::gpu_handle, {static_cast<std::uint64_t>(slot - slots_.begin()), 0},
+                wire::GpuHandle{allocation.range.begin, allocation.range.size(), gpus.token, *handle}))
             return std::nullopt;
         slot->allocation = allocation;
         peer_.worker.sweeper.note_mapping();

@@ -1,5 +1,6 @@
-// GPU memory between processes of one host. A sender names each allocation once, in one of the receiver's slots,
-// and clears the slot when the program has freed it. The receiver opens it when a receive first needs it.
+// GPU memory between processes of one host. A sender names each allocation once, in one of the receiver's
+// slots, and clears the slot when the program has freed it. The receiver opens it when a receive first needs
+// it.
 #pragma once
 
 #include "memory/gpu/copy.h"

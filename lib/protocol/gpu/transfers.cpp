@@ -46,7 +46,8 @@ bool Transfers::begin(Request& receive) {
                  imports.begin(receive, *gpu))
             transfer.method = CopyMethod::mapped;
         else
-            transfer.method = payload.is_on_gpu() ? begin_into_gpu(receive, is_from_gpu) : begin_into_host(receive);
+            transfer.method =
+                payload.is_on_gpu() ? begin_into_gpu(receive, is_from_gpu) : begin_into_host(receive);
     } catch (const std::bad_alloc&) {
         transfer.remote_address = announced;
         throw;
@@ -62,7 +63,8 @@ CopyMethod Transfers::begin_into_gpu(Request& receive, bool is_from_gpu) {
     const Transfer& transfer = receive.transfer;
     if (peer_.worker.context.settings.pinned_method() == CopyMethod::sender) return CopyMethod::staged;
     if (!peer_.has_rdma) {
-        if (is_from_gpu || transfer.remote_address <= wire::Announce::scattered || !peer_.lane->can_read_peer())
+        if (is_from_gpu || transfer.remote_address <= wire::Announce::scattered ||
+            !peer_.lane->can_read_peer())
             return CopyMethod::staged;
         inflow.begin_reading({});
         return CopyMethod::receiver;
@@ -76,7 +78,8 @@ CopyMethod Transfers::begin_into_gpu(Request& receive, bool is_from_gpu) {
     const memory::AdapterKeys keys = rdma.take_keys(transfer.remote_id, Rdma::Way::get);
     const wireup::Rails rails = peer_.wiring.rdma_rails(&keys);
     if (rails.count == 0) return CopyMethod::staged;
-    inflow.begin_reading({rails.lanes[0], rails.adapters[0], keys.find(rails.lanes[0]->peer_adapter()).value_or(0)});
+    inflow.begin_reading(
+        {rails.lanes[0], rails.adapters[0], keys.find(rails.lanes[0]->peer_adapter()).value_or(0)});
     return CopyMethod::receiver;
 }
 

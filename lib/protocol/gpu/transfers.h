@@ -28,7 +28,9 @@ public:
     unsigned advance() { return imports.advance() + inflow.advance(); }
 
     // No event tells of a copy's end.
-    bool awaits_copy() const { return imports.awaits_copy() || inflow.awaits_copy() || outflow.awaits_copy(); }
+    bool awaits_copy() const {
+        return imports.awaits_copy() || inflow.awaits_copy() || outflow.awaits_copy();
+    }
 
     static transport::Then on_handle(Peer& peer, transport::Header header, const std::byte* payload,
                                      std::size_t size);

@@ -38,9 +38,8 @@ private:
     std::vector<Entry> entries_;  // the latest first
 };
 
-// A mapping keeps a destroyed region's pages, and its owner tells nobody; the same goes for GPU memory that is shared
-// or registered. So a worker looks once a second,
-// for as long as it has any.
+// A mapping keeps a destroyed region's pages, and its owner tells nobody; the same goes for GPU memory that
+// is shared or registered. So a worker looks once a second, for as long as it has any.
 class Sweeper {
 public:
     explicit Sweeper(Events& events) : alarm_(events, is_due_) {}

@@ -30,8 +30,9 @@ const AdapterKeys* Rdma::expose(const Request& request, std::size_t length, unsi
     memory::Exposure exposure;
     for (Adapter* adapter : std::span(rails.adapters).first(rails.count)) {
         if (exposure.keys.find(adapter->id)) continue;
-        exposure.add(adapter->id, request.payload.is_on_gpu() ? pin_on_gpu(*adapter, range)
-                                                              : peer_.worker.context.pins.pin(*adapter, range, access));
+        exposure.add(adapter->id, request.payload.is_on_gpu()
+                                      ? pin_on_gpu(*adapter, range)
+                                      : peer_.worker.context.pins.pin(*adapter, range, access));
     }
     if (exposure.count == 0) return nullptr;
     return &exposed_.insert_or_assign(request.transfer.id, std::move(exposure)).first->second.keys;
@@ -120,7 +121,8 @@ bool Rdma::begin(Request& request, RequestId send, Way way) {
         Stripe& stripe = copy.stripes[copy.count++];
         stripe = {lane, key, offset, offset + parts[rail], 0, puts && lane != peer_.lane, nullptr};
         if (!request.payload.is_on_gpu()) continue;
-        stripe.pin = pin_on_gpu(*rails.adapters[rail], memory::Range::of(request.payload.bytes(), transfer.end));
+        stripe.pin =
+            pin_on_gpu(*rails.adapters[rail], memory::Range::of(request.payload.bytes(), transfer.end));
         if (!stripe.pin) return false;
     }
     noted->way = Way::none;

@@ -26,8 +26,8 @@ public:
     void offer(const Request& send) noexcept;
     bool begin_put(Request& send);
 
-    // The receiver. After a get, the receive comes back to Peer::pulls to answer. One into GPU memory fails to begin unless each
-    // rail takes that.
+    // The receiver. After a get, the receive comes back to Peer::pulls to answer. One into GPU memory fails
+    // to begin unless each rail takes that.
     CopyMethod choose(const Request& receive);
     bool begin_get(Request& receive);
     memory::AdapterKeys keys_of(const Request& receive) const;

@@ -98,7 +98,8 @@ bool answer(Peer& peer, Request& receive) {
     } body{{transfer.id, transfer.offset, transfer.length}, {}, {}};
     const bool tells_destination =
         transfer.method == CopyMethod::sender ||
-        (peer.lends && (receive.payload.is_on_gpu() || (!receive.payload.is_contiguous() && receive.payload.has_long_runs())));
+        (peer.lends && (receive.payload.is_on_gpu() ||
+                        (!receive.payload.is_contiguous() && receive.payload.has_long_runs())));
     if (tells_destination) body.destination = destination_of(receive);
     if (peer.rdma) body.keys = peer.rdma->keys_of(receive);
     const std::size_t size = sizeof body.answer + (tells_destination ? sizeof body.destination : 0) +

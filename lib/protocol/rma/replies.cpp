@@ -60,8 +60,8 @@ bool Target::send(Lane& lane, const Profile& profile, Reply& reply) {
 }
 
 // A GPU's copy that fails turns the reply into a failure.
-std::size_t Target::copy_piece(Lane& lane, const Profile& profile, Reply& reply,
-                               const std::byte* bytes, memory::Gpu* gpu) {
+std::size_t Target::copy_piece(Lane& lane, const Profile& profile, Reply& reply, const std::byte* bytes,
+                               memory::Gpu* gpu) {
     const std::span<std::byte> room =
         lane.reserve(std::min(piece_size(profile, reply.length), reply.length - reply.sent));
     if (room.empty()) return 0;

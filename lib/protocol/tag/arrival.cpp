@@ -24,7 +24,8 @@ void note_timely_receive(Peer& peer, std::size_t length) {
         peer.advise({peer.advice_wanted.throttle, below_2_mib});
 }
 
-// The advice to send eagerly costs another copy when receives come late, or into GPU memory. Timely ones renew it.
+// The advice to send eagerly costs another copy when receives come late, or into GPU memory. Timely ones
+// renew it.
 void note_late_receive(Peer& peer, std::size_t length) {
     if (length < peer.limits.fragmented_eager) return;
     peer.timely_receives = 0;

@@ -120,7 +120,7 @@ std::vector<Device> find_devices(Search& search) {
     return {{.transport = &transport,
              .name = "memory",
              .profile = {.capabilities = can::stand_alone | can::copy_directly,
- .memory_types = host_and(search.settings.shares_gpu_memory),
+                         .memory_types = host_and(search.settings.shares_gpu_memory),
                          .max_short = Ring::max_payload,
                          .max_buffered = Ring::max_payload,
                          .costs = {.latency = 10ns,

@@ -13,7 +13,7 @@ std::vector<Device> find_devices(Search& search) {
              .name = "memory",
              .profile = {
                  .capabilities = can::stand_alone | can::copy_directly | can::share_copy | can::map_memory,
- .memory_types = host_and(search.settings.shares_gpu_memory),
+                 .memory_types = host_and(search.settings.shares_gpu_memory),
                  .max_short = max_short,
                  .max_buffered = block_size,
                  .costs = {.latency = 150ns,

@@ -70,11 +70,12 @@ memory::Pin Adapter::enrol(memory::Range range, unsigned access) noexcept {
 
 memory::Pin Adapter::enrol_gpu(memory::Range pages, const memory::AdapterView& view) noexcept {
     const unsigned flags = flags_for(local_write | remote_read);
-    ibv_mr* region = view.dma_buf ? ibv_reg_dmabuf_mr(domain(), 0, pages.size(), pages.begin, view.dma_buf.get(),
-                                                      static_cast<int>(flags))
+    ibv_mr* region = view.dma_buf ? ibv_reg_dmabuf_mr(domain(), 0, pages.size(), pages.begin,
+                                                      view.dma_buf.get(), static_cast<int>(flags))
                                   : nullptr;
     if (region == nullptr)
-        region = ibv_reg_mr_iova2(domain(), reinterpret_cast<void*>(view.address), pages.size(), pages.begin, flags);
+        region = ibv_reg_mr_iova2(domain(), reinterpret_cast<void*>(view.address), pages.size(), pages.begin,
+                                  flags);
     return pin_of(pages, region);
 }
 

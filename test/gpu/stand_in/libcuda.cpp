@@ -1,5 +1,5 @@
-// A libcuda.so.1 on the simulator, with one device and its primary context. It lets the tests run weft's calls of
-// the driver, the tools and the MPI components, and proves nothing about the real driver.
+// A libcuda.so.1 on the simulator, with one device and its primary context. It lets the tests run weft's
+// calls of the driver, the tools and the MPI components, and proves nothing about the real driver.
 #include <unistd.h>
 
 #include <cstdio>
@@ -55,7 +55,8 @@ CUresult describe(const Simulator::Block& block, CUpointer_attribute attribute, 
     using enum Simulator::Kind;
     switch (attribute) {
     case CU_POINTER_ATTRIBUTE_CONTEXT: return give(value, &primary);
-    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE: return give<unsigned>(value, block.kind == locked ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
+    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+        return give<unsigned>(value, block.kind == locked ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
     case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS: return give(value, false);
     case CU_POINTER_ATTRIBUTE_BUFFER_ID: return give(value, block.id);
     case CU_POINTER_ATTRIBUTE_IS_MANAGED: return give(value, block.kind == managed);
@@ -80,21 +81,29 @@ CUresult cuGetErrorString(CUresult, const char** text) { return give(text, "the 
 CUresult cuDriverGetVersion(int* version) { return give(version, 12000); }
 CUresult cuDeviceGetCount(int* count) { return give(count, 1); }
 CUresult cuDeviceGet(CUdevice* device, int ordinal) { return ordinal == 0 ? give(device, 0) : invalid_value; }
-CUresult cuDeviceGetName(char* name, int size, CUdevice) { return outcome(std::snprintf(name, size, "Stand-in") > 0); }
+CUresult cuDeviceGetName(char* name, int size, CUdevice) {
+    return outcome(std::snprintf(name, size, "Stand-in") > 0);
+}
 CUresult cuDeviceTotalMem_v2(std::size_t* size, CUdevice) { return give(size, std::size_t{16} << 30); }
 
-CUresult cuDevicePrimaryCtxGetState(CUdevice, unsigned*, int* is_active) { return give<int>(is_active, retains != 0); }
+CUresult cuDevicePrimaryCtxGetState(CUdevice, unsigned*, int* is_active) {
+    return give<int>(is_active, retains != 0);
+}
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice) {
     retains++;
     return give(context, &primary);
 }
 CUresult cuDevicePrimaryCtxRelease(CUdevice) { return outcome(retains-- > 0); }
 
-CUresult cuCtxGetCurrent(CUcontext* context) { return give(context, contexts.empty() ? nullptr : contexts.back()); }
+CUresult cuCtxGetCurrent(CUcontext* context) {
+    return give(context, contexts.empty() ? nullptr : contexts.back());
+}
 CUresult cuCtxGetDevice(CUdevice* device) {
     return in_context([&] { return give(device, 0); });
 }
-CUresult cuCtxGetId(CUcontext, unsigned long long* id) { return retains != 0 ? give(id, 1ULL) : invalid_context; }
+CUresult cuCtxGetId(CUcontext, unsigned long long* id) {
+    return retains != 0 ? give(id, 1ULL) : invalid_context;
+}
 CUresult cuCtxSetCurrent(CUcontext context) {
     if (!contexts.empty()) contexts.pop_back();
     return cuCtxPushCurrent(context);
@@ -112,7 +121,9 @@ CUresult cuCtxSynchronize() {
     return in_context([] { return CUDA_SUCCESS; });
 }
 
-CUresult cuMemAlloc(CUdeviceptr* address, std::size_t size) { return allocate(address, Simulator::Kind::device, size); }
+CUresult cuMemAlloc(CUdeviceptr* address, std::size_t size) {
+    return allocate(address, Simulator::Kind::device, size);
+}
 CUresult cuMemAllocManaged(CUdeviceptr* address, std::size_t size, unsigned) {
     return allocate(address, Simulator::Kind::managed, size);
 }
@@ -124,11 +135,13 @@ CUresult cuMemHostRegister(void* pages, std::size_t size, unsigned) {
 }
 CUresult cuMemFree(CUdeviceptr address) { return release(pointer(address)); }
 CUresult cuMemHostUnregister(void* pages) { return release(pages); }
-CUresult cuMemGetHandleForAddressRange(void*, CUdeviceptr, std::size_t, CUmemRangeHandleType, unsigned long long) {
+CUresult cuMemGetHandleForAddressRange(void*, CUdeviceptr, std::size_t, CUmemRangeHandleType,
+                                       unsigned long long) {
     return invalid_value;
 }
 
-CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** values, CUdeviceptr address) {
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** values,
+                                CUdeviceptr address) {
     if (!is_initialized) return not_initialized;
     const auto block = gpu().find(pointer(address));
     for (unsigned index = 0; block && index < count; index++) {

@@ -53,7 +53,8 @@ std::size_t ReliableLane::get(std::span<std::byte> to, Remote from) {
     return to.size();
 }
 
-std::size_t ReliableLane::post_pinned(ibv_wr_opcode opcode, Bytes local, const memory::Pin& pin, Remote remote) {
+std::size_t ReliableLane::post_pinned(ibv_wr_opcode opcode, Bytes local, const memory::Pin& pin,
+                                      Remote remote) {
     if (!is_clear() || !queue_.has_room()) return 0;
     const std::size_t size = std::min(local.size(), interface_.port.longest_message);
     queue_.take_ticket();
