@@ -22,7 +22,7 @@ TEST_F(RegionArguments, OfTheCallsThatMakeOne) {
         [&](auto in, auto params, auto made) { return weft_region_allocate(in, 8, params, made); },
         [&](auto in, auto params, auto made) { return weft_region_import(in, bytes, length, params, made); }};
     const weft_region_params_t unsized{0, 0};
-    const weft_region_params_t unknown_flag{sizeof unknown_flag, 0x100};
+    const weft_region_params_t unknown_flag{sizeof unknown_flag, 0x8000};
     for (const Make& make : makers) {
         weft_region_t* region = window.handle;
         EXPECT_EQ(make(nullptr, nullptr, &region), invalid);

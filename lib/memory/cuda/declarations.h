@@ -36,14 +36,11 @@ using CUpointer_attribute = CUpointer_attribute_enum;
 enum CUmemRangeHandleType_enum : unsigned { CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD = 1 };
 using CUmemRangeHandleType = CUmemRangeHandleType_enum;
 
-enum : unsigned {
-    CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS = 1,
-    CU_MEM_ATTACH_GLOBAL = 1,
-    CU_MEMHOSTREGISTER_PORTABLE = 1,
-    CU_MEMORYTYPE_HOST = 1,
-    CU_MEMORYTYPE_DEVICE = 2,
-    CU_STREAM_NON_BLOCKING = 1,
-};
+enum CUipcMem_flags_enum : unsigned { CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS = 1 };
+enum CUmemAttach_flags_enum : unsigned { CU_MEM_ATTACH_GLOBAL = 1 };
+enum CUmemorytype_enum : unsigned { CU_MEMORYTYPE_HOST = 1, CU_MEMORYTYPE_DEVICE = 2 };
+enum CUstream_flags_enum : unsigned { CU_STREAM_NON_BLOCKING = 1 };
+#define CU_MEMHOSTREGISTER_PORTABLE 1
 
 // The library keeps an earlier form of each under the plain name.
 #define cuCtxPopCurrent cuCtxPopCurrent_v2
