@@ -18,6 +18,20 @@ bool is_mapped(void* address, std::size_t length) {
            msync(static_cast<std::byte*>(address) - into_page, length + into_page, MS_ASYNC) == 0;
 }
 
+// Stands for a GPU that no context of the program's reaches, so every copy fails.
+class OutOfReach final : public Gpu {
+public:
+    OutOfReach() : Gpu(-1) {}
+
+private:
+    Holding allocate(Type /*type*/, std::size_t /*size*/) override { throw std::bad_alloc(); }
+    Holding lock_pages(std::span<std::byte> /*pages*/) override { return nullptr; }
+    std::optional<ShareHandle> share(const Allocation& /*allocation*/) noexcept override { return {}; }
+    Holding open(const ShareHandle& /*handle*/) override { return nullptr; }
+    AdapterView view_for_adapter(Range /*pages*/) noexcept override { return {}; }
+    std::unique_ptr<CopyQueue> open_queue() override { return nullptr; }
+};
+
 }  // namespace
 
 // Numbers start anywhere, so that one context's mean nothing to another.
@@ -211,7 +225,9 @@ void Reader::stop() {
 Gpu* Reader::find_gpu(const std::byte* bytes) const {
     if (region_->gpu != nullptr) return region_->gpu;
     const Allocation allocation = regions_.gpus_.detect(bytes);
-    return allocation.type != Type::host ? allocation.gpu : nullptr;
+    static OutOfReach out_of_reach;
+    if (allocation.type == Type::host) return nullptr;
+    return allocation.gpu != nullptr ? allocation.gpu : &out_of_reach;
 }
 
 bool Reader::has_region(RegionNumber number) {

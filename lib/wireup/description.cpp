@@ -157,7 +157,8 @@ std::string describe_gpu(const Selection& selection, const Settings& settings) {
     const std::size_t limit = size_limits(selection[0].profile, settings).gpu_eager;
     const std::vector<Profile> rails = rails_of(selection, Role::bulk_rma);
     std::string large = format("staged in fragments of %zu", settings.fragment_size);
-    if (!rails.empty() && settings.pinned_method() != CopyMethod::staged)
+    if (!rails.empty() && (rails[0].memory_types & transport::cuda_memory) != 0 &&
+        settings.pinned_method() != CopyMethod::staged)
         large = (rails[0].does_rdma() ? "by RDMA, or else " : "from GPU to GPU, or else ") + large;
 
     std::string text = format("  %-22s  protocol\n", "from GPU memory, bytes");

@@ -11,7 +11,7 @@ namespace weft::wireup {
 std::string describe(const Machine& machine, const Selection& selection, const Needs& needs,
                      const Settings& settings);
 
-// The same for the protocols of GPU memory, from a selection that needed it.
+// The same for the protocols of GPU memory.
 std::string describe_gpu(const Selection& selection, const Settings& settings);
 
 }  // namespace weft::wireup

@@ -220,11 +220,9 @@ std::string Wiring::describe(bool with_gpu) const {
         Needs then = needs();
         then.only = machine.resources[first.front().route.local].device->transport;
         const Settings& settings = station_.surroundings.settings;
-        const std::string text =
-            wireup::describe(machine, select_lanes(machine, address_, then, setbacks_), then, settings);
-        then.memory_types |= transport::cuda_memory;
-        return with_gpu ? text + describe_gpu(select_lanes(machine, address_, then, setbacks_), settings)
-                        : text;
+        const Selection lanes = select_lanes(machine, address_, then, setbacks_);
+        return wireup::describe(machine, lanes, then, settings) +
+               (with_gpu ? describe_gpu(lanes, settings) : "");
     }
     return "  no lane from this side:" + explain_unreachable(station_.machine, address_, needs(), setbacks_) +
            "\n";

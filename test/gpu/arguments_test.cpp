@@ -1,10 +1,7 @@
 // Naming and detecting kinds of memory, and the operations that cannot work on a GPU's.
-#include <dlfcn.h>
 #include <weft/transport.h>
 
 #include "gpu/fixture.h"
-#include "memory/cuda/declarations.h"
-#include "memory/cuda/driver.h"
 #include "support/rma.h"
 
 namespace weft::test {
@@ -136,45 +133,6 @@ TEST_F(GpuArguments, TransportLevelRefusesIt) {
     expect_refusal(weft_lane_get_short(lane, entry.base, 8, window.info.address, window.key, nullptr));
     expect_refusal(weft_lane_put_zero_copy(lane, &entry, 1, window.info.address, window.key, nullptr));
     weft_interface_close(interface);
-}
-
-void move_host_memory(Node& node) {
-    Buffer message(1 * MiB, 1);
-    Buffer buffer(1 * MiB);
-    const Operation& sent = node.send(node.reach(node.address()), message, 1);
-    EXPECT_EQ(wait(node.receive(buffer, anything)), WEFT_OK);
-    EXPECT_EQ(wait(sent), WEFT_OK);
-    EXPECT_TRUE(buffer.holds(1));
-}
-
-// The driver comes after the context, as it does when a program calls MPI_Init first.
-TEST(GpuDriver, WeftNeitherLoadsItNorMakesAContextButFindsItLater) {
-    Node node({"WEFT_CUDA_DETECT=y"});
-    move_host_memory(node);
-    EXPECT_EQ(dlopen(memory::cuda::library_name, RTLD_LAZY | RTLD_NOLOAD), nullptr);
-    EXPECT_FALSE(node.inside().context.gpus.may_be_in_use());
-    weft_region_t* region = nullptr;
-    const weft_region_params_t params{sizeof params, WEFT_REGION_CUDA};
-    EXPECT_EQ(weft_region_allocate(node.context, 8, &params, &region), WEFT_ERR_UNSUPPORTED);
-    if (!tests_cuda()) return;
-
-    void* library = dlopen(memory::cuda::library_name, RTLD_NOW);
-    ASSERT_NE(library, nullptr);
-    move_host_memory(node);
-    ASSERT_EQ(reinterpret_cast<CUresult (*)(unsigned)>(dlsym(library, "cuInit"))(0), CUDA_SUCCESS);
-    move_host_memory(node);
-    EXPECT_EQ(weft_region_allocate(node.context, 8, &params, &region), WEFT_ERR_UNSUPPORTED);
-    unsigned flags = 0;
-    int is_active = 1;
-    reinterpret_cast<decltype(&cuDevicePrimaryCtxGetState)>(dlsym(library, "cuDevicePrimaryCtxGetState"))(
-        0, &flags, &is_active);
-    EXPECT_EQ(is_active, 0);
-
-    const PlacedBuffer message(Place::device, 100, 2);
-    PlacedBuffer buffer(Place::device, 100);
-    node.send(node.reach(node.address()), message, 1);
-    EXPECT_EQ(wait(node.receive(buffer, anything)), WEFT_OK);
-    EXPECT_TRUE(buffer.holds(2));
 }
 
 }  // namespace

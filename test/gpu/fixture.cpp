@@ -3,7 +3,6 @@
 
 #include <dlfcn.h>
 
-#include "memory/cuda/declarations.h"
 #include "memory/cuda/driver.h"
 
 namespace weft::test {
@@ -11,21 +10,25 @@ namespace {
 
 std::unique_ptr<memory::Driver> start_cuda() {
     static Log log(Settings{});
-    Library library(dlopen(memory::cuda::library_name, RTLD_NOW | RTLD_NODELETE));
-    const auto call = [&]<class... Arguments>(const char* name, Arguments... arguments) {
-        auto* function =
-            library ? reinterpret_cast<CUresult (*)(Arguments...)>(dlsym(library.get(), name)) : nullptr;
-        if (function == nullptr || function(arguments...) != CUDA_SUCCESS)
-            throw std::runtime_error(std::string(name) + " is missing or has failed");
-    };
-    CUcontext context = nullptr;
-    call("cuInit", 0U);
-    call("cuDevicePrimaryCtxRetain", &context, 0);
-    call("cuCtxSetCurrent", context);
-    return memory::cuda::open_driver(std::move(library), log);
+    enter_cuda();
+    return memory::cuda::open_driver(Library(dlopen(memory::cuda::library_name, RTLD_NOW)), log);
 }
 
 }  // namespace
+
+void* cuda_function(const char* name) {
+    void* library = dlopen(memory::cuda::library_name, RTLD_NOW);
+    void* function = library != nullptr ? dlsym(library, name) : nullptr;
+    if (function == nullptr) throw std::runtime_error(std::string(name) + " is missing");
+    return function;
+}
+
+void enter_cuda() {
+    void* context = nullptr;
+    call_cuda("cuInit", 0U);
+    call_cuda("cuDevicePrimaryCtxRetain", &context, 0);
+    call_cuda("cuCtxSetCurrent", context);
+}
 
 bool tests_cuda() {
     const char* memory = std::getenv("TEST_MEMORY");
@@ -48,7 +51,8 @@ KnowsGpu::KnowsGpu() {
 KnowsGpu::~KnowsGpu() {
     Node::gpu_driver = nullptr;
     simulator().failing_piece = 0;
-    simulator().opens_handles = simulator().serves_adapters = true;
+    simulator().is_late = simulator().has_context = simulator().opens_handles = simulator().serves_adapters =
+        true;
 }
 
 std::ostream& operator<<(std::ostream& out, Place place) {

@@ -15,6 +15,17 @@ bool tests_cuda();
 // Its first use starts CUDA, after which a child process could not use it.
 memory::Gpu& test_gpu();
 
+// Throws unless that function of CUDA's driver succeeds. It loads the driver.
+void* cuda_function(const char* name);
+template <class... Arguments>
+void call_cuda(const char* name, Arguments... arguments) {
+    if (reinterpret_cast<int (*)(Arguments...)>(cuda_function(name))(arguments...) != 0)
+        throw std::runtime_error(std::string(name) + " has failed");
+}
+
+// Makes the first device's primary context the thread's.
+void enter_cuda();
+
 // While it lasts, new nodes know that memory.
 struct KnowsGpu {
     KnowsGpu();

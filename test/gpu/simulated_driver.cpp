@@ -35,8 +35,8 @@ private:
         const memory::Type type = block->kind == Kind::locked    ? memory::Type::host
                                   : block->kind == Kind::managed ? memory::Type::cuda_managed
                                                                  : memory::Type::cuda;
-        return {type, this, memory::Range::of(block->address, block->size), block->id,
-                block->kind == Kind::device};
+        return {type, simulator().has_context ? static_cast<Gpu*>(this) : nullptr,
+                memory::Range::of(block->address, block->size), block->id, block->kind == Kind::device};
     }
 
     Gpu* current() noexcept override { return this; }

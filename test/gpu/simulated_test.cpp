@@ -47,6 +47,33 @@ TEST_P(SimulatedStaging, CopiesIntoGpuMemoryOverlapTheWire) {
     EXPECT_EQ(counters.gpu_unstaged.messages, 0);
 }
 
+TEST_P(SimulatedStaging, CopiesThatEndAtOnceOverlapNothing) {
+    simulator().is_late = false;
+    move_once(Place::device, Place::device);
+    EXPECT_EQ(staged(), 2 * size);
+    EXPECT_EQ(sender().counters().gpu_overlapped.messages + receiver().counters().gpu_overlapped.messages, 0);
+}
+
+TEST_P(SimulatedStaging, MemoryThatNoContextCanCopyIsRefused) {
+    const Accessor origin(sender(), endpoint());
+    const PlacedBuffer target(Place::device, size);
+    weft_region_t* region = nullptr;
+    const weft_region_params_t params{sizeof params, WEFT_REGION_SPARSE};
+    must(weft_region_register(receiver().context, nullptr, INTPTR_MAX, &params, &region));
+    const UnpackedKey key(sender(), packed_key(region));
+    const Spot spot = key.at(reinterpret_cast<std::uintptr_t>(target.address()));
+    simulator().has_context = false;
+    EXPECT_EQ(send(target, 1).status, WEFT_ERR_UNSUPPORTED);
+    for (const std::size_t length : {8 * 1UL, size}) {
+        Buffer bytes(length, 1);
+        EXPECT_EQ(wait(origin.get(bytes, spot)), WEFT_ERR_ACCESS);
+        wait(origin.flush());
+        wait(origin.put(bytes, spot));
+        EXPECT_EQ(wait(origin.flush()), WEFT_ERR_ACCESS);
+    }
+    weft_region_destroy(region);
+}
+
 TEST_P(SimulatedStaging, PoolOfOneFragmentStaysAtOneAndOverlapsNothing) {
     connect({small_fragments, one_fragment});
     move_once(Place::device, Place::device);

@@ -106,7 +106,7 @@ void* Simulator::resolve(const void* address, std::size_t size) const {
 
 void Simulator::Queue::add(void* to, const void* from, std::size_t size) {
     const std::lock_guard lock(instance().mutex_);
-    if (pieces_.empty()) tests_left_ = 1 + instance().delays_() % 12;
+    if (pieces_.empty()) tests_left_ = instance().is_late ? 4 + instance().delays_() % 12 : 0;
     pieces_.push_back({to, from, size});
 }
 

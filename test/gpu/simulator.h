@@ -16,7 +16,7 @@ namespace weft::test {
 
 class Simulator {
 public:
-    enum class Kind { device, managed, locked, opened };
+    enum class Kind { device, managed, pooled, locked, opened };
 
     struct Block {
         Kind kind;
@@ -67,6 +67,8 @@ public:
 
     // The piece with this number fails, counted from 1; with 0 none does.
     std::atomic<std::size_t> failing_piece = 0;
+    std::atomic<bool> is_late = true;
+    std::atomic<bool> has_context = true;
     std::atomic<bool> opens_handles = true;
     std::atomic<bool> serves_adapters = true;
 

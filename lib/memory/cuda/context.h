@@ -1,5 +1,5 @@
-// One of the program's CUDA contexts. The program may destroy it at any time between operations, and all that
-// weft has made in it goes with it.
+// One of the program's CUDA contexts. The program may reset a primary one between operations, and all that
+// weft has made in it goes with that; its handle stays valid.
 #pragma once
 
 #include "memory/cuda/calls.h"

@@ -25,7 +25,8 @@ struct Allocation {
     Gpu* gpu = nullptr;  // that can copy it; of host memory only if that is page-locked
     Range range{};
     std::uint64_t id = 0;  // no other of this process ever has it
-    bool is_shareable = false;
+    bool is_shareable =
+        false;  // and so it keeps its pages, which managed, pooled and remappable memory may not
 };
 
 // What it stands for ends with its last holder.

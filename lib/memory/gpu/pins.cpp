@@ -17,10 +17,10 @@ Range host_pages(Range range) {
 
 }  // namespace
 
-// Managed memory moves, and so cannot be registered. An allocation that fits is registered whole.
+// An allocation is registered whole, unless that is too much for the setting or for the GPU.
 Pin GpuPins::pin(Adapter& adapter, Range range) noexcept {
     const Allocation allocation = gpus_.look_up(reinterpret_cast<const void*>(range.begin));
-    if (allocation.type != Type::cuda || allocation.gpu == nullptr || !allocation.range.contains(range))
+    if (!allocation.is_shareable || allocation.gpu == nullptr || !allocation.range.contains(range))
         return nullptr;
     const std::lock_guard lock(mutex_);
     const auto known = std::ranges::find_if(entries_, [&](const Entry& entry) {
@@ -32,17 +32,20 @@ Pin GpuPins::pin(Adapter& adapter, Range range) noexcept {
         return entries_.back().pin;
     }
     const Range whole = host_pages(allocation.range);
-    const Range pages = whole.size() <= most_bytes_ ? whole : host_pages(range);
+    const Range part = host_pages(range);
+    if (part.size() > most_bytes_) return nullptr;
     try {
-        return pages.size() <= most_bytes_ ? add(adapter, allocation, pages) : nullptr;
+        drop_freed();
+        if (entries_.size() == most_entries) entries_.erase(entries_.begin());
+        Pin pin = whole.size() <= most_bytes_ ? enrol(adapter, *allocation.gpu, whole) : nullptr;
+        if (pin == nullptr && part.size() != whole.size()) pin = enrol(adapter, *allocation.gpu, part);
+        return entries_.emplace_back(Entry{adapter.id, allocation, pin}).pin;
     } catch (const std::bad_alloc&) {
         return nullptr;
     }
 }
 
-Pin GpuPins::add(Adapter& adapter, const Allocation& allocation, Range pages) {
-    drop_freed();
-    if (entries_.size() == most_entries) entries_.erase(entries_.begin());
+Pin GpuPins::enrol(Adapter& adapter, Gpu& gpu, Range pages) {
     const auto size_here = [&](const Entry& entry) {
         return entry.adapter == adapter.id && entry.pin ? entry.pin->range.size() : 0;
     };
@@ -54,12 +57,12 @@ Pin GpuPins::add(Adapter& adapter, const Allocation& allocation, Range pages) {
         entries_.erase(oldest);
     }
 
-    const Pin pin = adapter.enrol_gpu(pages, allocation.gpu->view_for_adapter(pages));
+    Pin pin = adapter.enrol_gpu(pages, gpu.view_for_adapter(pages));
     if (pin == nullptr) {
         log_.write(LogLevel::info, "%s takes %zu bytes of GPU memory neither as a dma-buf nor as peer memory",
                    adapter.name.c_str(), pages.size());
     }
-    return entries_.emplace_back(Entry{adapter.id, allocation, pin}).pin;
+    return pin;
 }
 
 void GpuPins::drop_freed() {

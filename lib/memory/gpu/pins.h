@@ -29,7 +29,7 @@ private:
         Pin pin;  // nullptr if the adapter has refused the allocation
     };
 
-    Pin add(Adapter& adapter, const Allocation& allocation, Range pages);
+    Pin enrol(Adapter& adapter, Gpu& gpu, Range pages);
     void drop_freed();
 
     Gpus& gpus_;

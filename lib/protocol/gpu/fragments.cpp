@@ -59,10 +59,10 @@ Fragment* take_fragment(Peer& peer, Request& request, rendezvous::Range rest,
     return fragments.take(request, rest.begin, rest.end, false);
 }
 
-void note_staged(Peer& peer, const Fragment& fragment, const List<Fragment>& others) noexcept {
+void note_staged(Peer& peer, const Fragment& fragment, List<Fragment>& others) noexcept {
     peer.counters.gpu_staged.count(fragment.range.size());
-    for (const Fragment* other = others.first(); other != nullptr; other = others.after(*other)) {
-        if (other->copy.is_under_way()) return peer.counters.gpu_overlapped.count(fragment.range.size());
+    for (Fragment* other = others.first(); other != nullptr; other = others.after(*other)) {
+        if (!other->copy.has_ended()) return peer.counters.gpu_overlapped.count(fragment.range.size());
     }
 }
 

@@ -78,7 +78,7 @@ Fragment* take_fragment(Peer& peer, Request& request, rendezvous::Range rest,
 
 // Counts a fragment that goes on the wire or has come off it, and whether any of the others is still being
 // copied.
-void note_staged(Peer& peer, const Fragment& fragment, const List<Fragment>& others) noexcept;
+void note_staged(Peer& peer, const Fragment& fragment, List<Fragment>& others) noexcept;
 
 }  // namespace gpu
 }  // namespace weft::protocol

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 #include "gpu/simulator.h"
@@ -10,8 +11,13 @@
 
 using weft::test::Simulator;
 
-struct CUctx_st {};
-struct CUstream_st : Simulator::Queue {};
+struct CUctx_st {
+    std::atomic<unsigned long long> id = 1;
+};
+
+struct CUstream_st : Simulator::Queue {
+    unsigned long long context_id = 0;
+};
 
 namespace {
 
@@ -27,6 +33,11 @@ thread_local std::vector<CUcontext> contexts;
 Simulator& gpu() { return Simulator::instance(); }
 void* pointer(CUdeviceptr address) { return reinterpret_cast<void*>(address); }
 CUresult outcome(bool is_good) { return is_good ? CUDA_SUCCESS : invalid_value; }
+
+CUstream live(CUstream stream) {
+    if (stream->context_id != primary.id) std::abort();
+    return stream;
+}
 
 template <class Value>
 CUresult give(void* where, Value value) {
@@ -54,7 +65,7 @@ CUresult release(void* address) {
 CUresult describe(const Simulator::Block& block, CUpointer_attribute attribute, void* value) {
     using enum Simulator::Kind;
     switch (attribute) {
-    case CU_POINTER_ATTRIBUTE_CONTEXT: return give(value, &primary);
+    case CU_POINTER_ATTRIBUTE_CONTEXT: return give(value, block.kind == pooled ? nullptr : &primary);
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
         return give<unsigned>(value, block.kind == locked ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
     case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS: return give(value, false);
@@ -93,6 +104,10 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice) {
     retains++;
     return give(context, &primary);
 }
+CUresult cuDevicePrimaryCtxReset_v2(CUdevice) {
+    primary.id++;
+    return CUDA_SUCCESS;
+}
 CUresult cuDevicePrimaryCtxRelease(CUdevice) { return outcome(retains-- > 0); }
 
 CUresult cuCtxGetCurrent(CUcontext* context) {
@@ -102,7 +117,7 @@ CUresult cuCtxGetDevice(CUdevice* device) {
     return in_context([&] { return give(device, 0); });
 }
 CUresult cuCtxGetId(CUcontext, unsigned long long* id) {
-    return retains != 0 ? give(id, 1ULL) : invalid_context;
+    return retains != 0 ? give(id, primary.id.load()) : invalid_context;
 }
 CUresult cuCtxSetCurrent(CUcontext context) {
     if (!contexts.empty()) contexts.pop_back();
@@ -126,6 +141,9 @@ CUresult cuMemAlloc(CUdeviceptr* address, std::size_t size) {
 }
 CUresult cuMemAllocManaged(CUdeviceptr* address, std::size_t size, unsigned) {
     return allocate(address, Simulator::Kind::managed, size);
+}
+CUresult cuMemAllocAsync(CUdeviceptr* address, std::size_t size, CUstream) {
+    return allocate(address, Simulator::Kind::pooled, size);
 }
 CUresult cuMemHostRegister(void* pages, std::size_t size, unsigned) {
     return in_context([&] {
@@ -174,25 +192,25 @@ CUresult cuIpcOpenMemHandle(CUdeviceptr* address, CUipcMemHandle bytes, unsigned
 CUresult cuIpcCloseMemHandle(CUdeviceptr address) { return release(pointer(address)); }
 
 CUresult cuStreamCreate(CUstream* stream, unsigned) {
-    return in_context([&] { return give(stream, new CUstream_st); });
+    return in_context([&] { return give(stream, new CUstream_st{{}, primary.id}); });
 }
 CUresult cuStreamDestroy(CUstream stream) {
-    delete stream;
+    delete live(stream);
     return CUDA_SUCCESS;
 }
 CUresult cuStreamQuery(CUstream stream) {
-    const std::optional<bool> is_good = stream->test();
+    const std::optional<bool> is_good = live(stream)->test();
     return is_good ? outcome(*is_good) : CUDA_ERROR_NOT_READY;
 }
-CUresult cuStreamSynchronize(CUstream stream) { return outcome(stream->wait()); }
+CUresult cuStreamSynchronize(CUstream stream) { return outcome(live(stream)->wait()); }
 CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, std::size_t size, CUstream stream) {
     return in_context([&] {
-        stream->add(pointer(to), pointer(from), size);
+        live(stream)->add(pointer(to), pointer(from), size);
         return CUDA_SUCCESS;
     });
 }
 CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, std::size_t size) {
-    CUstream_st stream;
+    CUstream_st stream{{}, primary.id};
     const CUresult result = cuMemcpyAsync(to, from, size, &stream);
     return result == CUDA_SUCCESS ? cuStreamSynchronize(&stream) : result;
 }
