@@ -32,6 +32,7 @@ AM_CONDITIONAL([HAVE_GTEST], [test $have_gtest = yes])
 WEFT_BUILD_OPTIONS
 WEFT_FIND_OPEN_MPI
 WEFT_FIND_OPEN_SHMEM
+WEFT_FIND_UCP
 
 dnl The site file's path goes into the library, so it is expanded here.
 WEFT_SITE_FILE=$(test "$prefix" = NONE && prefix=$ac_default_prefix; eval echo "\"$sysconfdir/weft.conf\"")
@@ -49,6 +50,7 @@ weft $PACKAGE_VERSION
   transports   self shm tcp$verbs_summary
   Open MPI     $ompi_summary
   OpenSHMEM    $oshmem_summary
+  libucp       $ucp_summary
   PMIx         $have_pmix
   GoogleTest   $have_gtest
 SUMMARY

@@ -314,6 +314,10 @@ weft_status_t weft_request_wait(weft_request_t* request);
 void weft_request_cancel(weft_request_t* request);
 void weft_request_free(weft_request_t* request);
 
+/* Takes back a tagged receive that nothing has matched, and frees its request: no completion follows. For any
+ * other request it does nothing, and returns WEFT_NONE. */
+weft_status_t weft_request_withdraw(weft_request_t* request);
+
 /* ---- Endpoints ---- */
 
 typedef struct weft_endpoint_params {
@@ -524,6 +528,10 @@ weft_status_t weft_region_register(weft_context_t* context, void* address, size_
 /* Zeroed whole pages, which the other processes of the host can map. */
 weft_status_t weft_region_allocate(weft_context_t* context, size_t length, const weft_region_params_t* params,
                                    weft_region_t** region);
+
+/* The same at `address`, which starts a page, in place of whatever is mapped there. */
+weft_status_t weft_region_allocate_at(weft_context_t* context, void* address, size_t length,
+                                      const weft_region_params_t* params, weft_region_t** region);
 
 /* After it weft touches the memory no more, and the region's keys are stale. */
 void weft_region_destroy(weft_region_t* region);

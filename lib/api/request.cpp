@@ -30,6 +30,20 @@ void weft_request_cancel(weft_request_t* request) {
     worker.cancel(*from(request));
 }
 
+weft_status_t weft_request_withdraw(weft_request_t* request) {
+    if (request == nullptr) return WEFT_NONE;
+    protocol::Request& receive = *from(request);
+    protocol::Worker& worker = *receive.worker;
+    const Gate::Pass pass(worker.gate);
+    if (receive.stage != protocol::Stage::posted && receive.stage != protocol::Stage::posted_from)
+        return WEFT_NONE;
+    worker.posted.remove(receive);
+    receive.callback = nullptr;
+    receive.detached = true;
+    worker.requests.complete(receive, WEFT_ERR_CANCELED);
+    return WEFT_OK;
+}
+
 void weft_request_free(weft_request_t* request) {
     if (request == nullptr) return;
     protocol::Request& freed = *from(request);

@@ -18,12 +18,12 @@ std::string file_name(const BlockName& name) { return format("weft-region-%016" 
 
 }  // namespace
 
-Block::Block(std::uint64_t host, std::size_t length, int numa_node)
+Block::Block(std::uint64_t host, std::size_t length, int numa_node, bool may_be_huge)
     : name_{host, random_value<std::uint64_t>(), 0, getpid(), 0} {
     if (length > PTRDIFF_MAX / 2)
         throw Error(WEFT_ERR_NO_MEMORY, "no host has that much memory; ask for less");
     try {
-        if (length >= least_huge_page) create(length, SharedFile::Pages::huge, numa_node);
+        if (may_be_huge && length >= least_huge_page) create(length, SharedFile::Pages::huge, numa_node);
     } catch (const Error&) {
         pages_.reset();  // few hosts set any aside
     }
@@ -57,6 +57,13 @@ Block::Block(const BlockName& name) : name_(name) {
     page_size_ = file.page_size();
     pages_ = file.map(0, name.size);
     if (name.size >= least_huge_page) madvise(bytes(), name_.size, MADV_HUGEPAGE);
+}
+
+Mapping Block::map_at(void* address, std::size_t length) const {
+    if (mmap(address, length, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, name_.descriptor, 0) ==
+        MAP_FAILED)
+        throw system_error("map memory at that address");
+    return {static_cast<std::byte*>(address), {length}};
 }
 
 void Block::withdraw() {

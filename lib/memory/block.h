@@ -24,7 +24,7 @@ static_assert(sizeof(BlockName) == 32);
 
 class Block {
 public:
-    Block(std::uint64_t host, std::size_t length, int numa_node);
+    Block(std::uint64_t host, std::size_t length, int numa_node, bool may_be_huge = true);
 
     // Maps another process's, which keeps no descriptor open.
     explicit Block(const BlockName& name);
@@ -36,6 +36,9 @@ public:
 
     const std::atomic<bool>& is_withdrawn() const { return trailer().is_withdrawn; }
     Guard guard() const { return {&trailer().locks, reinterpret_cast<std::uintptr_t>(bytes()), getpid()}; }
+
+    // For the owner, if it is not huge: its first bytes once more.
+    Mapping map_at(void* address, std::size_t length) const;
 
     // For the owner. Nobody can map it afterwards.
     void withdraw();

@@ -95,6 +95,7 @@ struct Region {
     Guard guard{};
     Exposure exposure{};
     AtomicUnit atomic_unit{};
+    Mapping placed{};            // of the block, if the program has chosen its address
     Gpu* gpu = nullptr;          // if the memory is a GPU's
     Holding gpu_memory{};        // if weft has allocated that
     bool may_be_on_gpu = false;  // that, or it is sparse and may take some in

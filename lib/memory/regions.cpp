@@ -110,6 +110,14 @@ Region& Regions::allocate(std::size_t length, std::uint32_t denied) {
     }
 }
 
+// The block's trailer has no room at that address, so the program gets a second mapping.
+Region& Regions::allocate_at(void* address, std::size_t length, std::uint32_t denied) {
+    Region made = describe(address, length, denied);
+    made.block = std::make_shared<Block>(host_, length, topology_.node_for_placement(), false);
+    made.placed = made.block->map_at(address, length);
+    return insert(std::move(made));
+}
+
 Region& Regions::import(const Voucher& exported, std::uint32_t denied) {
     if ((denied & gpu_flags) != 0)
         throw Error(WEFT_ERR_INVALID_ARGUMENT,

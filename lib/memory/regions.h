@@ -26,6 +26,7 @@ public:
 
     Region& add(void* address, std::size_t length, std::uint32_t denied);
     Region& allocate(std::size_t length, std::uint32_t denied);
+    Region& allocate_at(void* address, std::size_t length, std::uint32_t denied);
     Region& import(const Voucher& exported, std::uint32_t denied);
 
     // Returns once no reader touches it.
