@@ -3,13 +3,15 @@
 #
 #     mpi_prefix   where build-mpi has installed it
 #     mpi_source   its source tree
+#     mpi_wrapper  for an MPI that was built for UCX instead: the weft_run that starts its launcher
 #
-# Jobs start with the plain launcher, and with nothing that names weft.
+# Otherwise jobs start with the plain launcher, and with nothing that names weft.
 # shellcheck source=test/mpi/jobs.sh
 . "${srcdir:?}/test/mpi/jobs.sh"
 
 export PATH=${mpi_prefix:?}/bin:$PATH
-: "${mpi_source:?}"
+wrapper=()
+[[ -z ${mpi_wrapper:-} ]] || wrapper=("$mpi_wrapper" --ucp)
 
 if [[ -x $mpi_prefix/bin/mpichversion ]]; then
     suite=Mpich
@@ -29,6 +31,8 @@ if [[ $suite == OpenMpi5 ]]; then
     isolated=("${own_network[@]}")
 fi
 
-is_mpich() { [[ $suite == Mpich ]]; }
+mpiexec=("${wrapper[@]}" "${mpiexec[@]}")
+
+is_mpich() { [[ $suite == *Mpich* ]]; }
 
 launch() { TMPDIR=$PWD timeout --kill-after=10 "$time_limit" "${isolated[@]}" "${mpiexec[@]}" -n "$@"; }
