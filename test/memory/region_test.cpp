@@ -53,6 +53,26 @@ TEST(Regions, AllocatedMemoryIsZeroedAndStartsAPage) {
     }
 }
 
+TEST(Regions, AllocationAtAnAddressReplacesItsPagesAloneAndIsMapped) {
+    const Node node;
+    const Node peer;
+    constexpr std::size_t size = 4 * MiB;
+    const memory::Mapping pages = memory::private_pages(size + 1);
+    pages.get()[0] = pages.get()[size] = std::byte{1};
+    weft_region_t* region = nullptr;
+    EXPECT_EQ(weft_region_allocate_at(node.context, pages.get() + 8, size, nullptr, &region), invalid);
+    ASSERT_EQ(weft_region_allocate_at(node.context, pages.get(), size, nullptr, &region), WEFT_OK);
+    EXPECT_EQ(info_of(region).address, pages.get());
+    EXPECT_EQ(pages.get()[0], std::byte{0});
+
+    const UnpackedKey key(peer, packed_key(region));
+    ASSERT_TRUE(key.is_mapped());
+    static_cast<std::byte*>(key.info.pointer)[size - 1] = std::byte{2};
+    EXPECT_EQ(pages.get()[size - 1], std::byte{2});
+    EXPECT_EQ(pages.get()[size], std::byte{1});
+    weft_region_destroy(region);
+}
+
 TEST(Regions, RegionAndKeyTellTheSame) {
     const Node owner;
     const Node other;

@@ -116,6 +116,23 @@ TEST_P(TagTest, CanceledReceiveLeavesItsMessageForTheNext) {
     EXPECT_TRUE(first.holds(0) && second.holds(1));
 }
 
+TEST_P(TagTest, OnlyAReceiveThatHasNotMatchedIsWithdrawnAndItNeverCompletes) {
+    Buffer message(8, 1);
+    Buffer first(8);
+    Buffer second(8);
+    auto& withdrawn = receive(first, exactly(1));
+    auto& kept = receive(second, exactly(1));
+    EXPECT_EQ(weft_request_withdraw(withdrawn.request), WEFT_OK);
+    withdrawn.first_outcome = WEFT_OK;
+
+    auto& sent = send(message, 1, 0, WEFT_OP_SYNC);
+    EXPECT_EQ(weft_request_withdraw(sent.request), WEFT_NONE);
+    EXPECT_EQ(wait(kept), WEFT_OK);
+    EXPECT_EQ(weft_request_withdraw(kept.request), WEFT_NONE);
+    EXPECT_EQ(wait(sent), WEFT_OK);
+    EXPECT_TRUE(first.holds(0) && second.holds(1));
+}
+
 TEST_P(TagTest, UnmatchedSynchronousSendCanBeCanceled) {
     for (const std::size_t size : {8, 100'000}) {
         Buffer message(size, 1);
