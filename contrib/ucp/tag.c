@@ -25,11 +25,15 @@ static inline weft_tag_filter_t filter_of(ucp_tag_t tag, ucp_tag_t mask) {
     return (weft_tag_filter_t){tag, mask, 0, UINT32_MAX};
 }
 
+/* MPICH 5 loses a receive from any source whose callback runs inside this call, so that waits for progress.
+ */
 ucs_status_ptr_t ucp_tag_recv_nbx(ucp_worker_h worker, void* buffer, size_t count, ucp_tag_t tag,
                                   ucp_tag_t tag_mask, const ucp_request_param_t* param) {
     const weft_tag_filter_t filter = filter_of(tag, tag_mask);
+    const uint64_t flags = param->op_attr_mask & UCP_OP_ATTR_FLAG_NO_IMM_CMPL ? WEFT_OP_NOT_IMMEDIATE : 0;
     Operation op;
-    if (!begin(&op, worker, param, TELLS_TAG, 0) || !describe(&op, buffer, count, true)) return REFUSAL(op);
+    if (!begin(&op, worker, param, TELLS_TAG, flags) || !describe(&op, buffer, count, true))
+        return REFUSAL(op);
     return end(&op, weft_tag_recv(worker->worker, op.buffer, op.count, &filter, &op.request->info, &op.params,
                                   &op.request->handle));
 }

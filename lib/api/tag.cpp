@@ -47,8 +47,9 @@ namespace {
                                             weft_tag_info_t* info, const weft_op_params_t* params,
                                             weft_request_t** request) {
     if (buffer == nullptr || filter == nullptr || request == nullptr || params == nullptr ||
-        !is_plain(*params, 0) || params->request_memory == nullptr || !is_aligned(params->request_memory) ||
-        !is_surely_host(worker, params) || !worker.gate.try_enter()) [[unlikely]]
+        !is_plain(*params, WEFT_OP_NOT_IMMEDIATE) || params->request_memory == nullptr ||
+        !is_aligned(params->request_memory) || !is_surely_host(worker, params) || !worker.gate.try_enter())
+        [[unlikely]]
         return false;
     if (!worker.unexpected.empty() || (sender != nullptr && sender->working_peer() == nullptr)) [[unlikely]] {
         worker.gate.leave();

@@ -5,6 +5,7 @@ static int initialised_data[3] = {7, 8, 9};
 
 static bool maps_heaps(void) {
     const char* transports = getenv("WEFT_TLS");
+    if (transports == NULL && getenv("UCX_TLS") != NULL) return strstr(getenv("UCX_TLS"), "sm") != NULL;
     return transports == NULL || strstr(transports, "shm") != NULL;
 }
 

@@ -100,7 +100,7 @@ TEST_F(UcpServices, RendezvousWaitsForItsReceiveOrItsRelease) {
     param.cb.recv_am = [](void* /*request*/, ucs_status_t /*status*/, std::size_t size, void* told) {
         *static_cast<std::size_t*>(told) = size;
     };
-    EXPECT_EQ(wait(ucp_am_recv_data_nbx(far, taken.data, buffer.data(), buffer.size(), &param)), UCS_OK);
+    EXPECT_EQ(wait(ucp_am_recv_data_nbx(far, taken.data, buffer.data(), large, &param)), UCS_OK);
     for (void* send : sends) EXPECT_EQ(wait(send), UCS_OK);
     EXPECT_EQ(length, large);
     EXPECT_TRUE(buffer == message + 'x');
