@@ -35,6 +35,18 @@ static ucs_status_t call_handler(const Handler* handler, const weft_am_message_t
                              message->length, &param);
 }
 
+static weft_status_t to_sender(ucs_status_t status) {
+    switch (status) {
+    case UCS_OK: return WEFT_OK;
+    case UCS_ERR_CANCELED: return WEFT_ERR_CANCELED;
+    case UCS_ERR_INVALID_PARAM: return WEFT_ERR_INVALID_ARGUMENT;
+    case UCS_ERR_MESSAGE_TRUNCATED: return WEFT_ERR_TRUNCATED;
+    case UCS_ERR_NO_MEMORY: return WEFT_ERR_NO_MEMORY;
+    case UCS_ERR_UNSUPPORTED: return WEFT_ERR_UNSUPPORTED;
+    default: return WEFT_ERR_REJECTED;
+    }
+}
+
 /* Most data is gone when its handler returns, and so gets a record only then. */
 static weft_status_t on_message(void* user_data, const weft_am_message_t* message) {
     const Handler* handler = user_data;
@@ -51,7 +63,7 @@ static weft_status_t on_message(void* user_data, const weft_am_message_t* messag
     const ucs_status_t status = call_handler(handler, message, (void*)data, reply);
     if (status == UCS_INPROGRESS && needs_address) return WEFT_IN_PROGRESS;
     const Kept unused = take_kept(worker, data);
-    if (status != UCS_INPROGRESS) return status == UCS_OK ? WEFT_OK : WEFT_ERR_REJECTED;
+    if (status != UCS_INPROGRESS) return to_sender(status);
     if (unused.handle != 0 && (message->flags & WEFT_AM_KEEPABLE)) keep(worker, unused);
     return WEFT_IN_PROGRESS;
 }
@@ -108,7 +120,7 @@ ucs_status_ptr_t ucp_am_send_nbx(ucp_ep_h ep, unsigned id, const void* header, s
     const uint64_t demand = (flags & UCP_AM_SEND_FLAG_EAGER ? WEFT_OP_EAGER : 0) |
                             (flags & UCP_AM_SEND_FLAG_RNDV ? WEFT_OP_RENDEZVOUS : 0);
     Operation op;
-    if (!begin(&op, ep->worker, param, TELLS_NOTHING, WEFT_OP_DEFER | demand) ||
+    if (!begin_message(&op, ep->worker, param, WEFT_OP_DEFER | demand) ||
         !describe(&op, buffer, count, false))
         return REFUSAL(op);
     return end(&op, weft_am_send(ep->endpoint, 2 * id + (flags & UCP_AM_SEND_FLAG_REPLY ? 1 : 0), header,
@@ -121,17 +133,23 @@ ucs_status_ptr_t ucp_am_send_nb(ucp_ep_h ep, uint16_t id, const void* buffer, si
     return ucp_am_send_nbx(ep, id, NULL, 0, buffer, count, &param);
 }
 
+/* It uses the descriptor up, also if it fails. */
 ucs_status_ptr_t ucp_am_recv_data_nbx(ucp_worker_h worker, void* data_desc, void* buffer, size_t count,
                                       const ucp_request_param_t* param) {
     Operation op;
-    if (!begin(&op, worker, param, TELLS_LENGTH, 0) || !describe(&op, buffer, count, true))
+    if (!begin(&op, worker, param, TELLS_LENGTH, 0) || !describe(&op, buffer, count, true)) {
+        ucp_am_data_release(worker, data_desc);
         return REFUSAL(op);
+    }
     const Kept kept = take_kept(worker, data_desc);
     op.request->info.length = op.params.datatype != NULL || kept.length < op.count ? kept.length : op.count;
     const weft_status_t status =
         weft_am_recv(worker->worker, kept.handle, op.buffer, op.count, &op.params, &op.request->handle);
-    if (status == WEFT_ERR_WOULD_BLOCK) keep(worker, kept);
-    return end(&op, status);
+    enter(worker);
+    ucs_status_ptr_t result = end(&op, status);
+    if (status < 0) weft_am_release(worker->worker, kept.handle, WEFT_ERR_REJECTED);
+    leave(worker);
+    return result;
 }
 
 void ucp_am_data_release(ucp_worker_h worker, void* data) {

@@ -4,7 +4,7 @@
 static void on_closed(void* user_data, weft_status_t status) {
     Request* request = user_data;
     if (!request->worker->is_ending) forget_endpoint(request->closing);
-    on_completed(request, status);
+    on_completed(request, status == WEFT_OK ? request->flushed : status);
 }
 
 static weft_status_t close_endpoint(Request* request, uint64_t flags) {
@@ -13,18 +13,13 @@ static weft_status_t close_endpoint(Request* request, uint64_t flags) {
     request->handle = NULL;
     const weft_status_t status = weft_endpoint_close(request->closing->endpoint, &params, NULL);
     if (status == WEFT_OK) forget_endpoint(request->closing);
-    return status;
-}
-
-/* A peer that has left first is the usual end of a job. */
-static void note_flush(weft_status_t status) {
-    if (status != WEFT_ERR_PEER_FAILED && status != WEFT_ERR_UNREACHABLE) translate(status);
+    return status == WEFT_OK ? request->flushed : status;
 }
 
 static void on_flushed(void* user_data, weft_status_t status) {
     Request* request = user_data;
     if (request->worker->is_ending) return;
-    note_flush(status);
+    request->flushed = status;
     status = close_endpoint(request, 0);
     if (status != WEFT_IN_PROGRESS) on_completed(request, status);
 }
@@ -37,11 +32,13 @@ ucs_status_ptr_t ucp_ep_close_nbx(ucp_ep_h ep, const ucp_request_param_t* param)
     if (!begin(&op, ep->worker, param, TELLS_NOTHING, 0)) return REFUSAL(op);
     op.request->closing = ep;
     op.request->handle = NULL;
+    op.request->flushed = WEFT_OK;
     ep->on_error = NULL;
     if (flags != 0) return end(&op, close_endpoint(op.request, WEFT_OP_FORCE));
     const weft_op_params_t flush = {.size = sizeof flush, .callback = on_flushed, .user_data = op.request};
     const weft_status_t status = weft_endpoint_flush(ep->endpoint, &flush, NULL);
-    note_flush(status);
+    /* A peer that has left first, with nothing under way, is the usual end of a job. */
+    if (status == WEFT_ERR_ACCESS) op.request->flushed = status;
     return end(&op, status == WEFT_IN_PROGRESS ? status : close_endpoint(op.request, 0));
 }
 

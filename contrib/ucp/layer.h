@@ -50,6 +50,7 @@ typedef struct ucp_worker {
     weft_worker_t* worker;
     bool is_shared;
     bool is_ending;
+    bool is_fenced; /* since its last message */
     unsigned idle_polls;
     struct Request* spare_requests;
     struct Request* all_requests;

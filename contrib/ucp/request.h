@@ -34,7 +34,10 @@ typedef struct Request {
         Endpoint* closing;
         void* state; /* of a generic datatype */
     };
-    void* packed; /* of a generic receive */
+    union {
+        void* packed;          /* of a generic receive */
+        weft_status_t flushed; /* of a close */
+    };
     struct Request* next;
 } Request;
 
@@ -110,6 +113,16 @@ ALWAYS_INLINE bool begin(Operation* operation, Worker* worker, const ucp_request
         .request_memory = (char*)(request + 1) - worker->context->request_size};
     if (LIKELY((mask & ~(USUAL | OLDER_CALLBACK)) == 0)) return true;
     const ucs_status_t status = read_rare_params(operation);
+    return status == UCS_OK || give_up(operation, worker, status);
+}
+
+/* The same as begin, for a message. */
+__attribute__((cold)) ucs_status_t pass_fence(Worker* worker);
+
+ALWAYS_INLINE bool begin_message(Operation* operation, Worker* worker, const ucp_request_param_t* given,
+                                 uint64_t flags) {
+    if (!begin(operation, worker, given, TELLS_NOTHING, flags)) return false;
+    const ucs_status_t status = UNLIKELY(worker->is_fenced) ? pass_fence(worker) : UCS_OK;
     return status == UCS_OK || give_up(operation, worker, status);
 }
 

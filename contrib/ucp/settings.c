@@ -24,6 +24,17 @@ static void log_file(const char* value, char* text, size_t size) {
     if (strcmp(value, "stdout") != 0 && strcmp(value, "stderr") != 0) as_it_is(value, text, size);
 }
 
+/* Any other value picks what to print. */
+static void yes_unless_no(const char* value, char* text, size_t size) {
+    const bool is_no = strcasecmp(value, "n") == 0 || strcasecmp(value, "no") == 0 || strcmp(value, "0") == 0;
+    as_it_is(is_no ? "n" : "y", text, size);
+}
+
+static void rails(const char* value, char* text, size_t size) {
+    enum { MOST = 4 };
+    if (strtol(value, NULL, 10) < MOST && strcmp(value, "inf") != 0) as_it_is(value, text, size);
+}
+
 /* UCX has a size for each kind of memory, as in host:512k,cuda:4m, or a threshold for each distance. */
 static void first_size(const char* value, char* text, size_t size) {
     const size_t key = strcspn(value, ":");
@@ -37,11 +48,11 @@ static const struct {
 } shared[] = {{"TLS", translate_transports},  {"NET_DEVICES", as_it_is},
               {"RNDV_THRESH", first_size},    {"RNDV_SCHEME", as_it_is},
               {"RNDV_FRAG_SIZE", first_size}, {"RNDV_FRAG_MEM_TYPE", as_it_is},
-              {"MAX_RNDV_RAILS", as_it_is},   {"MULTI_LANE_MAX_RATIO", as_it_is},
+              {"MAX_RNDV_RAILS", rails},      {"MULTI_LANE_MAX_RATIO", as_it_is},
               {"TCP_PORT_RANGE", as_it_is},   {"IB_GID_INDEX", as_it_is},
               {"IB_PKEY", as_it_is},          {"IB_SL", as_it_is},
               {"IB_TRAFFIC_CLASS", as_it_is}, {"RCACHE_MAX_SIZE", as_it_is},
-              {"PROTO_INFO", as_it_is},       {"LOG_LEVEL", log_level},
+              {"PROTO_INFO", yes_unless_no},  {"LOG_LEVEL", log_level},
               {"LOG_FILE", log_file}};
 
 struct ucp_config {

@@ -5,7 +5,7 @@
 ALWAYS_INLINE ucs_status_ptr_t send_tagged(Endpoint* ep, const void* buffer, size_t count, ucp_tag_t tag,
                                            const ucp_request_param_t* param, uint64_t flags) {
     Operation op;
-    if (!begin(&op, ep->worker, param, TELLS_NOTHING, flags) || !describe(&op, buffer, count, false))
+    if (!begin_message(&op, ep->worker, param, flags) || !describe(&op, buffer, count, false))
         return REFUSAL(op);
     return end(&op,
                weft_tag_send(ep->endpoint, op.buffer, op.count, tag, 0, &op.params, &op.request->handle));

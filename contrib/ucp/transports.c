@@ -1,7 +1,12 @@
 /* UCX's names of transports. */
 #include "layer.h"
 
-enum { SELF = 1, POSIX = 2, SYSV = 4, ATTACH = 8, TCP = 16, RC = 32, UD = 64, SHM = POSIX | SYSV | ATTACH };
+/* clang-format off */
+enum {
+    SELF = 1, POSIX = 2, SYSV = 4, ATTACH = 8, TCP = 16, RC_VERBS = 32, RC_MLX5 = 64, DC = 128, UD_VERBS = 256, UD_MLX5 = 512,
+    SHM = POSIX | SYSV | ATTACH, RC = RC_VERBS | RC_MLX5 | DC, UD = UD_VERBS | UD_MLX5
+};
+/* clang-format on */
 
 static const struct {
     const char* names;
@@ -14,8 +19,13 @@ static const struct {
               {" cma knem xpmem ", ATTACH},
               {" tcp ", TCP},
               {" ib ", RC | UD},
-              {" rc rc_v rc_verbs rc_x rc_mlx5 dc dc_x dc_mlx5 ", RC},
-              {" ud ud_v ud_verbs ud_x ud_mlx5 ", UD}};
+              {" rc ", RC_VERBS | RC_MLX5},
+              {" rc_v rc_verbs ", RC_VERBS},
+              {" rc_x rc_mlx5 ", RC_MLX5},
+              {" dc dc_x dc_mlx5 ", DC},
+              {" ud ", UD},
+              {" ud_v ud_verbs ", UD_VERBS},
+              {" ud_x ud_mlx5 ", UD_MLX5}};
 
 /* Each is allowed if any of its bits is. Cross-memory attach alone carries no message. */
 static const struct {

@@ -58,9 +58,10 @@ TEST_F(UcpMemory, ProgramsMemoryAndAllocatedMemoryTakePutsAndGets) {
     map(nullptr, large, UCP_MEM_MAP_ALLOCATE);
     put_and_get();
     void* pointer = nullptr;
-    if (ucp_rkey_ptr(key, remote + 7, &pointer) == UCS_OK) {
-        EXPECT_EQ(*static_cast<char*>(pointer), bytes[7]);
-    }
+    const char* transports = std::getenv("UCX_TLS");
+    const bool is_near = transports == nullptr || std::string_view(transports) != "tcp";
+    EXPECT_EQ(ucp_rkey_ptr(key, remote + 7, &pointer) == UCS_OK && *static_cast<char*>(pointer) == bytes[7],
+              is_near);
     unmap();
 }
 
@@ -103,6 +104,20 @@ TEST_F(UcpMemory, AtomicsOfEachAgeAndWidthGiveTheEarlierValue) {
               UCS_OK);
     EXPECT_EQ(narrow, 20);
     EXPECT_EQ(update(UCP_ATOMIC_OP_SWAP, 0), 0x100000001);
+    unmap();
+}
+
+TEST_F(UcpMemory, MessageBehindAFenceFindsThePutInPlace) {
+    const std::string message = text_of(8 * large, 7);
+    std::string own(message.size(), 0);
+    map(own.data(), own.size(), 0);
+    EXPECT_GE(ucp_put_nbi(there, message.data(), message.size(), remote, key), UCS_OK);
+    EXPECT_EQ(ucp_worker_fence(near), UCS_OK);
+    void* send = ucp_tag_send_nbx(there, "", 0, 1, &plain);
+    EXPECT_EQ(wait(ucp_tag_recv_nbx(far, nullptr, 0, 0, 0, &plain)), UCS_OK);
+    EXPECT_EQ(own.substr(own.size() - 100), message.substr(own.size() - 100));
+    EXPECT_EQ(wait(send), UCS_OK);
+    EXPECT_EQ(wait(ucp_ep_flush_nbx(there, &plain)), UCS_OK);
     unmap();
 }
 
