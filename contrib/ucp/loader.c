@@ -7,29 +7,37 @@
 
 #include <ucs/type/status.h>
 
-/* Each of UCP's functions takes at most eight integers or pointers, and returns at most one. */
-#define WORDS \
-    uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f, uintptr_t g, uintptr_t h
-typedef intptr_t (*Function)(WORDS);
+/* Each of UCP's functions takes integers and pointers, and returns at most one. Six travel in registers, so
+ * spare ones do no harm. A spare one on the stack would: the compiler writes it back, over a variable of the
+ * caller's. */
+#define WORDS_6 uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f
+#define WORDS_7 WORDS_6, uintptr_t g
+#define WORDS_8 WORDS_7, uintptr_t h
+#define NAMES_6 a, b, c, d, e, f
+#define NAMES_7 NAMES_6, g
+#define NAMES_8 NAMES_7, h
 
-static __attribute__((noinline)) intptr_t first_call(const char* name, Function* target, WORDS) {
+static void* find(const char* name) {
     void* library = dlopen("$ORIGIN/libucp.so.0", RTLD_NOW);
-    Function function = library != NULL ? (Function)dlsym(library, name) : NULL;
-    if (function == NULL) {
+    void* function = library != NULL ? dlsym(library, name) : NULL;
+    if (function == NULL)
         (void)fprintf(stderr, "weft: %s; install weft with what it needs on this host\n", dlerror());
-        return UCS_ERR_UNSUPPORTED;
-    }
-    __atomic_store_n(target, function, __ATOMIC_RELEASE); /* pairs with the load below */
-    return function(a, b, c, d, e, f, g, h);
+    return function;
 }
 
-#define FORWARD(name)                                                     \
-    static intptr_t first_##name(WORDS);                                  \
-    static Function target_##name = first_##name;                         \
-    static intptr_t first_##name(WORDS) {                                 \
-        return first_call(#name, &target_##name, a, b, c, d, e, f, g, h); \
-    }                                                                     \
-    intptr_t name(WORDS) { return __atomic_load_n(&target_##name, __ATOMIC_ACQUIRE)(a, b, c, d, e, f, g, h); }
+/* The store pairs with the load. */
+#define FORWARD(name, count)                                                     \
+    static intptr_t first_##name(WORDS_##count);                                 \
+    static intptr_t (*target_##name)(WORDS_##count) = first_##name;              \
+    intptr_t name(WORDS_##count) {                                               \
+        return __atomic_load_n(&target_##name, __ATOMIC_ACQUIRE)(NAMES_##count); \
+    }                                                                            \
+    static intptr_t first_##name(WORDS_##count) {                                \
+        void* function = find(#name);                                            \
+        if (function == NULL) return UCS_ERR_UNSUPPORTED;                        \
+        __atomic_store_n(&target_##name, function, __ATOMIC_RELEASE);            \
+        return target_##name(NAMES_##count);                                     \
+    }
 
 /* The build lists what libucp has. */
 #include "ucp_functions.h"
