@@ -53,7 +53,7 @@ typedef struct ucp_worker {
     bool is_fenced; /* since its last message */
     unsigned idle_polls;
     struct Request* spare_requests;
-    struct Request* all_requests;
+    struct Slab* slabs;
     Context* context;
     pthread_mutex_t lock;
     ucs_thread_mode_t thread_mode;

@@ -8,27 +8,51 @@ size_t request_size(void) {
            alignof(max_align_t);
 }
 
+/* Requests lie side by side, since a long queue of receives is walked in their order. */
+enum { LINE = 64, REQUESTS_PER_SLAB = 64 };
+
+typedef struct Slab {
+    struct Slab* next;
+    alignas(LINE) char bytes[];
+} Slab;
+
+static size_t stride_of(const Context* context) {
+    return (context->request_size + context->program_size + LINE - 1) / LINE * LINE;
+}
+
+static Request* request_in(Slab* slab, const Context* context, size_t index) {
+    return request_of(slab->bytes + index * stride_of(context) + context->request_size);
+}
+
 /* The program's bytes are initialised once, and keep what it leaves in them. */
-Request* add_request(Worker* worker) {
-    enum { LINE = 64 };
+Request* add_requests(Worker* worker) {
     const Context* context = worker->context;
-    void* memory = NULL;
-    if (posix_memalign(&memory, LINE, context->request_size + context->program_size) != 0) return NULL;
-    Request* request = request_of((char*)memory + context->request_size);
-    *request = (Request){.worker = worker, .is_pooled = true, .next = worker->all_requests};
-    worker->all_requests = request;
-    memset(request + 1, 0, context->program_size);
-    if (context->init_request != NULL) context->init_request(request + 1);
-    return request;
+    const size_t size = sizeof(Slab) + REQUESTS_PER_SLAB * stride_of(context);
+    Slab* slab = aligned_alloc(LINE, size);
+    if (slab == NULL) return NULL;
+    memset(slab, 0, size);
+    slab->next = worker->slabs;
+    worker->slabs = slab;
+    for (size_t index = REQUESTS_PER_SLAB; index-- > 0;) {
+        Request* request = request_in(slab, context, index);
+        request->worker = worker;
+        request->is_pooled = true;
+        if (context->init_request != NULL) context->init_request(request + 1);
+        if (index != 0) spare(request);
+    }
+    return request_in(slab, context, 0);
 }
 
 void free_requests(Worker* worker) {
     const Context* context = worker->context;
-    while (worker->all_requests != NULL) {
-        Request* request = worker->all_requests;
-        worker->all_requests = request->next;
-        if (context->clean_request != NULL && !request->is_held) context->clean_request(request + 1);
-        free((char*)(request + 1) - context->request_size);
+    while (worker->slabs != NULL) {
+        Slab* slab = worker->slabs;
+        worker->slabs = slab->next;
+        for (size_t index = 0; index < REQUESTS_PER_SLAB && context->clean_request != NULL; index++) {
+            Request* request = request_in(slab, context, index);
+            if (!request->is_held) context->clean_request(request + 1);
+        }
+        free(slab);
     }
 }
 

@@ -38,7 +38,6 @@ typedef struct Request {
         void* packed;          /* of a generic receive */
         weft_status_t flushed; /* of a close */
     };
-    struct Request* next;
 } Request;
 
 typedef struct {
@@ -53,7 +52,7 @@ typedef struct {
 ALWAYS_INLINE Request* request_of(void* handle) { return (Request*)handle - 1; }
 
 size_t request_size(void);
-__attribute__((cold)) Request* add_request(Worker* worker);
+__attribute__((cold)) Request* add_requests(Worker* worker);
 void free_requests(Worker* worker);
 
 /* weft's callback for each request. */
@@ -99,7 +98,7 @@ ALWAYS_INLINE bool begin(Operation* operation, Worker* worker, const ucp_request
     } else if (LIKELY(request != NULL)) {
         worker->spare_requests = request->next_spare;
     } else {
-        request = operation->request = add_request(worker);
+        request = operation->request = add_requests(worker);
         if (request == NULL) return give_up(operation, worker, UCS_ERR_NO_MEMORY);
     }
     request->generic = NULL;
