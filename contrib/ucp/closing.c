@@ -30,6 +30,7 @@ ucs_status_ptr_t ucp_ep_close_nbx(ucp_ep_h ep, const ucp_request_param_t* param)
         return UCS_STATUS_PTR(only_known(flags, UCP_EP_CLOSE_FLAG_FORCE, "a close's flags"));
     Operation op;
     if (!begin(&op, ep->worker, param, TELLS_NOTHING, 0)) return REFUSAL(op);
+    op.request->is_polled = false;
     op.request->closing = ep;
     op.request->handle = NULL;
     op.request->flushed = WEFT_OK;

@@ -45,6 +45,8 @@ ucs_status_t read_datatype(Operation* operation, bool receives) {
                          ? generic->ops.start_unpack(generic->context, operation->buffer, operation->count)
                          : generic->ops.start_pack(generic->context, operation->buffer, operation->count);
     operation->count = generic->ops.packed_size(request->state);
+    request->is_polled = false;
+    operation->params.callback = on_completed;
     operation->params.flags &= ~(uint64_t)WEFT_OP_HOST_MEMORY;
     operation->params.datatype = receives ? NULL : &packing;
     request->info.length = operation->count;

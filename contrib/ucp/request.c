@@ -147,7 +147,9 @@ ucs_status_ptr_t end_at_once(Request* request, const ucp_request_param_t* given,
 }
 
 ucs_status_t ucp_request_check_status(void* request) {
-    return atomic_load_explicit(&request_of(request)->status, memory_order_acquire);
+    const Request* own = request_of(request);
+    const ucs_status_t status = atomic_load_explicit(&own->status, memory_order_acquire);
+    return status == UCS_INPROGRESS && own->is_polled ? translate(weft_request_test(own->handle)) : status;
 }
 
 int ucp_request_is_completed(void* request) { return ucp_request_check_status(request) != UCS_INPROGRESS; }

@@ -26,8 +26,10 @@ typedef struct Request {
     uint8_t tells;
     bool has_older_callback;
     bool is_pooled;
-    bool is_held;         /* by the program */
-    bool is_busy;         /* until its callback has returned */
+    bool
+        is_polled; /* nothing is to be done at its end, so weft has no callback for it and keeps its status */
+    bool is_held;  /* by the program */
+    bool is_busy;  /* until its callback has returned */
     weft_tag_info_t info; /* its length counts for all kinds of receive */
     union {
         struct Request* next_spare;
@@ -103,11 +105,13 @@ ALWAYS_INLINE bool begin(Operation* operation, Worker* worker, const ucp_request
     }
     request->generic = NULL;
     request->tells = tells;
+    request->is_polled =
+        (mask & (UCP_OP_ATTR_FIELD_REQUEST | UCP_OP_ATTR_FIELD_CALLBACK)) == UCP_OP_ATTR_FIELD_REQUEST;
     operation->given = given;
     operation->params = (weft_op_params_t){
         .size = sizeof operation->params,
         .flags = mask & UCP_OP_ATTR_FLAG_FAST_CMPL ? flags & ~(uint64_t)WEFT_OP_DEFER : flags,
-        .callback = on_completed,
+        .callback = request->is_polled ? NULL : on_completed,
         .user_data = request,
         .request_memory = (char*)(request + 1) - worker->context->request_size};
     if (LIKELY((mask & ~(USUAL | OLDER_CALLBACK)) == 0)) return true;

@@ -99,8 +99,9 @@ TEST_F(UcpTags, RequestMayLieInTheProgramsMemory) {
     ucp_tag_recv_info_t info{};
     EXPECT_EQ(ucp_tag_recv_nbr(far, buffer.data(), large / 4, ucp_dt_make_contig(4), 7, all_bits, receive),
               UCS_OK);
-    EXPECT_EQ(ucp_tag_send_nbr(there, message.data(), large / 8, ucp_dt_make_contig(8), 7, send),
-              UCS_INPROGRESS);
+    ucp_request_param_t param = with_mask(UCP_OP_ATTR_FIELD_REQUEST);
+    param.request = send;
+    EXPECT_EQ(ucp_tag_send_nbx(there, message.data(), large, 7, &param), send);
     progress_until([&] {
         return ucp_tag_recv_request_test(receive, &info) == UCS_OK && ucp_request_is_completed(send) != 0;
     });
