@@ -2,8 +2,9 @@
  */
 #include "request.h"
 
-ALWAYS_INLINE ucs_status_ptr_t send_tagged(Endpoint* ep, const void* buffer, size_t count, ucp_tag_t tag,
-                                           const ucp_request_param_t* param, uint64_t flags) {
+static __attribute__((noinline)) ucs_status_ptr_t send_tagged(Endpoint* ep, const void* buffer, size_t count,
+                                                              ucp_tag_t tag, const ucp_request_param_t* param,
+                                                              uint64_t flags) {
     Operation op;
     if (!begin_message(&op, ep->worker, param, flags) || !describe(&op, buffer, count, false))
         return REFUSAL(op);
@@ -11,8 +12,31 @@ ALWAYS_INLINE ucs_status_ptr_t send_tagged(Endpoint* ep, const void* buffer, siz
                weft_tag_send(ep->endpoint, op.buffer, op.count, tag, 0, &op.params, &op.request->handle));
 }
 
+/* Most sends are short and end at once, so each first tries to do without a request. Each store counts here,
+ * since it waits behind that of the last message. Any failure shows again in the full attempt. */
 ucs_status_ptr_t ucp_tag_send_nbx(ucp_ep_h ep, const void* buffer, size_t count, ucp_tag_t tag,
                                   const ucp_request_param_t* param) {
+    enum {
+        WORTH_TRYING = 16 * 1024,
+        HARMLESS = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FIELD_DATATYPE |
+                   UCP_OP_ATTR_FIELD_REQUEST | UCP_OP_ATTR_FLAG_FAST_CMPL | UCP_OP_ATTR_FLAG_MULTI_SEND
+    };
+    static const weft_op_params_t at_once[] = {
+        {.size = sizeof *at_once, .flags = WEFT_OP_IMMEDIATE | WEFT_OP_DEFER},
+        {.size = sizeof *at_once, .flags = WEFT_OP_IMMEDIATE}};
+    const uint32_t mask = param->op_attr_mask;
+    const ucp_datatype_t datatype =
+        mask & UCP_OP_ATTR_FIELD_DATATYPE ? param->datatype : ucp_dt_make_contig(1);
+    const size_t length = count * (datatype >> UCP_DATATYPE_SHIFT);
+    if (LIKELY((mask & ~(HARMLESS | OLDER_CALLBACK)) == 0 &&
+               (datatype & UCP_DATATYPE_CLASS_MASK) == UCP_DATATYPE_CONTIG && length < WORTH_TRYING &&
+               !ep->worker->is_shared && !ep->worker->is_fenced) &&
+        weft_tag_send(ep->endpoint, buffer, length, tag, 0,
+                      &at_once[(mask & UCP_OP_ATTR_FLAG_FAST_CMPL) != 0], NULL) == WEFT_OK) {
+        if (mask & UCP_OP_ATTR_FIELD_REQUEST)
+            atomic_store_explicit(&request_of(param->request)->status, UCS_OK, memory_order_relaxed);
+        return NULL;
+    }
     return send_tagged(ep, buffer, count, tag, param, WEFT_OP_DEFER);
 }
 
@@ -25,12 +49,14 @@ static inline weft_tag_filter_t filter_of(ucp_tag_t tag, ucp_tag_t mask) {
     return (weft_tag_filter_t){tag, mask, 0, UINT32_MAX};
 }
 
-/* MPICH 5 loses a receive from any source whose callback runs inside this call, so that waits for progress.
+/* MPICH 5 loses a receive from any source whose callback runs inside this call, so with a wildcard that waits
+ * for progress.
  */
 ucs_status_ptr_t ucp_tag_recv_nbx(ucp_worker_h worker, void* buffer, size_t count, ucp_tag_t tag,
                                   ucp_tag_t tag_mask, const ucp_request_param_t* param) {
     const weft_tag_filter_t filter = filter_of(tag, tag_mask);
-    const uint64_t flags = param->op_attr_mask & UCP_OP_ATTR_FLAG_NO_IMM_CMPL ? WEFT_OP_NOT_IMMEDIATE : 0;
+    const uint64_t flags =
+        ~tag_mask != 0 && (param->op_attr_mask & UCP_OP_ATTR_FLAG_NO_IMM_CMPL) ? WEFT_OP_NOT_IMMEDIATE : 0;
     Operation op;
     if (!begin(&op, worker, param, TELLS_TAG, flags) || !describe(&op, buffer, count, true))
         return REFUSAL(op);
