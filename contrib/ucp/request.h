@@ -58,12 +58,12 @@ __attribute__((cold)) Request* add_requests(Worker* worker);
 void free_requests(Worker* worker);
 
 /* weft's callback for each request. */
-void on_completed(void* request, weft_status_t status);
+void on_completed(void* user_data, weft_status_t result);
 
 __attribute__((cold)) ucs_status_t read_rare_params(Operation* operation);
 ucs_status_t read_datatype(Operation* operation, bool receives);
 ucs_status_t finish_generic(Request* request, ucs_status_t status);
-ucs_status_ptr_t end_at_once(Request* request, const ucp_request_param_t* given, weft_status_t status);
+ucs_status_ptr_t end_at_once(Request* request, const ucp_request_param_t* given, weft_status_t result);
 
 ALWAYS_INLINE void spare(Request* request) {
     if (!request->is_pooled) return;
