@@ -22,16 +22,21 @@ void ucp_dt_destroy(ucp_datatype_t datatype) {
     if ((datatype & UCP_DATATYPE_CLASS_MASK) == UCP_DATATYPE_GENERIC) free(generic_of(datatype));
 }
 
-static weft_status_t pack(void* state, size_t offset, void* destination, size_t* length) {
-    const Request* request = state;
-    *length = request->generic->ops.pack(request->state, offset, destination, *length);
-    return WEFT_OK;
+static ucs_status_t pack(const Request* request, size_t length) {
+    for (size_t done = 0, piece = 0; done < length; done += piece) {
+        piece =
+            request->generic->ops.pack(request->state, done, (char*)request->packed + done, length - done);
+        if (piece == 0 || piece > length - done)
+            return refuse(UCS_ERR_INVALID_PARAM,
+                          "a datatype's pack gives another number of bytes than its packed_size");
+    }
+    return UCS_OK;
 }
 
-/* MPICH cannot unpack a piece that ends within an element, so a receive is unpacked whole at its end. */
+/* A generic buffer is packed and unpacked whole. MPICH would walk its type from the start for each piece, and
+ * cannot unpack one that ends within an element. */
 ucs_status_t read_datatype(Operation* operation, bool receives) {
     static const weft_datatype_t vector = {sizeof vector, WEFT_DATATYPE_IOV, NULL, NULL};
-    static const weft_datatype_t packing = {sizeof packing, WEFT_DATATYPE_GENERIC, pack, NULL};
     const ucp_datatype_t datatype = operation->given->datatype;
     if ((datatype & UCP_DATATYPE_CLASS_MASK) == UCP_DATATYPE_IOV) {
         operation->params.datatype = &vector;
@@ -47,18 +52,19 @@ ucs_status_t read_datatype(Operation* operation, bool receives) {
     operation->count = generic->ops.packed_size(request->state);
     request->is_polled = false;
     operation->params.callback = on_completed;
-    operation->params.flags &= ~(uint64_t)WEFT_OP_HOST_MEMORY;
-    operation->params.datatype = receives ? NULL : &packing;
+    request->unpacks = receives;
     request->info.length = operation->count;
-    request->packed = receives ? malloc(operation->count + 1) : NULL;
-    operation->buffer = receives ? request->packed : request;
-    return operation->buffer != NULL ? UCS_OK : finish_generic(request, UCS_ERR_NO_MEMORY);
+    operation->buffer = request->packed = malloc(operation->count + 1);
+    const ucs_status_t status = request->packed == NULL ? UCS_ERR_NO_MEMORY
+                                : receives              ? UCS_OK
+                                                        : pack(request, operation->count);
+    return status == UCS_OK ? status : finish_generic(request, status);
 }
 
 /* The program may destroy the datatype in its finish. */
 ucs_status_t finish_generic(Request* request, ucs_status_t status) {
     const ucp_generic_dt_ops_t* ops = &request->generic->ops;
-    if (request->packed != NULL && request->info.length != 0 &&
+    if (request->unpacks && request->info.length != 0 &&
         (status == UCS_OK || status == UCS_ERR_MESSAGE_TRUNCATED)) {
         const ucs_status_t unpacked = ops->unpack(request->state, 0, request->packed, request->info.length);
         if (status == UCS_OK) status = unpacked;

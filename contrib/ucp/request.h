@@ -25,6 +25,7 @@ typedef struct Request {
     _Atomic ucs_status_t status;
     uint8_t tells;
     bool has_older_callback;
+    bool unpacks;
     bool is_pooled;
     bool
         is_polled; /* nothing is to be done at its end, so weft has no callback for it and keeps its status */
@@ -37,7 +38,7 @@ typedef struct Request {
         void* state; /* of a generic datatype */
     };
     union {
-        void* packed;          /* of a generic receive */
+        void* packed;          /* of a generic datatype */
         weft_status_t flushed; /* of a close */
     };
 } Request;
