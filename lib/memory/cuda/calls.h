@@ -10,6 +10,7 @@
 namespace weft::memory::cuda {
 
 // Some names are macros for the latest form, and the second step has them expanded.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
 #define WEFT_CUDA_SYMBOL(name) decltype(&::name) name = reinterpret_cast<decltype(&::name)>(find(#name))
 #define WEFT_CUDA_CALL(name) WEFT_CUDA_SYMBOL(name)
 

@@ -171,21 +171,21 @@ CUresult cuPointerSetAttribute(const void*, CUpointer_attribute, CUdeviceptr add
     return outcome(gpu().find(pointer(address)).has_value());
 }
 
-CUresult cuIpcGetMemHandle(CUipcMemHandle* bytes, CUdeviceptr address) {
+CUresult cuIpcGetMemHandle(CUipcMemHandle* handle, CUdeviceptr address) {
     return in_context([&] {
         const auto block = gpu().find(pointer(address));
         if (!block || block->kind != Simulator::Kind::device) return invalid_value;
-        const Simulator::Handle handle = Simulator::share(*block);
-        std::memcpy(bytes, &handle, sizeof handle);
+        const Simulator::Handle shared = Simulator::share(*block);
+        std::memcpy(handle, &shared, sizeof shared);
         return CUDA_SUCCESS;
     });
 }
-CUresult cuIpcOpenMemHandle(CUdeviceptr* address, CUipcMemHandle bytes, unsigned) {
+CUresult cuIpcOpenMemHandle(CUdeviceptr* address, CUipcMemHandle handle, unsigned) {
     return in_context([&] {
-        Simulator::Handle handle{};
-        std::memcpy(&handle, &bytes, sizeof handle);
-        if (handle.process == getpid()) return invalid_context;
-        *address = reinterpret_cast<CUdeviceptr>(gpu().open(handle));
+        Simulator::Handle shared{};
+        std::memcpy(&shared, &handle, sizeof shared);
+        if (shared.process == getpid()) return invalid_context;
+        *address = reinterpret_cast<CUdeviceptr>(gpu().open(shared));
         return outcome(*address != 0);
     });
 }
