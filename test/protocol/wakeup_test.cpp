@@ -69,6 +69,8 @@ TEST_P(WakeupTest, SignalEndsTheCurrentOrTheNextSleepOnce) {
 
 TEST_P(WakeupTest, IdleWaitLastsItsTimeoutAndUsesNoCpu) {
     ASSERT_TRUE(delivers(peer, endpoint, sleeper));
+    // On ud, the peer asks for its acknowledgement some milliseconds later.
+    progress_until([settled = Clock::now() + 100ms] { return Clock::now() > settled; });
     fall_asleep(sleeper);
     const auto [start, used] = std::pair(Clock::now(), cpu_time());
     EXPECT_EQ(weft_worker_wait(sleeper.worker, 0.1), WEFT_NONE);
