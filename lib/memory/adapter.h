@@ -1,6 +1,8 @@
 // A network adapter, as far as memory goes: it reaches only what has been registered with it.
 #pragma once
 
+#include <unistd.h>
+
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -8,6 +10,7 @@
 #include <string>
 
 #include "base/status.h"
+#include "base/units.h"
 
 namespace weft::memory {
 
@@ -20,6 +23,11 @@ struct Range {
     std::size_t size() const { return end - begin; }
     bool contains(Range other) const { return begin <= other.begin && other.end <= end; }
     bool overlaps(Range other) const { return begin < other.end && other.begin < end; }
+
+    Range whole_pages() const {
+        const std::size_t page = getpagesize();
+        return {begin / page * page, round_up(end, page)};
+    }
 
     std::uint64_t begin;
     std::uint64_t end;

@@ -12,18 +12,13 @@ constexpr std::size_t slab = 2 * MiB;
 // What any later transfer may need.
 constexpr unsigned full_access = Adapter::local_write | Adapter::remote_read | Adapter::remote_write;
 
-Range whole_pages(Range range) {
-    const std::size_t page = getpagesize();
-    return {range.begin / page * page, round_up(range.end, page)};
-}
-
 }  // namespace
 
 // Overlapping ranges are not merged: another thread may be giving up the pages beside a buffer, and madvise
 // tells of that before it takes them.
 Pin PinCache::pin(Adapter& adapter, Range range, unsigned access) noexcept {
     const std::lock_guard lock(mutex_);
-    const Range pages = whole_pages(range);
+    const Range pages = range.whole_pages();
     try {
         errno = 0;
         if (most_bytes_ != 0 && catch_up()) {
@@ -69,7 +64,7 @@ Pin PinCache::find(Shelf shelf, Range range) {
 }
 
 Pin PinCache::add_if_safe(Adapter& adapter, Kind on_demand, Range range) {
-    const Range pages = whole_pages(range);
+    const Range pages = range.whole_pages();
     if (pages.size() > most_bytes_) return nullptr;
     if (auto next = trusted_.upper_bound(range.begin); next != trusted_.begin()) {
         const Range region = (--next)->second;

@@ -25,8 +25,8 @@ struct Allocation {
     Gpu* gpu = nullptr;  // that can copy it; of host memory only if that is page-locked
     Range range{};
     std::uint64_t id = 0;  // no other of this process ever has it
-    bool is_shareable =
-        false;  // and so it keeps its pages, which managed, pooled and remappable memory may not
+    // A shareable one keeps its pages, which managed, pooled and remappable memory may not.
+    bool is_shareable = false;
 };
 
 // What it stands for ends with its last holder.

@@ -3,19 +3,9 @@
 
 #include <algorithm>
 
-#include "base/units.h"
 #include "memory/gpu/gpus.h"
 
 namespace weft::memory {
-namespace {
-
-// A dma-buf covers whole pages of the host.
-Range host_pages(Range range) {
-    const std::size_t page = getpagesize();
-    return {range.begin / page * page, round_up(range.end, page)};
-}
-
-}  // namespace
 
 // An allocation is registered whole, unless that is too much for the setting or for the GPU.
 Pin GpuPins::pin(Adapter& adapter, Range range) noexcept {
@@ -31,8 +21,9 @@ Pin GpuPins::pin(Adapter& adapter, Range range) noexcept {
         std::rotate(known, known + 1, entries_.end());
         return entries_.back().pin;
     }
-    const Range whole = host_pages(allocation.range);
-    const Range part = host_pages(range);
+    // A dma-buf covers whole pages of the host.
+    const Range whole = allocation.range.whole_pages();
+    const Range part = range.whole_pages();
     if (part.size() > most_bytes_) return nullptr;
     try {
         drop_freed();
