@@ -75,8 +75,11 @@ static flow_t new_flow(node_t node, uint32_t source) {
     char address[4096];
     flow_t flow = {.worker = node.worker, .source = source};
     must(weft_worker_address(node.worker, &own, &length));
-    const ssize_t size = write(line, own, length) > 0 ? read(line, address, sizeof address) : 0;
-    must(weft_endpoint_create(node.worker, address, size > 0 ? (size_t)size : 0, NULL, &flow.endpoint));
+    if (write(line, &length, sizeof length) < 0 || write(line, own, length) < 0 ||
+        read(line, &length, sizeof length) <= 0 || length > sizeof address ||
+        read(line, address, length) <= 0)
+        exit(1);
+    must(weft_endpoint_create(node.worker, address, length, NULL, &flow.endpoint));
     return flow;
 }
 
@@ -186,7 +189,7 @@ int main(int argc, char** argv) {
     static double ratios[ROWS][MOST_ROUNDS];
     const size_t rounds = argc > 1 ? strtoul(argv[1], NULL, 10) : 100;
     int ends[2];
-    if (rounds < 1 || rounds > MOST_ROUNDS || socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) != 0) {
+    if (rounds < 1 || rounds > MOST_ROUNDS || socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0) {
         (void)fprintf(stderr, "usage: mixed_lanes [ROUNDS], with 1 to %d rounds\n", MOST_ROUNDS);
         return 2;
     }

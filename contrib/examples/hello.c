@@ -76,7 +76,7 @@ static void run(uint32_t rank, int line) {
 
 int main(void) {
     int line[2];
-    check_system(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, line) == 0);
+    check_system(socketpair(AF_UNIX, SOCK_STREAM, 0, line) == 0);
     const pid_t child = fork();
     check_system(child >= 0);
     const uint32_t rank = child == 0 ? 1 : 0;

@@ -119,7 +119,7 @@ static void run(const char* transport, const char* name, int line[2], int is_ser
 int main(int count, char** arguments) {
     if (count != 3) fail("name a transport and a device, such as: shm memory");
     int line[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, line) != 0) fail("cannot create a socket pair");
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, line) != 0) fail("cannot create a socket pair");
     if (strcmp(arguments[1], "self") == 0) {
         run(arguments[1], arguments[2], line, 1, 1);
         return 0;

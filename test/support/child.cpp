@@ -33,8 +33,10 @@ void Line::say(const std::string& text) const { send(socket_.get(), text.data(),
 
 std::string Line::hear() const {
     std::array<char, 4096> text{};
-    return {text.data(),
-            static_cast<std::size_t>(std::max<ssize_t>(recv(socket_.get(), text.data(), text.size(), 0), 0))};
+    ssize_t size = recv(socket_.get(), text.data(), text.size(), 0);
+    // A packet socket may report its end ahead of the last packet.
+    if (size == 0) size = recv(socket_.get(), text.data(), text.size(), MSG_DONTWAIT);
+    return {text.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
 }
 
 bool Line::has_news() const {

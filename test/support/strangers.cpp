@@ -60,7 +60,7 @@ Descriptor call_unix_socket_of(const std::string& address) {
     sockaddr_un name{.sun_family = AF_UNIX, .sun_path = {}};
     const std::size_t length = transport::shm::name_for(identity_in(address).worker)
                                    .copy(name.sun_path + 1, sizeof name.sun_path - 1);
-    return call(SOCK_SEQPACKET, reinterpret_cast<sockaddr*>(&name),
+    return call(SOCK_STREAM, reinterpret_cast<sockaddr*>(&name),
                 offsetof(sockaddr_un, sun_path) + 1 + length);
 }
 

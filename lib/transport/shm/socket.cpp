@@ -25,8 +25,10 @@ struct Envelope {
     msghdr message{nullptr, 0, &data, 1, control.data(), CMSG_LEN(2 * sizeof(int)), 0};
 };
 
+// A stream, since a packet socket may report its end ahead of the last packet: Linux looks at the queue and
+// then at the hang-up, and the peer can greet and close in between. So short a write is never split.
 Descriptor new_socket() {
-    return {socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), "create a socket"};
+    return {socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), "create a socket"};
 }
 
 // `call` is bind or connect.
