@@ -120,7 +120,7 @@ ucs_status_ptr_t ucp_am_send_nbx(ucp_ep_h ep, unsigned id, const void* header, s
     const uint64_t demand = (flags & UCP_AM_SEND_FLAG_EAGER ? WEFT_OP_EAGER : 0) |
                             (flags & UCP_AM_SEND_FLAG_RNDV ? WEFT_OP_RENDEZVOUS : 0);
     Operation op;
-    if (!begin_message(&op, ep->worker, param, WEFT_OP_DEFER | demand) ||
+    if (!begin(&op, ep->worker, param, TELLS_NOTHING, WEFT_OP_DEFER | demand) ||
         !describe(&op, buffer, count, false))
         return REFUSAL(op);
     return end(&op, weft_am_send(ep->endpoint, 2 * id + (flags & UCP_AM_SEND_FLAG_REPLY ? 1 : 0), header,

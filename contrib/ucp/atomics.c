@@ -30,6 +30,7 @@ ALWAYS_INLINE ucs_status_ptr_t update(Endpoint* ep, unsigned opcode, uint64_t va
     /* Programs do not free a request that they have not asked for. */
     if (result == NULL && (mask & (UCP_OP_ATTR_FLAG_NO_IMM_CMPL | UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL)) == 0) {
         static const weft_op_params_t deferred = {.size = sizeof deferred, .flags = WEFT_OP_DEFER};
+        if (UNLIKELY(mask & ~KNOWN_ATTRIBUTES)) return UCS_STATUS_PTR(check_attributes(mask));
         enter(ep->worker);
         const ucs_status_t status = leave_with(ep->worker, weft_atomic(ep->endpoint, &atomic, NULL, address,
                                                                        (weft_key_t*)rkey, &deferred, NULL));

@@ -28,6 +28,8 @@ ucs_status_ptr_t ucp_ep_close_nbx(ucp_ep_h ep, const ucp_request_param_t* param)
     const uint32_t flags = flags_of(param);
     if (flags > UCP_EP_CLOSE_FLAG_FORCE)
         return UCS_STATUS_PTR(only_known(flags, UCP_EP_CLOSE_FLAG_FORCE, "a close's flags"));
+    if (flags == 0 && (param->op_attr_mask & UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL))
+        return UCS_STATUS_PTR(lacks("UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL for a close that is not forced"));
     Operation op;
     if (!begin(&op, ep->worker, param, TELLS_NOTHING, 0)) return REFUSAL(op);
     op.request->is_polled = false;

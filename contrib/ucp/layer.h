@@ -50,7 +50,6 @@ typedef struct ucp_worker {
     weft_worker_t* worker;
     bool is_shared;
     bool is_ending;
-    bool is_fenced; /* since its last message */
     unsigned idle_polls;
     struct Request* spare_requests;
     struct Slab* slabs;

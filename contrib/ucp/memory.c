@@ -23,7 +23,7 @@ ucs_status_t read_memory_type(const Context* context, unsigned given, uint64_t* 
 
 static uint64_t region_flags(const ucp_mem_map_params_t* params, unsigned flags, uint64_t type) {
     const unsigned rights = GIVEN(params, UCP_MEM_MAP_PARAM_FIELD_PROT, prot, ~0U);
-    return (rights & UCP_MEM_MAP_PROT_REMOTE_READ ? 0 : WEFT_REGION_NO_GET | WEFT_REGION_NO_ATOMICS) |
+    return (rights & UCP_MEM_MAP_PROT_REMOTE_READ ? 0 : WEFT_REGION_NO_GET) |
            (rights & UCP_MEM_MAP_PROT_REMOTE_WRITE ? 0 : WEFT_REGION_NO_PUT | WEFT_REGION_NO_ATOMICS) |
            (flags & UCP_MEM_MAP_NONBLOCK ? 0 : WEFT_REGION_PINNED) |
            (type == WEFT_MEMORY_CUDA ? WEFT_REGION_CUDA : 0) |

@@ -60,8 +60,6 @@ void free_requests(Worker* worker) {
 ucs_status_t read_rare_params(Operation* operation) {
     const ucp_request_param_t* given = operation->given;
     const uint32_t mask = given->op_attr_mask;
-    const uint32_t known =
-        (2 * UCP_OP_ATTR_FIELD_MEMH - 1) | (2 * UCP_OP_ATTR_FLAG_MULTI_SEND - UCP_OP_ATTR_FLAG_NO_IMM_CMPL);
     if (mask & UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL)
         operation->params.flags = (operation->params.flags & ~(uint64_t)WEFT_OP_DEFER) | WEFT_OP_IMMEDIATE;
     if (mask & UCP_OP_ATTR_FIELD_MEMORY_TYPE) {
@@ -71,7 +69,7 @@ ucs_status_t read_rare_params(Operation* operation) {
         if (status != UCS_OK) return status;
         if (type == WEFT_MEMORY_HOST) operation->params.flags |= WEFT_OP_HOST_MEMORY;
     }
-    return only_known(mask & ~OLDER_CALLBACK, known, "ucp_request_param_t's mask");
+    return check_attributes(mask);
 }
 
 static inline ucp_tag_recv_info_t tag_info(const Request* request) {

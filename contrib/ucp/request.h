@@ -8,6 +8,14 @@
 /* In place of a flag of UCP's: the callback is one of the calls that end in _nb, without user data. */
 #define OLDER_CALLBACK (UINT32_C(1) << 31)
 
+#define KNOWN_ATTRIBUTES                                                                                   \
+    ((2 * UCP_OP_ATTR_FIELD_MEMH - 1) | (2 * UCP_OP_ATTR_FLAG_MULTI_SEND - UCP_OP_ATTR_FLAG_NO_IMM_CMPL) | \
+     OLDER_CALLBACK)
+
+static inline ucs_status_t check_attributes(uint32_t mask) {
+    return only_known(mask, KNOWN_ATTRIBUTES, "ucp_request_param_t's mask");
+}
+
 /* What a callback is told beside the status. */
 typedef enum { TELLS_NOTHING, TELLS_TAG, TELLS_LENGTH } Tells;
 
@@ -117,16 +125,6 @@ ALWAYS_INLINE bool begin(Operation* operation, Worker* worker, const ucp_request
         .request_memory = (char*)(request + 1) - worker->context->request_size};
     if (LIKELY((mask & ~(USUAL | OLDER_CALLBACK)) == 0)) return true;
     const ucs_status_t status = read_rare_params(operation);
-    return status == UCS_OK || give_up(operation, worker, status);
-}
-
-/* The same as begin, for a message. */
-__attribute__((cold)) ucs_status_t pass_fence(Worker* worker);
-
-ALWAYS_INLINE bool begin_message(Operation* operation, Worker* worker, const ucp_request_param_t* given,
-                                 uint64_t flags) {
-    if (!begin(operation, worker, given, TELLS_NOTHING, flags)) return false;
-    const ucs_status_t status = UNLIKELY(worker->is_fenced) ? pass_fence(worker) : UCS_OK;
     return status == UCS_OK || give_up(operation, worker, status);
 }
 

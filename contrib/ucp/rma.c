@@ -41,31 +41,18 @@ ucs_status_ptr_t ucp_get_nbx(ucp_ep_h ep, void* buffer, size_t count, uint64_t r
 
 ucs_status_t ucp_worker_fence(ucp_worker_h worker) {
     enter(worker);
-    worker->is_fenced = true;
     return leave_with(worker, weft_worker_fence(worker->worker));
-}
-
-/* weft's fence orders only accesses, so the first message after one waits for a flush. */
-ucs_status_t pass_fence(Worker* worker) {
-    weft_request_t* flush = NULL;
-    weft_status_t status = weft_worker_flush(worker->worker, NULL, &flush);
-    if (status == WEFT_IN_PROGRESS) status = weft_request_wait(flush);
-    weft_request_free(flush);
-    if (status == WEFT_ERR_WOULD_BLOCK)
-        return lacks("a handler's message behind a fence with accesses under way");
-    worker->is_fenced = false;
-    return translate(status);
 }
 
 ucs_status_ptr_t ucp_ep_flush_nbx(ucp_ep_h ep, const ucp_request_param_t* param) {
     Operation op;
-    if (!begin(&op, ep->worker, param, TELLS_NOTHING, 0)) return REFUSAL(op);
+    if (!begin(&op, ep->worker, param, TELLS_NOTHING, WEFT_OP_WITH_MESSAGES)) return REFUSAL(op);
     return end(&op, weft_endpoint_flush(ep->endpoint, &op.params, &op.request->handle));
 }
 
 ucs_status_ptr_t ucp_worker_flush_nbx(ucp_worker_h worker, const ucp_request_param_t* param) {
     Operation op;
-    if (!begin(&op, worker, param, TELLS_NOTHING, 0)) return REFUSAL(op);
+    if (!begin(&op, worker, param, TELLS_NOTHING, WEFT_OP_WITH_MESSAGES)) return REFUSAL(op);
     return end(&op, weft_worker_flush(worker->worker, &op.params, &op.request->handle));
 }
 

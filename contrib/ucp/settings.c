@@ -26,13 +26,20 @@ static void log_file(const char* value, char* text, size_t size) {
 
 /* Any other value picks what to print. */
 static void yes_unless_no(const char* value, char* text, size_t size) {
-    const bool is_no = strcasecmp(value, "n") == 0 || strcasecmp(value, "no") == 0 || strcmp(value, "0") == 0;
-    as_it_is(is_no ? "n" : "y", text, size);
+    static const char* const refusals[] = {"n", "no", "off", "0"};
+    size_t i = 0;
+    while (i < LENGTH(refusals) && strcasecmp(value, refusals[i]) != 0) i++;
+    as_it_is(i < LENGTH(refusals) ? "n" : "y", text, size);
 }
 
 static void rails(const char* value, char* text, size_t size) {
     enum { MOST = 4 };
-    if (strtol(value, NULL, 10) < MOST && strcmp(value, "inf") != 0) as_it_is(value, text, size);
+    if (strtol(value, NULL, 10) < MOST && strcmp(value, "inf") != 0)
+        as_it_is(strcmp(value, "0") == 0 ? "1" : value, text, size);
+}
+
+static void memory_type(const char* value, char* text, size_t size) {
+    as_it_is(strcasecmp(value, "cuda-managed") == 0 ? "cuda" : value, text, size);
 }
 
 /* UCX has a size for each kind of memory, as in host:512k,cuda:4m, or a threshold for each distance. */
@@ -47,7 +54,7 @@ static const struct {
     Translation translate;
 } shared[] = {{"TLS", translate_transports},  {"NET_DEVICES", as_it_is},
               {"RNDV_THRESH", first_size},    {"RNDV_SCHEME", as_it_is},
-              {"RNDV_FRAG_SIZE", first_size}, {"RNDV_FRAG_MEM_TYPE", as_it_is},
+              {"RNDV_FRAG_SIZE", first_size}, {"RNDV_FRAG_MEM_TYPE", memory_type},
               {"MAX_RNDV_RAILS", rails},      {"MULTI_LANE_MAX_RATIO", as_it_is},
               {"TCP_PORT_RANGE", as_it_is},   {"IB_GID_INDEX", as_it_is},
               {"IB_PKEY", as_it_is},          {"IB_SL", as_it_is},

@@ -6,8 +6,8 @@ ucs_status_ptr_t ucp_stream_send_nbx(ucp_ep_h ep, const void* buffer, size_t cou
     if (flags_of(param) != 0)
         return UCS_STATUS_PTR(only_known(flags_of(param), 0, "a stream's flags for sending"));
     Operation op;
-    if (!begin_message(&op, ep->worker, param,
-                       param->op_attr_mask & UCP_OP_ATTR_FLAG_MULTI_SEND ? WEFT_OP_DEFER : 0) ||
+    if (!begin(&op, ep->worker, param, TELLS_NOTHING,
+               param->op_attr_mask & UCP_OP_ATTR_FLAG_MULTI_SEND ? WEFT_OP_DEFER : 0) ||
         !describe(&op, buffer, count, false))
         return REFUSAL(op);
     return end(&op, weft_stream_send(ep->endpoint, op.buffer, op.count, &op.params, &op.request->handle));

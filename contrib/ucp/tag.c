@@ -6,7 +6,7 @@ static __attribute__((noinline)) ucs_status_ptr_t send_tagged(Endpoint* ep, cons
                                                               ucp_tag_t tag, const ucp_request_param_t* param,
                                                               uint64_t flags) {
     Operation op;
-    if (!begin_message(&op, ep->worker, param, flags) || !describe(&op, buffer, count, false))
+    if (!begin(&op, ep->worker, param, TELLS_NOTHING, flags) || !describe(&op, buffer, count, false))
         return REFUSAL(op);
     return end(&op,
                weft_tag_send(ep->endpoint, op.buffer, op.count, tag, 0, &op.params, &op.request->handle));
@@ -30,7 +30,7 @@ ucs_status_ptr_t ucp_tag_send_nbx(ucp_ep_h ep, const void* buffer, size_t count,
     const size_t length = count * (datatype >> UCP_DATATYPE_SHIFT);
     if (LIKELY((mask & ~(HARMLESS | OLDER_CALLBACK)) == 0 &&
                (datatype & UCP_DATATYPE_CLASS_MASK) == UCP_DATATYPE_CONTIG && length < WORTH_TRYING &&
-               !ep->worker->is_shared && !ep->worker->is_fenced) &&
+               !ep->worker->is_shared) &&
         weft_tag_send(ep->endpoint, buffer, length, tag, 0,
                       &at_once[(mask & UCP_OP_ATTR_FLAG_FAST_CMPL) != 0], NULL) == WEFT_OK) {
         if (mask & UCP_OP_ATTR_FIELD_REQUEST)

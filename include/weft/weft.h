@@ -296,6 +296,8 @@ typedef void (*weft_callback_t)(void* user_data, weft_status_t status);
 #define WEFT_OP_CUDA_MEMORY 0x200U
 #define WEFT_OP_CUDA_MANAGED_MEMORY 0x400U
 
+#define WEFT_OP_WITH_MESSAGES 0x800U /* a flush also waits until earlier messages have left */
+
 typedef struct weft_op_params {
     size_t size;
     uint64_t flags;                  /* WEFT_OP_* */
@@ -641,8 +643,8 @@ weft_status_t weft_put_signal(weft_endpoint_t* endpoint, const void* buffer, siz
                               const weft_key_t* key, const weft_signal_t* signal,
                               const weft_op_params_t* params, weft_request_t** request);
 
-/* At each peer, the accesses that were started before take effect ahead of those that follow. Neither
- * waits. */
+/* At each peer, the accesses that were started before take effect ahead of the accesses and messages that
+ * follow. Neither waits. */
 weft_status_t weft_endpoint_fence(weft_endpoint_t* endpoint);
 weft_status_t weft_worker_fence(weft_worker_t* worker);
 

@@ -12,11 +12,14 @@ namespace {
     return guarded([&] {
         protocol::Request** slot = request_slot(request);
         require(endpoint != nullptr, "weft_endpoint_flush needs an endpoint");
-        const weft_op_params_t checked = read_operation(params, 0);
+        const weft_op_params_t checked = read_operation(params, WEFT_OP_WITH_MESSAGES);
         protocol::Endpoint& self = *from(endpoint);
         return operate(self.worker, checked, slot, [&] {
             protocol::Peer* peer = self.known_peer();
-            return peer != nullptr ? peer->origin.flush(self, checked, slot) : self.status();
+            if (peer == nullptr) return self.status();
+            if ((checked.flags & WEFT_OP_WITH_MESSAGES) != 0 && peer->has_unsent_messages())
+                return self.worker.origins.flush(peer, checked, slot);
+            return peer->origin.flush(self, checked, slot);
         });
     });
 }
@@ -49,11 +52,11 @@ weft_status_t weft_worker_fence(weft_worker_t* worker) {
 weft_status_t weft_endpoint_flush(weft_endpoint_t* endpoint, const weft_op_params_t* params,
                                   weft_request_t** request) {
     protocol::rma::flush_mapped();
-    const bool is_done = endpoint != nullptr && (params == nullptr || is_plain(*params, 0)) &&
-                         try_hot_send(*from(endpoint), params, request, [&] {
-                             const protocol::Peer* peer = from(endpoint)->working_peer();
-                             return peer != nullptr && peer->origin.has_nothing_to_flush();
-                         });
+    const bool is_done =
+        endpoint != nullptr && try_hot_send<WEFT_OP_WITH_MESSAGES>(*from(endpoint), params, request, [&] {
+            const protocol::Peer* peer = from(endpoint)->working_peer();
+            return peer != nullptr && peer->origin.has_nothing_to_flush() && !peer->has_unsent_messages();
+        });
     return is_done ? WEFT_OK : flush(endpoint, params, request);
 }
 
@@ -62,10 +65,10 @@ weft_status_t weft_worker_flush(weft_worker_t* worker, const weft_op_params_t* p
     return guarded([&] {
         protocol::Request** slot = request_slot(request);
         require(worker != nullptr, "weft_worker_flush needs a worker");
-        const weft_op_params_t checked = read_operation(params, 0);
+        const weft_op_params_t checked = read_operation(params, WEFT_OP_WITH_MESSAGES);
         protocol::rma::flush_mapped();
         return operate(*from(worker), checked, slot,
-                       [&] { return from(worker)->origins.flush(checked, slot); });
+                       [&] { return from(worker)->origins.flush(nullptr, checked, slot); });
     });
 }
 

@@ -72,17 +72,17 @@ inline protocol::Request** request_slot(weft_request_t** handle) {
 }
 
 [[gnu::always_inline]] inline bool is_usual_send(const protocol::Endpoint& endpoint,
-                                                 const weft_op_params_t* params) {
-    return (params == nullptr ||
-            (is_plain(*params, WEFT_OP_IMMEDIATE | WEFT_OP_DEFER) && is_aligned(params->request_memory))) &&
+                                                 const weft_op_params_t* params,
+                                                 std::uint64_t flags = WEFT_OP_IMMEDIATE | WEFT_OP_DEFER) {
+    return (params == nullptr || (is_plain(*params, flags) && is_aligned(params->request_memory))) &&
            is_surely_host(endpoint.worker, params);
 }
 
 // Runs `send` inside the gate, if the parameters ask for nothing special. Returns whether it has sent.
-template <class Send>
+template <std::uint64_t flags = WEFT_OP_IMMEDIATE | WEFT_OP_DEFER, class Send>
 [[gnu::always_inline]] inline bool try_hot_send(protocol::Endpoint& endpoint, const weft_op_params_t* params,
                                                 weft_request_t** request, Send send) {
-    if (!is_usual_send(endpoint, params) || !endpoint.worker.gate.try_enter()) [[unlikely]]
+    if (!is_usual_send(endpoint, params, flags) || !endpoint.worker.gate.try_enter()) [[unlikely]]
         return false;
     const bool sent = send();
     endpoint.worker.gate.leave();

@@ -62,7 +62,9 @@ Step begin(Peer& peer, Request& send) {
 }
 
 void finish(Peer& peer, Request& send, Status result) {
-    if (send.stage != Stage::telling) return send.endpoint->complete_send(send, result);
+    if (send.stage != Stage::telling)
+        return send.endpoint != nullptr ? send.endpoint->complete_send(send, result)
+                                        : rma::finish_part(send, WEFT_OK);
     send.endpoint != nullptr ? peer.await_delivery(send) : peer.worker.requests.complete(send);
 }
 
@@ -108,6 +110,7 @@ Whole send_whole(Peer& peer, Payload& payload, const Envelope& envelope) {
 Step step(Peer& peer, Request& send) {
     if (send.stage == Stage::telling)
         return peer.lane->send_short(send.notice, send.header(), nullptr, 0) ? Step::finished : Step::blocked;
+    if (send.stage == Stage::marking) return peer.origin.lets_pass(send) ? Step::finished : Step::blocked;
     if (send.stage == Stage::revoking)
         return rendezvous::revoke(peer, send) ? Step::announced : Step::blocked;
     if (send.service == Service::stream) return stream::step(peer, send);

@@ -108,7 +108,11 @@ public:
     void tell(Request& spare, wire::Id message, transport::Header header);
 
     // Whether an eager message may skip the queue.
-    bool is_clear() const { return is_connected() && !advice_taken.throttle && envelopes.empty(); }
+    bool is_clear() const {
+        return is_connected() && !advice_taken.throttle && envelopes.empty() && !origin.has_new_fence();
+    }
+
+    bool has_unsent_messages() const { return !envelopes.empty() || !lent.empty(); }
 
     // Whether large messages should move one fragment at a time: a direct copy between two processes is
     // fastest in chunks that take several network round trips.

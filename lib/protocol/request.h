@@ -24,6 +24,7 @@ enum class Stage : std::uint8_t {
     staging,   // Peer::staged
     putting,   // none; Peer::rdma points at it
     lent,      // Peer::lent
+    marking,   // Peer::envelopes; it stands for a fence or a flush, and sends nothing
 
     // A receive
     posted,       // the worker's posted receives

@@ -101,6 +101,7 @@ Status send(Endpoint& endpoint, Payload& payload, const Envelope& envelope, cons
     if (endpoint.has_failed()) return endpoint.status();
     // The poll may have moved a client's endpoint on.
     if (endpoint.working_peer() != &peer) return send(endpoint, payload, envelope, params, request);
+    if (peer.origin.has_new_fence()) peer.origin.fence_messages();
     if (wants_rails(peer, envelope.service, payload) && !worker.am.is_running()) peer.wiring.open_rails();
     const bool deferrable = peer.batches && (params.flags & WEFT_OP_DEFER) != 0;
     const bool defer = deferrable && (!peer.lent.empty() || peer.burst.has_begun());

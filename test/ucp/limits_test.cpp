@@ -40,6 +40,21 @@ TEST_F(WeftUcp, WhatItLacksIsRefusedByName) {
         const ucp_request_param_t param = with_mask(1 << 10);
         return wait(ucp_tag_send_nbx(there, "", 0, 0, &param));
     });
+    expect_lack("bit 11 of ucp_request_param_t's mask", [&] {
+        ucp_request_param_t param = with_mask(UCP_OP_ATTR_FIELD_DATATYPE | 1 << 11);
+        param.datatype = ucp_dt_make_contig(4);
+        return wait(ucp_atomic_op_nbx(there, UCP_ATOMIC_OP_ADD, "abcd", 1, 0, nullptr, &param));
+    });
+    expect_lack("bit 5 of a worker's flags", [&] {
+        auto params = with_fields<ucp_worker_params_t>(UCP_WORKER_PARAM_FIELD_FLAGS);
+        params.flags = 1 << 5;
+        ucp_worker_h worker = nullptr;
+        return ucp_worker_create(context, &params, &worker);
+    });
+    expect_lack("UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL for a close that is not forced", [&] {
+        const ucp_request_param_t param = with_mask(UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL);
+        return wait(ucp_ep_close_nbx(there, &param));
+    });
     expect_lack("that class of datatype",
                 [&] { return wait(ucp_tag_send_nb(there, "", 0, UCP_DATATYPE_STRIDED, 0, nullptr)); });
     expect_lack("ids of active messages from 32768 on",

@@ -121,6 +121,25 @@ TEST_F(UcpMemory, MessageBehindAFenceFindsThePutInPlace) {
     unmap();
 }
 
+TEST_F(UcpMemory, MessagesAheadOfAFlushOutlastTheirWorker) {
+    ucp_worker_h leaver = nullptr;
+    const auto params = with_fields<ucp_worker_params_t>(0);
+    ASSERT_EQ(ucp_worker_create(context, &params, &leaver), UCS_OK);
+    void* send = ucp_tag_send_nbx(reach(leaver, far), "abc", 3, 1, &plain);
+    if (UCS_PTR_IS_PTR(send)) ucp_request_free(send);
+    void* flush = ucp_worker_flush_nbx(leaver, &plain);
+    progress_until([&] {
+        ucp_worker_progress(leaver);
+        return !UCS_PTR_IS_PTR(flush) || ucp_request_is_completed(flush) != 0;
+    });
+    EXPECT_EQ(wait(flush), UCS_OK);
+    ucp_worker_destroy(leaver);
+
+    std::string buffer(3, 0);
+    EXPECT_EQ(wait(ucp_tag_recv_nbx(far, buffer.data(), 3, 0, 0, &plain)), UCS_OK);
+    EXPECT_EQ(buffer, "abc");
+}
+
 TEST_F(UcpMemory, CloseFlushesItsPuts) {
     const std::string message = text_of(large, 6);
     std::string own(large, 0);

@@ -35,7 +35,7 @@ struct Access {
 
     std::size_t received = 0;
     std::size_t unanswered = 0;  // its messages that fetch, or the flushes that a worker's one consists of
-    std::uint64_t sequence = 0;  // that a flush waits for
+    std::uint64_t sequence = 0;  // that a flush waits for, or the number of a fence
     Request* whole = nullptr;    // the worker's flush that this one is part of
 
     memory::Update update() const { return memory::Update::of(atomic.op, atomic.element); }

@@ -16,6 +16,16 @@ Request& start_marker(Worker& worker, Kind kind, const weft_op_params_t& params,
     return request;
 }
 
+// It finishes once the messages ahead of it have left, and the fence of that number has taken effect.
+Request& mark_messages(Peer& peer, std::uint64_t fence) {
+    Request& mark = start_marker(peer.worker, Kind::fence, {}, true);
+    mark.access.sequence = fence;
+    peer.enqueue(peer.envelopes, mark, Stage::marking);
+    return mark;
+}
+
+bool covers(const Peer* only, const Peer& peer) { return only == nullptr || only == &peer; }
+
 }  // namespace
 
 // The lane keeps the order of emulated accesses, so a fence sends nothing unless an access has to wait for
@@ -27,9 +37,27 @@ void Origin::fence() {
         barrier_ = sent_;
         barrier_holds_all_ = gets_ != 0;
     } else if (queue_.last()->access.kind != Kind::fence) {
-        enqueue(start_marker(peer_.worker, Kind::fence, {}, true), true);
+        Request& marker = start_marker(peer_.worker, Kind::fence, {}, true);
+        marker.access.sequence = queued_fence_ = ++peer_.worker.origins.fences_;
+        enqueue(marker, true);
     }
     for (Endpoint* endpoint : peer_.endpoints) endpoint->close_for_mapped();
+    // A message follows the other accesses through the lane.
+    if (!queue_.empty() || gets_ != 0) {
+        has_new_fence_ = true;
+        peer_.update_limits();
+    }
+}
+
+void Origin::fence_messages() {
+    if (!queue_.empty() || gets_ != 0) mark_messages(peer_, queued_fence_);
+    has_new_fence_ = false;
+    peer_.update_limits();
+}
+
+bool Origin::lets_pass(const Request& mark) const {
+    return mark.access.whole != nullptr || (passed_fence_ >= mark.access.sequence &&
+                                            (!barrier_holds_all_ || confirmed_ >= barrier_ || gets_ == 0));
 }
 
 Status Origin::flush(Endpoint& endpoint, const weft_op_params_t& params, Request** request) {
@@ -92,16 +120,20 @@ void Origin::confirm(std::uint64_t sequence) {
 }
 
 void Origin::finish_flush(Request& request) {
-    Requests& requests = peer_.worker.requests;
     if (request.result == failure_) failure_ = WEFT_OK;
     if (request.endpoint != nullptr) return request.endpoint->complete_send(request, request.result);
-    Request& whole = *request.access.whole;
-    if (whole.result == WEFT_OK) {
-        whole.result = request.result;
-        whole.cause = request.cause;
+    finish_part(request, request.result);
+}
+
+void finish_part(Request& part, Status result) {
+    Requests& requests = part.worker->requests;
+    Request* whole = part.access.whole;
+    if (whole != nullptr && whole->result == WEFT_OK) {
+        whole->result = result;
+        whole->cause = part.cause;
     }
-    requests.release(request);
-    if (--whole.access.unanswered == 0) requests.complete(whole);
+    requests.release(part);
+    if (whole != nullptr && --whole->access.unanswered == 0) requests.complete(*whole);
 }
 
 void Origin::note_failure(Status status, Cause cause) {
@@ -122,19 +154,30 @@ void Origins::fence() {
 }
 
 // Of the origins that have nothing left to wait for. One stands for all.
-Status Origins::take_failures(Cause& cause) {
+Status Origins::take_failures(const Peer* only, Cause& cause) {
     Status status = WEFT_OK;
     for (Origin* origin = listed_.first(); origin != nullptr; origin = listed_.after(*origin)) {
-        if (origin->is_flushed() && origin->failure_ != WEFT_OK) status = origin->take_failure(cause);
+        if (covers(only, origin->peer_) && origin->is_flushed() && origin->failure_ != WEFT_OK)
+            status = origin->take_failure(cause);
     }
     return status;
 }
 
-Status Origins::flush(const weft_op_params_t& params, Request** request) {
+Status Origins::flush(const Peer* only, const weft_op_params_t& params, Request** request) {
     const bool is_immediate = (params.flags & WEFT_OP_IMMEDIATE) != 0;
+    const auto for_each_with_messages = [&](auto visit) {
+        List<Peer>& busy = worker_.busy_peers;
+        for (Peer* peer = busy.first(); peer != nullptr; peer = busy.after(*peer)) {
+            if ((params.flags & WEFT_OP_WITH_MESSAGES) != 0 && covers(only, *peer) &&
+                peer->has_unsent_messages())
+                visit(*peer);
+        }
+    };
     std::size_t waiting = 0;
+    for_each_with_messages([&](Peer& /*peer*/) { waiting++; });
     for (Origin* next = listed_.first(); next != nullptr;) {
         Origin& origin = *std::exchange(next, listed_.after(*next));
+        if (!covers(only, origin.peer_)) continue;
         // With its last endpoint the program has let go of a peer that has ended.
         if (origin.peer_.has_ended() && origin.peer_.endpoints.empty()) origin.failure_ = WEFT_OK;
         origin.settle_adapter();
@@ -148,7 +191,7 @@ Status Origins::flush(const weft_op_params_t& params, Request** request) {
     }
     Cause cause = unknown_cause;
     if (waiting == 0) {
-        const Status status = take_failures(cause);
+        const Status status = take_failures(only, cause);
         return status == WEFT_OK ? status : report_failure(worker_, status, cause);
     }
     if (is_immediate) return report(WEFT_ERR_WOULD_BLOCK);
@@ -156,10 +199,11 @@ Status Origins::flush(const weft_op_params_t& params, Request** request) {
     Request& whole = start_marker(worker_, Kind::flush, params, request == nullptr);
     whole.stage = Stage::fetching;
     whole.access.unanswered = waiting;
-    whole.result = take_failures(whole.cause);
+    whole.result = take_failures(only, whole.cause);
     if (request != nullptr) *request = &whole;
+    for_each_with_messages([&](Peer& peer) { mark_messages(peer, 0).access.whole = &whole; });
     for (Origin* origin = listed_.first(); origin != nullptr; origin = listed_.after(*origin)) {
-        if (origin->is_flushed()) continue;
+        if (!covers(only, origin->peer_) || origin->is_flushed()) continue;
         Request& part = start_marker(worker_, Kind::flush, {}, true);
         part.access.whole = &whole;
         origin->add_flush(part);

@@ -162,7 +162,10 @@ unsigned Origin::advance() {
 void Origin::pass_on(Request& request) {
     Access& access = request.access;
     let_go_of_keys(access);
-    if (access.kind == Kind::fence) return peer_.worker.requests.release(request);
+    if (access.kind == Kind::fence) {
+        passed_fence_ = std::max(passed_fence_, access.sequence);
+        return peer_.worker.requests.release(request);
+    }
     if (access.kind == Kind::flush) return begin_flush(request);
     if (access.unanswered != 0) {
         request.stage = Stage::fetching;
@@ -215,6 +218,10 @@ void Origin::pass_on_markers() {
 void Origin::take_queue_of(Origin& stand_in) {
     const bool is_fenced = std::exchange(stand_in.queue_is_fenced_, false);
     while (!stand_in.queue_.empty()) enqueue(stand_in.queue_.pop_front(), is_fenced);
+    queued_fence_ = std::max(queued_fence_, stand_in.queued_fence_);
+    passed_fence_ = std::max(passed_fence_, stand_in.passed_fence_);
+    has_new_fence_ = has_new_fence_ || stand_in.has_new_fence_;
+    peer_.update_limits();
     stand_in.unlist();
 }
 

@@ -31,6 +31,9 @@ public:
 
     // flushing.cpp
     void fence();
+    bool has_new_fence() const { return has_new_fence_; }  // which the next message could overtake
+    void fence_messages();
+    bool lets_pass(const Request& mark) const;
     Status flush(Endpoint& endpoint, const weft_op_params_t& params, Request** request);
     bool is_flushed() const { return queue_.empty() && confirmed_ == sent_ && by_adapter_ == 0; }
     bool has_nothing_to_flush() const { return is_flushed() && flushed_at_ == sent_ && failure_ == WEFT_OK; }
@@ -134,6 +137,9 @@ private:
     bool barrier_holds_all_ =
         false;  // a get before it may have yet to read; otherwise only mapped accesses wait
     bool queue_is_fenced_ = false;
+    bool has_new_fence_ = false;
+    std::uint64_t queued_fence_ = 0;  // the latest of each
+    std::uint64_t passed_fence_ = 0;
     bool flushes_singly_ = true;
     bool is_listed_ = false;
     Status failure_ = WEFT_OK;  // for the next flush
@@ -153,16 +159,22 @@ public:
 
     bool empty() const { return listed_.empty(); }
     void fence();
-    Status flush(const weft_op_params_t& params, Request** request);
+
+    // Of one peer, or of all for nullptr.
+    Status flush(const Peer* only, const weft_op_params_t& params, Request** request);
 
 private:
     friend class Origin;
 
-    Status take_failures(Cause& cause);
+    Status take_failures(const Peer* only, Cause& cause);
 
     Worker& worker_;
     List<Origin> listed_;
+    std::uint64_t fences_ = 0;
 };
+
+// For a marker that has no endpoint. The last part of a flush completes that.
+void finish_part(Request& part, Status result);
 
 // What a fence and a flush mean for mapped accesses.
 inline void fence_mapped() { std::atomic_thread_fence(std::memory_order_acq_rel); }

@@ -154,6 +154,36 @@ TEST_P(OrderTest, FenceKeepsAPutFromOvertakingALongGet) {
     }
 }
 
+TEST_P(OrderTest, MessageBehindAFenceFindsALongPutInPlaceAndALongGetDone) {
+    Window window = make_window(Backing::registered, beyond_any_lane);
+    Buffer sent(beyond_any_lane, 1);
+    Buffer fetched(beyond_any_lane);
+    for (const bool puts : {true, false}) {
+        Operation& access = puts ? origin.put(sent, window.at(0)) : origin.get(fetched, window.at(0));
+        origin.fence();
+        origin.node.send(origin.endpoint, {}, 0);
+        ASSERT_EQ(wait(target.receive({}, anything)), WEFT_OK);
+        EXPECT_TRUE(window.contents() == sent.bytes());
+        if (!puts) window.write(std::string(beyond_any_lane, 'x'));
+        EXPECT_EQ(wait(access), WEFT_OK);
+    }
+    EXPECT_TRUE(fetched.holds(1));
+}
+
+TEST_P(OrderTest, FlushWithMessagesWaitsForThoseThatAreQueuedButForNoRendezvous) {
+    Buffer message(1000, 1);
+    for (const bool of_worker : {false, true}) {
+        origin.node.send(origin.endpoint, message, 1, 0, WEFT_OP_SYNC);
+        std::vector<Operation*> sends;
+        while (sends.size() < 20'000)
+            sends.push_back(&origin.node.send(origin.endpoint, message, 0, 0, WEFT_OP_DEFER));
+        EXPECT_EQ(wait(of_worker ? origin.flush_worker(WEFT_OP_WITH_MESSAGES)
+                                 : origin.flush(WEFT_OP_WITH_MESSAGES)),
+                  WEFT_OK);
+        EXPECT_TRUE(std::ranges::all_of(sends, &Operation::done));
+    }
+}
+
 TEST_P(OrderTest, FlushOrdersAccessesWithMessages) {
     const Window window = make_window(Backing::registered, 1 * MiB);
     Buffer source(1 * MiB, 1);
