@@ -51,15 +51,13 @@ static ucs_status_t join_events(Worker* worker, const ucp_worker_params_t* param
                   strerror(errno));
 }
 
+/* Open MPI 5 leaves stray bits in the flags, so unknown ones pass. */
 ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker_params_t* params,
                                ucp_worker_h* worker_p) {
     if (GIVEN(params, UCP_WORKER_PARAM_FIELD_EVENTS, events, 0) & UCP_WAKEUP_EDGE)
         return lacks("UCP_WAKEUP_EDGE");
     ucs_status_t status = only_known(params->field_mask, 2 * UCP_WORKER_PARAM_FIELD_CLIENT_ID - 1,
                                      "ucp_worker_params_t's fields");
-    if (status == UCS_OK)
-        status = only_known(GIVEN(params, UCP_WORKER_PARAM_FIELD_FLAGS, flags, 0),
-                            UCP_WORKER_FLAG_IGNORE_REQUEST_LEAK, "a worker's flags");
     if (status != UCS_OK) return status;
     Worker* worker = malloc(sizeof *worker);
     if (worker == NULL) return UCS_ERR_NO_MEMORY;

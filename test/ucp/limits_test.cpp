@@ -45,12 +45,6 @@ TEST_F(WeftUcp, WhatItLacksIsRefusedByName) {
         param.datatype = ucp_dt_make_contig(4);
         return wait(ucp_atomic_op_nbx(there, UCP_ATOMIC_OP_ADD, "abcd", 1, 0, nullptr, &param));
     });
-    expect_lack("bit 5 of a worker's flags", [&] {
-        auto params = with_fields<ucp_worker_params_t>(UCP_WORKER_PARAM_FIELD_FLAGS);
-        params.flags = 1 << 5;
-        ucp_worker_h worker = nullptr;
-        return ucp_worker_create(context, &params, &worker);
-    });
     expect_lack("UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL for a close that is not forced", [&] {
         const ucp_request_param_t param = with_mask(UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL);
         return wait(ucp_ep_close_nbx(there, &param));
@@ -65,6 +59,14 @@ TEST_F(WeftUcp, WhatItLacksIsRefusedByName) {
         ucp_ep_h endpoint = nullptr;
         return ucp_ep_create(near, &params, &endpoint);
     });
+}
+
+TEST_F(WeftUcp, WorkerTakesStrayFlagsAsOpenMpiPassesThem) {
+    auto params = with_fields<ucp_worker_params_t>(UCP_WORKER_PARAM_FIELD_FLAGS);
+    params.flags = 0x301;
+    ucp_worker_h worker = nullptr;
+    ASSERT_EQ(ucp_worker_create(context, &params, &worker), UCS_OK);
+    ucp_worker_destroy(worker);
 }
 
 TEST_F(WeftUcp, AddressOfAnotherLibraryIsUnreachable) {
