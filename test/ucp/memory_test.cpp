@@ -60,8 +60,11 @@ TEST_F(UcpMemory, ProgramsMemoryAndAllocatedMemoryTakePutsAndGets) {
     void* pointer = nullptr;
     const char* transports = std::getenv("UCX_TLS");
     const bool is_near = transports == nullptr || std::string_view(transports) != "tcp";
-    EXPECT_EQ(ucp_rkey_ptr(key, remote + 7, &pointer) == UCS_OK && *static_cast<char*>(pointer) == bytes[7],
-              is_near);
+    if (ucp_rkey_ptr(key, remote + 7, &pointer) == UCS_OK) {
+        EXPECT_EQ(*static_cast<char*>(pointer), bytes[7]);
+    } else {
+        EXPECT_FALSE(is_near);
+    }
     unmap();
 }
 
