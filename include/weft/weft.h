@@ -191,6 +191,9 @@ weft_status_t weft_worker_query(weft_worker_t* worker, weft_worker_info_t* info)
 unsigned weft_worker_progress(weft_worker_t* worker);
 unsigned weft_worker_progress_or_yield(weft_worker_t* worker);
 
+/* Writes what the worker is waiting for, as weft_endpoint_describe writes its text. */
+weft_status_t weft_worker_describe_pending(weft_worker_t* worker, char* text, size_t size, size_t* length);
+
 /* ---- Counters ---- */
 
 /* What one of the context's devices has carried for a worker, weft's own messages included. */

@@ -65,6 +65,17 @@ unsigned weft_worker_progress_or_yield(weft_worker_t* worker) {
     return worker != nullptr ? from(worker)->progress_or_yield() : 0;
 }
 
+weft_status_t weft_worker_describe_pending(weft_worker_t* worker, char* text, size_t size, size_t* length) {
+    return guarded([&] {
+        require(worker != nullptr && (text != nullptr || size == 0),
+                "weft_worker_describe_pending needs a worker, and a place for the text unless its size is 0");
+        const Gate::Pass pass(from(worker)->gate);
+        const int whole = std::snprintf(text, size, "%s", protocol::describe_pending(*from(worker)).c_str());
+        if (length != nullptr) *length = whole;
+        return WEFT_OK;
+    });
+}
+
 weft_status_t weft_worker_query_traffic(weft_worker_t* worker, size_t index, weft_traffic_info_t* info) {
     return guarded([&] {
         require(worker != nullptr, "weft_worker_query_traffic needs a worker");

@@ -298,6 +298,13 @@ constexpr std::array table = std::to_array<SettingDefinition>({
      "is destroyed, whatever WEFT_LOG_LEVEL is.",
      [](std::string_view text, Settings& settings) { return parse_switch(text, settings.print_counters); }},
 
+    {"WEFT_STALL_REPORT", "0", "0 for none, or a time up to 600m, such as 30 or 500ms",
+     "A worker that has moved nothing for this many seconds logs its pending operations, its unexpected "
+     "messages and its credit with each peer, once and whatever WEFT_LOG_LEVEL is.",
+     [](std::string_view text, Settings& settings) {
+         return parse_time(text, settings.stall_time, Seconds(0));
+     }},
+
     {"WEFT_LOG_LEVEL", "warn", "error, warn, info, debug or trace",
      "How much weft logs. info adds each connection and its end, and the bytes that each device carried; "
      "debug adds the copy method of each rendezvous; trace adds each packet that is sent or received.",

@@ -61,6 +61,7 @@ struct Settings {
     std::size_t fragment_size = 0;
     std::size_t fragment_pool_size = 0;
     bool stages_on_gpu = false;
+    std::chrono::milliseconds stall_time{};
     bool print_protocols = false;
     bool print_counters = false;
     LogLevel log_level = LogLevel::warn;

@@ -34,7 +34,7 @@ public:
     std::size_t capacity() const { return name_.size - sizeof(Trailer); }
     std::size_t page_size() const { return page_size_; }
 
-    const std::atomic<bool>& is_withdrawn() const { return trailer().is_withdrawn; }
+    const SharedFlag& is_withdrawn() const { return trailer().is_withdrawn; }
     Guard guard() const { return {&trailer().locks, reinterpret_cast<std::uintptr_t>(bytes()), getpid()}; }
 
     // For the owner, if it is not huge: its first bytes once more.
@@ -45,7 +45,7 @@ public:
 
 private:
     struct Trailer {
-        std::atomic<bool> is_withdrawn;
+        SharedFlag is_withdrawn;
         UpdateLocks locks;
     };
 

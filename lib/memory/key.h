@@ -52,7 +52,7 @@ private:
     [[noreturn, gnu::cold]] void refuse(Right right, std::uint64_t address, std::size_t size) const;
 
     std::byte* pointer_ = nullptr;
-    const std::atomic<bool>* is_withdrawn_ = nullptr;
+    const SharedFlag* is_withdrawn_ = nullptr;
     Guard guard_;
     AdapterKeys adapter_keys_;
     AtomicDomain domain_;

@@ -2,13 +2,18 @@
 // last user, and the size of /dev/shm does not matter.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string>
 
 #include "base/descriptor.h"
 
 namespace weft::memory {
+
+// No bool, since another process may store any byte in it.
+using SharedFlag = std::atomic<std::uint8_t>;
 
 struct Unmap {
     std::size_t size;

@@ -118,8 +118,12 @@ struct Label {
 // Of a user's header. With an Announce it fits the least room that any lane gives.
 constexpr std::size_t most_prefix = 1 * KiB;
 
+// What a receiver allocates for an eager message on its sender's word alone. A longer tagged one gets more as
+// it arrives.
+constexpr std::size_t most_on_trust = 16 * MiB;
+
 // A longer eager one is announced, so that a receiver without the memory can tell its sender.
-constexpr std::size_t longest_am_start = 16 * MiB;
+constexpr std::size_t longest_am_start = most_on_trust;
 
 constexpr std::size_t padded(std::size_t prefix_size) { return round_up(prefix_size, sizeof(std::uint64_t)); }
 

@@ -68,6 +68,7 @@ Worker::~Worker() {
         unsigned news = set_aside.handle_all();
         if (events.dispatch()) news++;
         if (sweeper.take_turn()) sweep();
+        stall_watch_.attend();
         return news + connections.attend() + poller_.poll_all();
     } catch (...) {
         events.set_pending();

@@ -13,6 +13,7 @@
 #include "protocol/poller.h"
 #include "protocol/requests.h"
 #include "protocol/set_aside.h"
+#include "protocol/stall_report.h"
 #include "protocol/stream/streams.h"
 #include "protocol/tag/posted.h"
 #include "protocol/tag/unexpected.h"
@@ -96,6 +97,7 @@ private:
 
     Backoff backoff_;
     Poller poller_{station};
+    StallWatch stall_watch_{*this};
 };
 
 }  // namespace weft::protocol

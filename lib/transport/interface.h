@@ -5,6 +5,7 @@
 #include <sys/uio.h>
 
 #include <atomic>
+#include <optional>
 
 #include "base/backstop.h"
 #include "base/copy.h"
@@ -147,6 +148,9 @@ public:
 
     // Another lane has won the race. This one ends soon, unless it is ready or the peer may think so.
     virtual void withdraw() {}
+
+    // How many more messages the peer allows, on a lane that counts them.
+    virtual std::optional<unsigned> credit() const { return {}; }
 
     // Shared memory counts whole cache lines.
     virtual Traffic traffic() const { return {}; }

@@ -71,6 +71,30 @@ TEST_P(InvalidPacketTest, EndsOnlyItsSender) {
     }
 }
 
+TEST_P(InvalidPacketTest, ClaimedLengthTakesBoundedMemoryAndHoldsUpNothing) {
+    auto liar = std::make_unique<Node>(settings());
+    ASSERT_TRUE(delivers(*liar, liar->reach(receiver.address()), receiver));
+    inject(*liar, {wire::eager_start, {9, 0}, words({std::uint64_t{1} << 50})});
+    inject(*liar, {wire::eager_more, {}, "abc"});
+    EXPECT_EQ(arrival(receiver, exactly(9)).message_length, std::uint64_t{1} << 50);
+    EXPECT_LE(receiver.bytes_held(), wire::most_on_trust + KiB);
+
+    liar.reset();
+    EXPECT_EQ(wait(receiver.receive({}, exactly(9))), WEFT_ERR_PEER_CLOSED);
+    EXPECT_EQ(receiver.bytes_held(), 0);
+}
+
+TEST_P(InvalidPacketTest, TrueLengthBeyondThatBoundArrivesWhole) {
+    Node sender(settings({"WEFT_RNDV_THRESH=inf"}));
+    Buffer message(2 * wire::most_on_trust + 3 * MiB, 1);
+    Buffer buffer(message.size());
+    EXPECT_EQ(wait(sender.send(sender.reach(receiver.address()), message, 9)), WEFT_OK);
+    progress_until([&] { return receiver.bytes_held() > message.size(); });
+    EXPECT_EQ(wait(receiver.receive(buffer, exactly(9))), WEFT_OK);
+    EXPECT_TRUE(buffer.holds(1));
+    EXPECT_EQ(receiver.bytes_held(), 0);
+}
+
 // They may have crossed a close.
 TEST_P(InvalidPacketTest, ThoseForAStreamOrConnectionThatIsGoneAreIgnored) {
     Node peer(settings());

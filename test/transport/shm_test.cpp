@@ -1,6 +1,6 @@
 // What is particular to shared memory: handshakes, cold lanes, the pool and the way of storing.
 #include "support/connection.h"
-#include "transport/shm/lane.h"
+#include "transport/shm/interface.h"
 
 namespace weft::test {
 namespace {
@@ -48,6 +48,49 @@ TEST(Shm, DoorbellWakesAColdLaneInOnePoll) {
         weft_worker_progress(receiver.worker);
         EXPECT_EQ(received.status, WEFT_OK);
     }
+}
+
+TEST(Shm, SendersThatNeverPauseShareOneWildcardReceiveEvenly) {
+    Node receiver;
+    std::array<Node, 4> senders;
+    std::vector<weft_endpoint_t*> endpoints;
+    for (Node& sender : senders) {
+        endpoints.push_back(sender.reach(receiver.address()));
+        ASSERT_TRUE(delivers(sender, endpoints.back(), receiver));
+    }
+    weft_op_params_t at_once{};
+    at_once.size = sizeof at_once;
+    at_once.flags = WEFT_OP_IMMEDIATE;
+    std::array<unsigned, senders.size()> counts{};
+    constexpr unsigned even_share = 40'000;
+    for (unsigned received = 0; received < even_share * senders.size(); received++) {
+        weft_tag_info_t info{};
+        weft_request_t* receive = nullptr;
+        weft_tag_recv(receiver.worker, nullptr, 0, &anything, &info, nullptr, &receive);
+        while (receive != nullptr && weft_request_test(receive) == WEFT_IN_PROGRESS) {
+            for (std::uint32_t source = 0; source < senders.size(); source++) {
+                while (weft_tag_send(endpoints[source], nullptr, 0, 0, source, &at_once, nullptr) ==
+                       WEFT_OK) {
+                }
+            }
+            weft_worker_progress(receiver.worker);
+        }
+        weft_request_free(receive);
+        counts.at(info.source)++;
+    }
+    EXPECT_GT(std::ranges::min(counts), even_share / 2);
+}
+
+TEST(Shm, AnyByteInAFlagCountsAsSet) {
+    Node sender;
+    Node receiver;
+    ASSERT_TRUE(delivers(sender, sender.reach(receiver.address()), receiver));
+    const WatchedEndpoint back(receiver, sender.address());
+    const wireup::Link& link = sender.inside().peers.all.front().wiring.links().front();
+    const auto& interface = static_cast<shm::Interface&>(
+        *sender.inside().station.interfaces[sender.inside().station.index_of(*link.device)]);
+    interface.segment().map_channel(0)->closed = 0xf4;
+    EXPECT_EQ(back.failure.wait(), WEFT_ERR_PEER_CLOSED);
 }
 
 TEST(Shm, PeerThatHoldsTheWholePoolBlocksNobodyElse) {

@@ -39,6 +39,7 @@ public:
     bool has_nothing_to_flush() const { return is_flushed() && flushed_at_ == sent_ && failure_ == WEFT_OK; }
 
     bool has_queue() const { return !queue_.empty(); }
+    bool is_awaited() const { return has_queue() || !expected_.empty() || !flushes_.empty(); }
 
     // Works off the queue. Returns 0 if nothing moved.
     unsigned advance();

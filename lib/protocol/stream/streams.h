@@ -75,6 +75,11 @@ public:
 
     std::size_t poll(std::span<Endpoint*> endpoints);
 
+    template <class Visit>
+    void for_each(Visit visit) const {
+        for (const auto& [key, stream] : by_key_) visit(*stream);
+    }
+
     // What the program has received in place.
     Handles<Chunk> handles;
     List<Chunk> lent;

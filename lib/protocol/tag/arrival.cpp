@@ -109,7 +109,8 @@ std::byte* place_eager_more(Peer& peer, Header /*header*/, std::size_t size) {
     const Assembly& assembly = peer.assembly;
     if (!assembly.is_open() || size > assembly.length - assembly.offset) return nullptr;
     if (assembly.receive != nullptr) return assembly.receive->payload.place_for(assembly.offset, size);
-    return assembly.unexpected->data + assembly.offset;
+    const Unexpected& message = *assembly.unexpected;
+    return assembly.offset + size <= message.capacity ? message.data + assembly.offset : nullptr;
 }
 
 Then on_eager_more(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
@@ -123,6 +124,8 @@ Then on_eager_more(Peer& peer, Header header, const std::byte* payload, std::siz
     Request* receive = assembly.receive;
     if (payload != place_eager_more(peer, header, size)) {
         if (receive == nullptr) {
+            peer.worker.unexpected.make_room(*assembly.unexpected, assembly.offset, assembly.offset + size);
+            peer.worker.flow_control.note_stored(peer);
             copy_bytes(assembly.unexpected->data + assembly.offset, payload, size);
         } else if (receive->result != WEFT_ERR_DATATYPE &&
                    !receive->payload.unpack(assembly.offset, payload, size)) {

@@ -59,15 +59,10 @@ void PostedReceives::remove(Request& receive) {
 Request* PostedReceives::take_all_from(const Endpoint& endpoint) {
     Request* first = nullptr;
     Request** end = &first;
-    const auto consider = [&](Request* receive) {
+    for_each([&](Request* receive) {
         if (receive->stage != Stage::posted_from || receive->endpoint != &endpoint) return;
         *std::exchange(end, &receive->next_taken) = receive;
-    };
-    for (const auto& table : tables_) table.for_each(consider);
-    for (const List<Request>* list : {&other_masks_, &recent_}) {
-        for (Request* receive = list->first(); receive != nullptr; receive = list->after(*receive))
-            consider(receive);
-    }
+    });
     *end = nullptr;
     for (Request* receive = first; receive != nullptr; receive = receive->next_taken) remove(*receive);
     return first;

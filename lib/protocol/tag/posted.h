@@ -33,6 +33,15 @@ public:
     // Removes the receives that name the endpoint. They are chained by next_taken.
     Request* take_all_from(const Endpoint& endpoint);
 
+    template <class Visit>
+    void for_each(Visit visit) const {
+        for (const auto& table : tables_) table.for_each(visit);
+        for (const List<Request>* list : {&other_masks_, &recent_}) {
+            for (Request* receive = list->first(); receive != nullptr; receive = list->after(*receive))
+                visit(receive);
+        }
+    }
+
 private:
     struct Items {
         using Handle = Request*;

@@ -18,7 +18,7 @@ UnexpectedMessages::UnexpectedMessages() {
 
 UnexpectedMessages::~UnexpectedMessages() {
     for_each([this](const Unexpected& message) {
-        if (message.has_data()) buffers_.give_back(message.data, message.length);
+        if (message.has_data()) buffers_.give_back(message.data, message.size_of_data());
     });
 }
 
@@ -35,8 +35,9 @@ Unexpected& UnexpectedMessages::add(Key key, Unexpected::Kind kind, std::size_t 
     if (unused_ == 0) add_slab();
     Unexpected& message = at(unused_);
     if (kind != Unexpected::Kind::announced) {
-        message.data = buffers_.take(length);
-        bytes_held_ += cost_of(length);
+        message.capacity = std::min(length, wire::most_on_trust);
+        message.data = buffers_.take(message.capacity);
+        bytes_held_ += cost_of(message.capacity);
     }
     unused_ = message.by_age.next;
     message.tag = key.tag;
@@ -49,6 +50,15 @@ Unexpected& UnexpectedMessages::add(Key key, Unexpected::Kind kind, std::size_t 
     (youngest_ != 0 ? at(youngest_).by_age.next : oldest_) = message.number;
     youngest_ = message.number;
     return message;
+}
+
+void UnexpectedMessages::make_room(Unexpected& message, std::size_t filled, std::size_t size) {
+    if (size <= message.capacity) return;
+    const std::size_t capacity = std::min(message.length, 2 * size);
+    std::byte* data = buffers_.take(capacity);
+    copy_bytes(data, message.data, filled);
+    buffers_.give_back(std::exchange(message.data, data), message.capacity);
+    bytes_held_ += cost_of(capacity) - cost_of(std::exchange(message.capacity, capacity));
 }
 
 Unexpected* UnexpectedMessages::find(const weft_tag_filter_t& filter) {
@@ -102,8 +112,8 @@ void UnexpectedMessages::unlist(Unexpected& message) {
 
 void UnexpectedMessages::free(Unexpected& message) {
     if (message.has_data()) {
-        buffers_.give_back(message.data, message.length);
-        bytes_held_ -= cost_of(message.length);
+        buffers_.give_back(message.data, message.size_of_data());
+        bytes_held_ -= cost_of(message.size_of_data());
     }
     message.kind = Unexpected::Kind::unused;
     message.by_age.next = std::exchange(unused_, message.number);

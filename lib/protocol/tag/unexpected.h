@@ -35,7 +35,10 @@ struct Unexpected {
     MessageNumber number;
     std::size_t length;
     Peer* peer;
-    RequestId send;
+    union {
+        RequestId send;
+        std::size_t capacity;  // of an eager message's `data`, which grows with what has arrived
+    };
     union {
         std::byte* data;
         std::uint64_t address;
@@ -48,6 +51,7 @@ struct Unexpected {
 
     Key key() const { return {tag, source}; }
     bool has_data() const { return kind != Kind::unused && kind != Kind::announced; }
+    std::size_t size_of_data() const { return kind == Kind::attached ? length : capacity; }
 };
 static_assert(sizeof(Unexpected) == 96);
 
@@ -65,6 +69,9 @@ public:
 
     // Allocates `data` unless the message is only announced.
     Unexpected& add(Key key, Unexpected::Kind kind, std::size_t length, Peer* peer);
+
+    // Lets an eager message of which `filled` bytes have arrived hold `size`.
+    void make_room(Unexpected& message, std::size_t filled, std::size_t size);
 
     // The oldest that matches.
     Unexpected* find(const weft_tag_filter_t& filter);

@@ -62,6 +62,9 @@ unsigned Interface::deliver(Lane& lane) {
 
 [[gnu::noinline]] void Interface::do_periodic_work() {
     if (handshakes_.retry_is_due() || has_stalled_end_) alert_ = true;
+    // The first lane's message may fill the only receive, which ends its turn while the others get a whole
+    // one.
+    if (hot_.size() > 1) std::rotate(hot_.begin(), hot_.begin() + 1, hot_.end());
     if (polls_ % polls_per_review != 0) return;
     std::erase_if(hot_, [](Lane* lane) {
         if (lane->was_idle() && !lane->is_stalled()) lane->set_cold(true);

@@ -5,6 +5,7 @@
 // A peer maps the header, the pool and its own channel. Each part starts a page, and starts out all zero.
 #pragma once
 
+#include "memory/shared_file.h"
 #include "transport/ring.h"
 
 namespace weft::transport::shm {
@@ -51,7 +52,7 @@ struct BellPipe {
 struct SegmentHeader {
     Owner owner;
     BellPipe bell;
-    std::atomic<bool> closed;
+    memory::SharedFlag closed;
     alignas(false_sharing_distance) std::atomic<std::uint64_t> doorbell;
     alignas(false_sharing_distance) std::array<std::atomic<std::uint64_t>, 256> mailbox;
 };
@@ -59,14 +60,14 @@ static_assert(sizeof(SegmentHeader) <= 4 * KiB);
 
 struct Channel {
     Token reader_token;
-    std::atomic<bool> cold;    // the reader no longer polls the ring, and wants its doorbell rung
-    std::atomic<bool> closed;  // the writer has published its last record, and wants its memory left alone
-    std::atomic<bool> taken;   // by the reader, which can happen only once
-    std::atomic<bool> left;    // by the reader, for good
-    std::atomic<bool> wants_room;        // the writer sleeps until the reader has moved on and rung
+    memory::SharedFlag cold;    // the reader no longer polls the ring, and wants its doorbell rung
+    memory::SharedFlag closed;  // the writer has published its last record, and wants its memory left alone
+    memory::SharedFlag taken;   // by the reader, which can happen only once
+    memory::SharedFlag left;    // by the reader, for good
+    memory::SharedFlag wants_room;       // the writer sleeps until the reader has moved on and rung
     std::atomic<std::uint32_t> partner;  // 1 + the number of the channel that the writer reads, or 0
     std::atomic<int> store_score;        // see StoreChoice
-    alignas(false_sharing_distance) std::atomic<bool> writing;  // to the reader's private memory, right now
+    alignas(false_sharing_distance) memory::SharedFlag writing;  // to the reader's private memory, right now
     alignas(false_sharing_distance) std::atomic<std::uint64_t> shared_word;
     Ring ring;
 };

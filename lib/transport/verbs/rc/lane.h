@@ -71,6 +71,7 @@ private:
     };
 
     bool is_clear() const { return is_open_ && !queue_.is_partial && !ending; }
+    std::optional<unsigned> credit() const override { return static_cast<std::uint16_t>(limit_ - sent_); }
     bool has_credit() const { return static_cast<std::uint16_t>(sent_) != limit_; }
     Frame next_frame(MessageId id, Header header, std::size_t size);
     bool send_to_ring(MessageId id, Header header, const void* payload, std::size_t size);
