@@ -84,15 +84,18 @@ TEST_P(InvalidPacketTest, ClaimedLengthTakesBoundedMemoryAndHoldsUpNothing) {
     EXPECT_EQ(receiver.bytes_held(), 0);
 }
 
-TEST_P(InvalidPacketTest, TrueLengthBeyondThatBoundArrivesWhole) {
-    Node sender(settings({"WEFT_RNDV_THRESH=inf"}));
-    Buffer message(2 * wire::most_on_trust + 3 * MiB, 1);
-    Buffer buffer(message.size());
-    EXPECT_EQ(wait(sender.send(sender.reach(receiver.address()), message, 9)), WEFT_OK);
-    progress_until([&] { return receiver.bytes_held() > message.size(); });
-    EXPECT_EQ(wait(receiver.receive(buffer, exactly(9))), WEFT_OK);
-    EXPECT_TRUE(buffer.holds(1));
-    EXPECT_EQ(receiver.bytes_held(), 0);
+TEST(EagerLength, TrueOneBeyondThatBoundArrivesWhole) {
+    for (const char* transport : {"WEFT_TLS=shm", "WEFT_TLS=tcp"}) {
+        Node receiver({transport});
+        Node sender({transport, "WEFT_RNDV_THRESH=inf"});
+        Buffer message(2 * wire::most_on_trust + 3 * MiB, 1);
+        Buffer buffer(message.size());
+        EXPECT_EQ(wait(sender.send(sender.reach(receiver.address()), message, 9)), WEFT_OK);
+        progress_until([&] { return receiver.bytes_held() > message.size(); });
+        EXPECT_EQ(wait(receiver.receive(buffer, exactly(9))), WEFT_OK);
+        EXPECT_TRUE(buffer.holds(1));
+        EXPECT_EQ(receiver.bytes_held(), 0);
+    }
 }
 
 // They may have crossed a close.

@@ -65,7 +65,7 @@ TEST_P(StallReport, ShowsAStreamWithoutCreditAndAMessageThatIsKept) {
     sender.write(endpoint, buffer);
     progress_until(
         [&] { return contains(pending_of(sender), "credit for 0; a send waits for the peer to read"); });
-    expect_pending(receiver, " unread bytes");
+    progress_until([&] { return contains(pending_of(receiver), " unread bytes"); });
 
     ASSERT_EQ(
         weft_am_set_handler(
