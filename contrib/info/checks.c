@@ -15,11 +15,8 @@
 /* A job of this many ranks is common, and already too large for the usual limit of descriptors. */
 enum { DEFAULT_PEERS = 1024 };
 
-/* For a worker's own, the launcher's and the program's. */
-enum { SPARE_DESCRIPTORS = 64 };
-
-/* The default of WEFT_MAX_RNDV_RAILS. */
-enum { MOST_RAILS = 4 };
+/* For the launcher's and the program's. */
+enum { SPARE_DESCRIPTORS = 48 };
 
 static void print_finding(const char* name, const char* verdict, const char* finding, const char* remedy) {
     printf("%-8s %-21s %s\n", verdict, name, finding);
@@ -49,21 +46,6 @@ static rlim_t limit_of(int resource) {
     return limit.rlim_cur;
 }
 
-static size_t count_cores(const Checks* checks) {
-    weft_host_info_t host = {.size = sizeof host};
-    require(weft_context_query_host(checks->info->context, &host));
-    return host.cores > 0 ? host.cores : 1;
-}
-
-static size_t count_devices(const Checks* checks, const char* transport, bool with_loopback) {
-    const Info only = {.context = checks->info->context, .transport = transport};
-    weft_device_info_t device;
-    size_t count = 0;
-    for (size_t i = 0; next_device(&only, &i, &device); i++)
-        count += with_loopback || strcmp(device.name, "lo") != 0;
-    return count;
-}
-
 /* Only memory that an RDMA device has registered is locked. */
 static void check_locked_memory(Checks* checks) {
     const rlim_t limit = limit_of(RLIMIT_MEMLOCK);
@@ -84,15 +66,10 @@ static void check_locked_memory(Checks* checks) {
     }
 }
 
-/* A peer on this host takes two, and another one for each rail. */
 static void check_descriptors(Checks* checks) {
     const size_t peers =
         checks->info->expected_endpoints != 0 ? checks->info->expected_endpoints : DEFAULT_PEERS;
-    const size_t cores = count_cores(checks);
-    const size_t local = peers < cores ? peers : cores;
-    const size_t networks = count_devices(checks, "tcp", false);
-    const size_t rails = networks == 0 ? 1 : networks < MOST_RAILS ? networks : MOST_RAILS;
-    const double wanted = SPARE_DESCRIPTORS + 2.0 * (double)local + (double)rails * (double)(peers - local);
+    const double wanted = SPARE_DESCRIPTORS + estimate_usage(checks->info, peers, true).descriptors;
     const rlim_t limit = limit_of(RLIMIT_NOFILE);
     char remedy[128];
     (void)snprintf(remedy, sizeof remedy, "set ulimit -n %.0f or more, or give the size of your jobs with -n",
@@ -118,7 +95,7 @@ static size_t count_interfaces(const Checks* checks, size_t device, size_t wante
 /* A job has a worker on each core, and each of them listens on each network device. */
 static void check_ports(Checks* checks) {
     const Info only = {.context = checks->info->context, .transport = "tcp"};
-    const size_t cores = count_cores(checks);
+    const size_t cores = count_cores(checks->info);
     const char* range = setting_value(checks->info, "WEFT_TCP_PORT_RANGE");
     weft_device_info_t device;
     bool is_fine = true;
@@ -130,7 +107,7 @@ static void check_ports(Checks* checks) {
         conclude(checks, LIMITED, weft_last_error(),
                  "%zu of %zu workers, one for each core, can listen on %s", count, cores, device.name);
     }
-    if (count_devices(checks, "tcp", true) == 0) {
+    if (count_devices(checks->info, "tcp", true) == 0) {
         conclude(checks, FINE, NULL, "none is needed without TCP");
     } else if (is_fine) {
         conclude(checks, FINE, NULL,
@@ -139,9 +116,9 @@ static void check_ports(Checks* checks) {
 }
 
 static void check_devices(Checks* checks) {
-    const size_t all = count_devices(checks, NULL, false);
-    const size_t shared = count_devices(checks, "shm", false);
-    const size_t networks = all - shared - count_devices(checks, "self", false);
+    const size_t all = count_devices(checks->info, NULL, false);
+    const size_t shared = count_devices(checks->info, "shm", false);
+    const size_t networks = all - shared - count_devices(checks->info, "self", false);
     checks->name = "devices";
     if (shared == 0)
         conclude(checks, LIMITED, "allow shm in WEFT_TLS", "the ranks of this host cannot use shared memory");

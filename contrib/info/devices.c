@@ -1,6 +1,7 @@
 /* -d: the host, and each device with its capabilities. */
 #include <stdint.h>
 #include <stdio.h>
+#include <string.h>
 #include <strings.h>
 
 #include "info.h"
@@ -87,4 +88,19 @@ void show_devices(const Info* info) {
                        number_if(host.home_node >= 0, host.home_node)));
     show_gpus(info);
     json_put(info->report, "devices", devices);
+}
+
+size_t count_cores(const Info* info) {
+    weft_host_info_t host = {.size = sizeof host};
+    require(weft_context_query_host(info->context, &host));
+    return host.cores > 0 ? host.cores : 1;
+}
+
+size_t count_devices(const Info* info, const char* transport, bool with_loopback) {
+    const Info only = {.context = info->context, .transport = transport};
+    weft_device_info_t device;
+    size_t count = 0;
+    for (size_t i = 0; next_device(&only, &i, &device); i++)
+        count += with_loopback || strcmp(device.name, "lo") != 0;
+    return count;
 }

@@ -25,10 +25,22 @@ void json_add(json_t* array, json_t* value);
 /* Finds the next device that is shown, at `index` or after it. */
 bool next_device(const Info* info, size_t* index, weft_device_info_t* device);
 
+size_t count_cores(const Info* info);
+size_t count_devices(const Info* info, const char* transport, bool with_loopback); /* NULL for all */
+
+/* Of a rank that sends to all others. */
+typedef struct {
+    double memory; /* bytes */
+    double descriptors;
+    double queue_pairs;
+} Usage;
+Usage estimate_usage(const Info* info, size_t ranks, bool with_long_messages);
+
 void show_devices(const Info* info);
 void show_gpus(const Info* info);
 void show_topology(const Info* info);
 void show_endpoints(const Info* info);
+void show_estimate(const Info* info);
 void show_settings(const Info* info, bool with_heading);
 
 /* ---- The checks ---- */

@@ -20,7 +20,7 @@ static const char usage[] =
     "  -f            the same, under a heading\n"
     "  --check       test this host, and say what to change\n"
     "  -t TRANSPORT  only the devices of this transport, in -d, -T and the transfers of --check\n"
-    "  -n ENDPOINTS  the number of peers that a worker expects, for -e and --check\n"
+    "  -n ENDPOINTS  the size of the job, for --check and for -e, which then estimates what a rank takes\n"
     "  -u FEATURES   as in ucx_info, and without effect: a context has all features\n"
     "  --json        one JSON object in place of the text\n"
     "  -h, --help    this text\n";
@@ -57,8 +57,9 @@ __attribute__((noreturn)) static void refuse_options(void) {
 }
 
 static size_t read_count(const char* text) {
-    if (*text != '\0' && text[strspn(text, "0123456789")] == '\0') return strtoull(text, NULL, 10);
-    warnx("-n takes a whole number, not \"%s\"", text);
+    const size_t count = strtoull(text, NULL, 10);
+    if (*text != '\0' && text[strspn(text, "0123456789")] == '\0' && count <= INT32_MAX) return count;
+    warnx("-n takes a whole number below 2^31, not \"%s\"", text);
     refuse_options();
 }
 
@@ -126,6 +127,7 @@ int main(int argc, char** argv) {
     if (wishes.topology) show_topology(&info);
     const Verdict verdict = wishes.check ? check_host(&info) : FINE;
     if (wishes.endpoints) show_endpoints(&info);
+    if (wishes.endpoints && info.expected_endpoints != 0) show_estimate(&info);
     if (wishes.settings) show_settings(&info, wishes.heading);
     weft_context_destroy(info.context);
 

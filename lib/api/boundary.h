@@ -47,6 +47,14 @@ inline void require(bool holds, const char* sentence) {
         reject(sentence);
 }
 
+inline std::span<const weft_iov_t> read_entries(const weft_iov_t* vector, std::size_t count) {
+    constexpr std::size_t most_entries = std::size_t{1} << 30;
+    require(vector != nullptr || count == 0, "the vector is NULL, but count is not 0");
+    require(count <= most_entries,
+            "a vector has at most 2^30 entries; check count, or use a generic datatype");
+    return {vector, count};
+}
+
 inline const memory::Key& key_of(const weft_key_t* handle) {
     require(handle != nullptr, "the key is NULL; pass one from weft_key_unpack");
     return *from(handle);

@@ -15,11 +15,11 @@ weft_status_t weft_endpoint_create(weft_worker_t* worker, const void* address, s
         const weft_endpoint_params_t given = read(params);
         require(given.channel <= UINT32_MAX, "params->channel must be below 2^32");
         wireup::Address peer({static_cast<const std::byte*>(address), length});
-        std::string name = given.name != nullptr ? given.name : "";
+        const std::string name = given.name != nullptr ? given.name : "";
         const Gate::Pass pass(from(worker)->gate);
         from(worker)->station.require_reachable(peer, name);
-        auto created = std::make_unique<protocol::Endpoint>(*from(worker), std::move(peer), std::move(name),
-                                                            given, given.channel);
+        auto created =
+            std::make_unique<protocol::Endpoint>(*from(worker), std::move(peer), name, given, given.channel);
         if (given.on_error != nullptr) created->connect();
         from(worker)->endpoints.introduce(*created);
         *endpoint = reinterpret_cast<weft_endpoint_t*>(created.release());

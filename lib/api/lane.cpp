@@ -106,9 +106,8 @@ weft_status_t weft_lane_send_vector(weft_lane_t* lane, unsigned id, uint64_t hea
                                     size_t count, const weft_send_params_t* params) {
     return inside(lane, [&](raw::Lane& self) {
         const raw::Envelope envelope = read_envelope(id, header, flags_of(params));
-        require(vector != nullptr || count == 0, "vector is NULL, but count is not 0");
         std::size_t length = 0;
-        for (const weft_iov_t& entry : std::span(vector, count)) {
+        for (const weft_iov_t& entry : read_entries(vector, count)) {
             require(entry.length <= self.interface.limits.most_short - length, too_long_for_short);
             length += read_span(self, entry.base, entry.length).size();
         }

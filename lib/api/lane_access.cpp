@@ -22,7 +22,7 @@ template <class Call>
     });
 }
 
-Payload read_entries(const raw::Lane& lane, const weft_iov_t* vector, size_t count) {
+Payload read_lane_vector(const raw::Lane& lane, const weft_iov_t* vector, size_t count) {
     constexpr weft_datatype_t datatype{sizeof datatype, WEFT_DATATYPE_IOV, nullptr, nullptr};
     const Payload payload = read_datatype(vector, count, &datatype, Direction::send);
     for (const weft_iov_t& entry : std::span(vector, count)) read_span(lane, entry.base, entry.length);
@@ -66,7 +66,7 @@ weft_status_t weft_lane_put_zero_copy(weft_lane_t* lane, const weft_iov_t* vecto
                                       uint64_t address, const weft_key_t* key,
                                       const weft_send_params_t* params) {
     return start(lane, address, key, params, [&](raw::Lane& self, const raw::Order& order) {
-        const Payload payload = read_entries(self, vector, count);
+        const Payload payload = read_lane_vector(self, vector, count);
         order.place.key->check(memory::may_put, address, payload.length());
         return self.link->origin.put_lent(self, order, payload);
     });
@@ -90,7 +90,7 @@ weft_status_t weft_lane_get_zero_copy(weft_lane_t* lane, const weft_iov_t* vecto
                                       uint64_t address, const weft_key_t* key,
                                       const weft_send_params_t* params) {
     return start(lane, address, key, params, [&](raw::Lane& self, const raw::Order& order) {
-        return get(self, order, read_entries(self, vector, count));
+        return get(self, order, read_lane_vector(self, vector, count));
     });
 }
 

@@ -5,8 +5,7 @@ namespace weft::api {
 namespace {
 
 protocol::Payload read_vector(const void* buffer, std::size_t count) {
-    require(buffer != nullptr || count == 0, "buffer is NULL, but count is not 0");
-    const std::span entries(static_cast<const weft_iov_t*>(buffer), count);
+    const std::span entries = read_entries(static_cast<const weft_iov_t*>(buffer), count);
     std::size_t length = 0;
     for (const weft_iov_t& entry : entries) {
         require(entry.base != nullptr || entry.length == 0,

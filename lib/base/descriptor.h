@@ -1,6 +1,7 @@
 // An owned file descriptor.
 #pragma once
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <utility>
@@ -12,11 +13,18 @@ namespace weft {
 class Descriptor {
 public:
     Descriptor() = default;
-    explicit Descriptor(int number) : number_(number) {}
+
+    // In a program that has closed its standard streams, weft keeps off their numbers: whatever is printed
+    // would land in a socket or in shared memory.
+    explicit Descriptor(int number) : number_(number) {
+        if (number < 0 || number > STDERR_FILENO) return;
+        number_ = fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+        close(number);
+    }
 
     // Takes the result of a system call, and throws if that failed.
-    Descriptor(int number, const char* action) : number_(number) {
-        if (number < 0) throw system_error(action);
+    Descriptor(int number, const char* action) : Descriptor(number) {
+        if (number_ < 0) throw system_error(action);
     }
 
     Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}

@@ -17,7 +17,7 @@ Request* error_request(Worker& worker, weft_callback_t on_error, void* user_data
 
 }  // namespace
 
-Endpoint::Endpoint(Worker& owner, wireup::Address address, std::string name,
+Endpoint::Endpoint(Worker& owner, wireup::Address address, std::string_view name,
                    const weft_endpoint_params_t& params, Channel channel)
     : ListNode(),
       worker(owner),
@@ -25,7 +25,8 @@ Endpoint::Endpoint(Worker& owner, wireup::Address address, std::string name,
       is_for_replies_(!address && !wireup::is_connection(channel)),
       channel_(channel),
       address_(std::move(address)),
-      name_(std::move(name)) {
+      name_(name.empty() ? nullptr : std::make_unique<char[]>(name.size() + 1)) {
+    std::ranges::copy(name, name_.get());
     on_error_ = error_request(owner, params.on_error, params.user_data);
     if (is_unused()) owner.endpoints.add_unused(*this);
     owner.endpoints.all.push_back(*this);
@@ -90,7 +91,7 @@ void Endpoint::bind(Peer& peer) {
 }
 
 void Endpoint::attach(Peer& peer) {
-    if (!name_.empty()) peer.name = name_;
+    if (name_) peer.name = name_.get();
     // The first of a channel is the one that pairs, and the program's own go before weft's.
     peer.endpoints.insert(std::ranges::find_if(peer.endpoints, &Endpoint::is_for_replies), this);
     if (peer_ != nullptr) std::erase(peer_->endpoints, this);
@@ -114,7 +115,8 @@ void Endpoint::move_to(const wireup::Address& address) {
 }
 
 std::string Endpoint::closed_sentence() const {
-    return name_ + " has closed its endpoint; close this one, and connect again if need be";
+    return std::string(name_ ? name_.get() : "the peer") +
+           " has closed its endpoint; close this one, and connect again if need be";
 }
 
 Status Endpoint::status() const {

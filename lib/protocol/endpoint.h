@@ -14,8 +14,8 @@ struct Stream;
 class Endpoint : public ListNode {
 public:
     // A client has no address yet, and one that weft makes for replies never gets any.
-    Endpoint(Worker& owner, wireup::Address address, std::string name, const weft_endpoint_params_t& params,
-             Channel channel);
+    Endpoint(Worker& owner, wireup::Address address, std::string_view name,
+             const weft_endpoint_params_t& params, Channel channel);
     Endpoint(const Endpoint&) = delete;
     Endpoint& operator=(const Endpoint&) = delete;
     ~Endpoint();
@@ -101,7 +101,7 @@ private:
     Request* on_error_ = nullptr;  // made beforehand, so that a failure needs no memory
     const Channel channel_;
     wireup::Address address_;
-    std::string name_;
+    std::unique_ptr<char[]> name_;  // a string would take a fifth of an unused endpoint
 };
 
 }  // namespace weft::protocol

@@ -94,7 +94,7 @@ Station::Station(const Inventory& inventory, const transport::Surroundings& lent
         machine.resources.push_back({&device, {}, device.obstacle});
 }
 
-// A job that stays on its host must run where a sandbox forbids the network, and any job where too little
+// A job must run on what is left where a sandbox forbids the network or shared memory, or where too little
 // memory may be locked for an adapter.
 void Station::open(const Device& device) {
     machine.resources.push_back({&device, {}});
@@ -105,7 +105,7 @@ void Station::open(const Device& device) {
         machine.resources.back().address = interface->address();
         interfaces.back() = std::move(interface);
     } catch (const Error& error) {
-        if (!device.is_network || (is_exhaustion(error.status()) && !device.adapter)) throw;
+        if (is_exhaustion(error.status()) && !device.adapter) throw;
         machine.resources.back().obstacle = error.what();
         surroundings.log.warn_once(
             format("%s/%s is left out: %s", device.transport->name, device.name.c_str(), error.what())

@@ -69,6 +69,9 @@ TEST_F(Api, MissingArgumentsAreErrors) {
     const weft_datatype_t vector{sizeof vector, WEFT_DATATYPE_IOV, nullptr, nullptr};
     std::array<weft_iov_t, 2> endless{{{this, SIZE_MAX}, {this, 1}}};
     EXPECT_EQ(node.send(endpoint, {endless.data(), 2, &vector}, 0).status, invalid);
+    const Operation& too_long = node.send(endpoint, {endless.data(), (1U << 30) + 1, &vector}, 0);
+    EXPECT_EQ(too_long.status, invalid);
+    EXPECT_TRUE(contains(weft_last_error(), "at most 2^30 entries"));
     const weft_op_params_t misaligned{sizeof misaligned, 0,       nullptr,
                                       nullptr,           nullptr, reinterpret_cast<char*>(this) + 1};
     EXPECT_EQ(send(&misaligned), invalid);

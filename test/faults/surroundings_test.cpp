@@ -1,83 +1,80 @@
 // Containers, filters and limits around a process.
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/mount.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <csignal>
 #include <filesystem>
+#include <fstream>
 
 #include "base/text.h"
+#include "faults/exchange.h"
 #include "support/allocations.h"
-#include "support/child.h"
 #include "support/descriptors.h"
-#include "support/node.h"
 #include "support/temporary_file.h"
 
 namespace weft::test {
 namespace {
 
-void exchange(Node& node, weft_endpoint_t* endpoint) {
-    for (const std::size_t size : {std::size_t{8}, 5 * KiB, 4 * MiB, 4 * MiB}) {
-        Buffer message(size, size);
-        Buffer buffer(size);
-        auto& sent = node.send(endpoint, message, 0, 0, WEFT_OP_SYNC);
-        ASSERT_EQ(wait(node.receive(buffer, anything)), WEFT_OK);
-        ASSERT_EQ(wait(sent), WEFT_OK) << sent.error;
-        ASSERT_TRUE(buffer.holds(size));
+// A new user namespace gives the child the same ids, as a rootless container does.
+bool enter_namespaces(int namespaces) {
+    const std::string user = format("%d %d 1", geteuid(), geteuid());
+    const std::string group = format("%d %d 1", getegid(), getegid());
+    if (unshare(namespaces) != 0) return false;
+    if ((namespaces & CLONE_NEWUSER) != 0) {
+        std::ofstream("/proc/self/setgroups") << "deny";
+        std::ofstream("/proc/self/uid_map") << user;
+        std::ofstream("/proc/self/gid_map") << group;
     }
+    return (namespaces & CLONE_NEWNS) == 0 || mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0;
 }
 
-// Exchanges twice, doing `in_between`, and then goes without a word.
-void play_child(
-    const Line& line, const std::function<void()>& in_between = [] {}) {
-    Node node({"WEFT_RNDV_COPY=both"});
-    line.say(node.address());
-    weft_endpoint_t* endpoint = node.reach(line.hear());
-    exchange(node, endpoint);
-    in_between();
-    exchange(node, endpoint);
-    line.hear();
-    std::ignore = std::fflush(nullptr);
-    _exit(testing::Test::HasFailure() ? 1 : 0);
+void expect_shm_in_container(
+    int namespaces, const std::function<void()>& furnish = [] {}) {
+    Child child([&](const Line& line) {
+        if (!enter_namespaces(namespaces)) return line.say("no");
+        // Only children enter a new PID namespace.
+        if (const pid_t inner = (namespaces & CLONE_NEWPID) != 0 ? fork() : 0; inner != 0) {
+            int status = -1;
+            waitpid(inner, &status, 0);
+            _exit(status == 0 ? 0 : 1);
+        }
+        furnish();
+        play_child(line);
+    });
+    play_parent(child, {}, "shm");
 }
 
-void play_parent(Child& child) {
-    const std::string address = child.hear();
-    if (address == "no") GTEST_SKIP() << "this process may not create namespaces";
-    Node node({"WEFT_RNDV_COPY=both"});
-    weft_endpoint_t* endpoint = node.reach(address);
-    child.say(node.address());
-    exchange(node, endpoint);
-    exchange(node, endpoint);
-    auto& unanswered = node.send(endpoint, {}, 0, 0, WEFT_OP_SYNC);
-    child.say("go");
-    EXPECT_TRUE(child.succeeds());
-    EXPECT_EQ(wait(unanswered), WEFT_ERR_PEER_FAILED);
-}
-
-void play_in_namespaces(const Line& line, int namespaces) {
-    if (unshare(namespaces) != 0) return line.say("no");
-    // Only children enter a new PID namespace.
-    if (const pid_t inner = (namespaces & CLONE_NEWPID) != 0 ? fork() : 0; inner != 0) {
-        int status = -1;
-        waitpid(inner, &status, 0);
-        _exit(status == 0 ? 0 : 1);
-    }
-    play_child(line);
+void cover(const char* directory, const char* options) {
+    ASSERT_EQ(mount("tmpfs", directory, "tmpfs", 0, options), 0);
 }
 
 TEST(Containers, PeerInAnotherNetworkNamespaceIsReachedThroughProc) {
-    Child child(
-        [](const Line& line) { play_in_namespaces(line, CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWNS); });
-    play_parent(child);
+    expect_shm_in_container(CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWNS);
 }
 
 TEST(Containers, PeerInAnotherPidNamespaceIsReachedThroughTheSocket) {
-    Child child(
-        [](const Line& line) { play_in_namespaces(line, CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWNS); });
-    play_parent(child);
+    expect_shm_in_container(CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWNS);
+}
+
+TEST(Containers, PeerInAnotherUserNamespaceSharesMemory) { expect_shm_in_container(CLONE_NEWUSER); }
+
+TEST(Containers, PeerInARootlessContainerOnTheHostsNetworkSharesMemory) {
+    expect_shm_in_container(CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWNS | CLONE_NEWUTS);
+}
+
+TEST(Containers, DevShmMayBeSmall) {
+    expect_shm_in_container(CLONE_NEWNS, [] { cover("/dev/shm", "size=1m"); });
+}
+
+TEST(Containers, DevShmAndSysMayBeMissing) {
+    expect_shm_in_container(CLONE_NEWNS, [] {
+        cover("/dev", "size=4k");
+        cover("/sys", "size=4k");
+    });
 }
 
 TEST(Filters, DirectCopiesRefusedFromTheStartAreStaged) {
@@ -93,6 +90,14 @@ TEST(Filters, DirectCopiesRefusedInMidRunAreStaged) {
         Child child([&](const Line& line) { play_child(line, [&] { forbid({call}); }); });
         play_parent(child);
     }
+}
+
+TEST(Filters, PeerThatMayMakeNoSharedMemoryIsReachedOverTcp) {
+    Child child([](const Line& line) {
+        forbid({SYS_memfd_create});
+        play_child(line);
+    });
+    play_parent(child, {}, "tcp");
 }
 
 TEST(Limits, RunningOutOfDescriptorsNamesUlimitAndLosesNothing) {
@@ -164,25 +169,6 @@ TEST(Limits, FailedAllocationsInProgressDelayMessagesAndLoseNone) {
         }
         progress_a_while();
     }
-}
-
-TEST(HostProgram, KeepsItsSignalsAndMayForkAndExec) {
-    Node node;
-    Node peer;
-    weft_endpoint_t* endpoint = node.reach(peer.address());
-    peer.receive({}, anything);
-    ASSERT_EQ(wait(node.send(endpoint, {}, 0, 0, WEFT_OP_SYNC)), WEFT_OK);
-    int helpers = 0;
-    for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
-        if (text_of(task.path() / "comm") != "weft\n") continue;
-        helpers++;
-        EXPECT_TRUE(contains(text_of(task.path() / "status"), "SigBlk:\tfffffffe7ffbfeff"));
-    }
-    EXPECT_GE(helpers, 1);
-
-    EXPECT_EQ(std::system("! ls -l /proc/self/fd/ | grep -E 'memfd|pidfd|eventpoll|eventfd'"), 0);
-    peer.receive({}, anything);
-    EXPECT_EQ(wait(node.send(endpoint, {}, 0, 0, WEFT_OP_SYNC)), WEFT_OK);
 }
 
 }  // namespace

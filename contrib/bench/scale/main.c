@@ -17,6 +17,7 @@ static const struct {
     size_t sizes[3];
 } rows[] = {{"unused_endpoint", "bytes", unused_endpoint, {10000, 100000}},
             {"local_peer", "bytes", local_peer, {6, 64}},
+            {"tcp_peer", "bytes", tcp_peer, {6, 64}},
             {"idle_poll_shm", "ns", idle_poll_shm, {1, 25, 256}},
             {"idle_poll_tcp", "ns", idle_poll_tcp, {1, 100, 1000}},
             {"match_posted", "ns", match_posted, {1000, 10000, 100000}},

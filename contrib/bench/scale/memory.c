@@ -24,8 +24,8 @@ double unused_endpoint(size_t endpoints) {
 }
 
 /* The messages are too short for the pool, and each ring takes several laps of them. */
-double local_peer(size_t ranks) {
-    weft_worker_t** workers = new_workers("shm", ranks + 2);
+static double active_peer(const char* transport, size_t ranks) {
+    weft_worker_t** workers = new_workers(transport, ranks + 2);
     pass_message(reach(workers[ranks], workers[ranks + 1]), workers[ranks], workers[ranks + 1], 300);
     const double before = resident_bytes();
     for (size_t from = 0; from < ranks; from++) {
@@ -37,6 +37,9 @@ double local_peer(size_t ranks) {
     }
     return (resident_bytes() - before) / (double)(ranks * (ranks - 1));
 }
+
+double local_peer(size_t ranks) { return active_peer("shm", ranks); }
+double tcp_peer(size_t ranks) { return active_peer("tcp", ranks); }
 
 /* What the receiver takes beyond its default budget, for each of so many sends of 4 KiB, when the last is
  * received first. */

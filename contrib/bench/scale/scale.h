@@ -24,6 +24,7 @@ static inline weft_tag_filter_t exactly(uint64_t tag) { return (weft_tag_filter_
 /* memory.c: bytes */
 double unused_endpoint(size_t endpoints);
 double local_peer(size_t ranks);
+double tcp_peer(size_t ranks);
 double posted_send(size_t sends);
 
 /* time.c: nanoseconds, a share, and messages per microsecond */

@@ -6,7 +6,7 @@ namespace weft::transport::shm {
 // The hot lanes come last, so that nothing stands between a message and the caller.
 unsigned Interface::progress() {
     unsigned count = 0;
-    if ((segment_.header().doorbell.load(std::memory_order_relaxed) & ~asleep_bit) != 0) [[unlikely]]
+    if (segment_.header().doorbell.has_rung()) [[unlikely]]
         answer_doorbell();
     sweep();
     if (++polls_ % polls_per_retry == 0) [[unlikely]]
@@ -51,11 +51,10 @@ unsigned Interface::deliver(Lane& lane) {
 }
 
 [[gnu::noinline]] void Interface::answer_doorbell() {
-    // Pairs with Segment::ring_doorbell.
-    const std::uint64_t bits = segment_.header().doorbell.exchange(0, std::memory_order_acquire);
-    if ((bits & mailbox_bit) != 0) alert_ = true;
+    const std::uint64_t bits = segment_.header().doorbell.answer();
+    if ((bits & Doorbell::mailbox_bit) != 0) alert_ = true;
     for (Lane* lane : attached_) {
-        if (((bits >> (lane->number() % lane_bits)) & 1) != 0 && lane->is_cold() && lane->has_message())
+        if ((bits & Doorbell::bit_of_lane(lane->number())) != 0 && lane->is_cold() && lane->has_message())
             heat(*lane);
     }
 }
@@ -80,9 +79,7 @@ bool Interface::arm() {
     bool may_have_raced = !std::ranges::all_of(hot_, &Lane::is_stalled);
     for (Lane* lane : hot_) lane->set_cold(true);
     hot_.clear();
-    // Pairs with Segment::ring_doorbell.
-    bool quiet =
-        (segment_.header().doorbell.fetch_or(asleep_bit, std::memory_order_seq_cst) & ~asleep_bit) == 0;
+    bool quiet = segment_.header().doorbell.fall_asleep();
     const Clock::time_point now = Clock::now();
     const bool lacks_blocks = pool_.take_shortage();
     for (auto& [worker, lane] : lanes_) {

@@ -133,7 +133,7 @@ void Lane::commit(MessageId id, Header header, std::size_t size) {
 // A reader can have gone cold only after it has answered, so the rest of the handshake is waiting here.
 [[gnu::noinline]] void Lane::ring_doorbell() {
     if (!is_attached()) handshakes_.hurry(*this);
-    if (is_attached()) peer_->ring_doorbell(std::uint64_t{1} << (in_.number % lane_bits));
+    if (is_attached()) peer_->ring_doorbell(Doorbell::bit_of_lane(in_.number));
 }
 
 // The race with ask_for_room is that of notify_reader.

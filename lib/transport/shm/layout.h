@@ -7,10 +7,11 @@
 
 #include "memory/shared_file.h"
 #include "transport/ring.h"
+#include "transport/shm/doorbell.h"
 
 namespace weft::transport::shm {
 
-// Changes with anything in this file, in ring.h or in the handshakes.
+// Changes with anything in this file, in ring.h, in doorbell.h or in the handshakes.
 constexpr std::uint32_t layout_version = 2;
 
 constexpr std::size_t max_short = 1 * KiB;
@@ -37,12 +38,6 @@ struct Owner {
 };
 static_assert(sizeof(Owner) == 64);
 
-// A doorbell bit stands for every lane with the same number modulo lane_bits, or for the mailbox. The owner
-// sets the last one before it sleeps.
-constexpr unsigned lane_bits = 62;
-constexpr std::uint64_t mailbox_bit = std::uint64_t{1} << lane_bits;
-constexpr std::uint64_t asleep_bit = mailbox_bit << 1;
-
 // How to find a worker's Bell in /proc. All zero if it never sleeps.
 struct BellPipe {
     std::uint64_t inode;
@@ -53,7 +48,7 @@ struct SegmentHeader {
     Owner owner;
     BellPipe bell;
     memory::SharedFlag closed;
-    alignas(false_sharing_distance) std::atomic<std::uint64_t> doorbell;
+    alignas(false_sharing_distance) Doorbell doorbell;
     alignas(false_sharing_distance) std::array<std::atomic<std::uint64_t>, 256> mailbox;
 };
 static_assert(sizeof(SegmentHeader) <= 4 * KiB);

@@ -85,7 +85,7 @@ private:
             // Pairs with answer_mailbox.
             if (!slot.compare_exchange_strong(expected, word, std::memory_order_release)) continue;
             slot_ = &slot;
-            return callee_->ring_doorbell(mailbox_bit);
+            return callee_->ring_doorbell(Doorbell::mailbox_bit);
         }
     }
 

@@ -41,9 +41,7 @@ Segment::Segment(Descriptor descriptor)
 }
 
 void Segment::ring_doorbell(std::uint64_t bit) const {
-    // Pairs with the exchange in Interface::answer_doorbell.
-    const std::uint64_t before = header().doorbell.fetch_or(bit, std::memory_order_release);
-    if ((before & (asleep_bit | bit)) == asleep_bit) ring_bell(bell);
+    if (header().doorbell.ring(bit)) ring_bell(bell);
 }
 
 MappedChannel Segment::add_channel(const Token& reader_token, int reader_node) {

@@ -55,7 +55,7 @@ ManagedLine::~ManagedLine() {
 void ManagedLine::create_queue_pair() {
     ibv_qp_init_attr wanted{nullptr, nullptr, nullptr, nullptr, {2, 1, 1, 1, 0}, IBV_QPT_RC, 1};
     if (rdma_create_qp(id_.get(), nullptr, &wanted) != 0) throw memory::locking_error("create a queue pair");
-    region_.reset(made(ibv_reg_mr(id_->pd, pages_.data(), sizeof pages_, IBV_ACCESS_LOCAL_WRITE),
+    region_.reset(made(ibv_reg_mr(id_->pd, pages_.data(), sizeof pages_, int{IBV_ACCESS_LOCAL_WRITE}),
                        "register buffers for RDMA"));
     watches_.emplace_back(office_.events, watchable(id_->recv_cq_channel->fd), office_.alert);
     // A queue pair that fails flushes this receive, so one event tells of either.

@@ -17,6 +17,7 @@ void threads(void);
 void flood(void);
 void huge(void);
 void remap(void);
+void soak(void);
 void footprint(void);
 
 /* windows.c */

@@ -2,7 +2,8 @@
  * line of figures, and the exit status is 0 only if all data were right. Linux only.
  *
  * usage: mpi_stress CASE [NUMBER]     NUMBER is the seed; for flood it is the receiver's budget in MiB,
- *                                     and for exchange the number of large messages to each peer
+ *                                     for soak its seconds, and for exchange the number of large messages to
+ * each peer
  */
 #include "cases.h"
 
@@ -17,6 +18,7 @@ static const Case cases[] = {
     {"remap", remap, TWO_RANKS, MPI_THREAD_SINGLE},
     {"footprint", footprint, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
     {"mixed", mixed, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
+    {"soak", soak, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
     {"window", window, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},
     {"busy_target", busy_target, TWO_RANKS, MPI_THREAD_SINGLE},
     {"shared_window", shared_window, TWO_OR_MORE_RANKS, MPI_THREAD_SINGLE},

@@ -1,5 +1,6 @@
 /* Cases about memory: how much the library takes, and buffers that are huge or change under it. */
 #include <dirent.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
@@ -123,6 +124,30 @@ void remap(void) {
         munmap(data, MIB);
     }
     report("rounds=%d", ROUNDS);
+}
+
+/* mixed, with one seed after another for so many seconds. Memory must stay flat after the first quarter. */
+void soak(void) {
+    enum { SLACK_MIB = 16 };
+    const double seconds = (double)parameter;
+    const double start = now();
+    double settled = 0;
+    double latest = 0;
+    parameter = 0;
+    do {
+        parameter++;
+        mixed();
+        malloc_trim(0);
+        latest = resident_mib();
+        if (settled == 0 || now() < start + seconds / 4) settled = latest > settled ? latest : settled;
+        if (latest > settled + SLACK_MIB) {
+            fail_at(__FILE__, __LINE__, "grew from %.1f to %.1f MiB by seed %llu", settled, latest,
+                    (unsigned long long)parameter);
+        }
+    } while (over_ranks(MPI_MIN, now() < start + seconds) != 0);
+    const double before = over_ranks(MPI_MAX, settled);
+    const double after = over_ranks(MPI_MAX, latest);
+    report("seeds=%llu first_quarter_mib=%.1f last_mib=%.1f", (unsigned long long)parameter, before, after);
 }
 
 static int open_descriptors(void) {
