@@ -8,8 +8,9 @@
 #define KIB 1024.0
 #define MIB (1024 * KIB)
 
-/* The default of WEFT_MAX_RNDV_RAILS. */
-enum { MOST_RAILS = 4 };
+static double number_of(const Info* info, const char* setting) {
+    return strtod(setting_value(info, setting), NULL);
+}
 
 Usage estimate_usage(const Info* info, size_t ranks, bool with_long_messages) {
     const bool has_shm = count_devices(info, "shm", true) > 0;
@@ -17,16 +18,17 @@ Usage estimate_usage(const Info* info, size_t ranks, bool with_long_messages) {
     const double rc_ports = (double)count_devices(info, "rc", true);
     const double ud_ports = (double)count_devices(info, "ud", true);
     const double networks = rc_ports > 0 ? rc_ports : (double)count_devices(info, "tcp", false);
-    const double rails = with_long_messages ? fmin(fmax(networks, 1), MOST_RAILS) : 1;
+    const double rails =
+        with_long_messages ? fmin(fmax(networks, 1), number_of(info, "WEFT_MAX_RNDV_RAILS")) : 1;
     const double local = has_shm ? fmin((double)ranks, (double)count_cores(info)) - 1 : 0;
     const double remote = (double)ranks - 1 - local;
 
-    const bool is_large = ranks > strtoull(setting_value(info, "WEFT_RC_MAX_PEERS"), NULL, 10);
+    const bool is_large = (double)ranks > number_of(info, "WEFT_RC_MAX_PEERS");
     const bool uses_ud = ud_ports > 0 && (is_large || rc_ports == 0);
     const bool uses_rc = rc_ports > 0 && (!uses_ud || with_long_messages);
     const double ud_lanes = uses_ud ? remote : 0;
     const double rc_lanes = uses_rc ? remote * rails : 0;
-    const double tcp_lanes = uses_ud || uses_rc ? 0 : remote * rails;
+    const double tcp_lanes = uses_ud || uses_rc || tcp_devices == 0 ? 0 : remote * rails;
     const double rdma_pools = (ud_lanes > 0 ? 1 : 0) + (rc_lanes > 0 ? rails : 0);
     return (Usage){.memory = 1 * MIB + (local > 0 ? 4 * MIB : 0) + 36 * MIB * rdma_pools + 24 * KIB * local +
                              2 * KIB * remote + 1 * KIB * (tcp_lanes + ud_lanes) + 64 * KIB * rc_lanes,

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include <cerrno>
+#include <cfenv>
 #include <csignal>
 #include <system_error>
 #include <thread>
@@ -12,7 +13,7 @@
 
 namespace weft {
 
-// A new thread inherits its creator's mask.
+// A new thread inherits its creator's mask, and also its floating-point traps, which would be fatal here.
 template <class Body>
 std::thread start_quiet_thread(const char* action, Body body) {
     struct Blocked {
@@ -26,7 +27,10 @@ std::thread start_quiet_thread(const char* action, Body body) {
         sigset_t before{};
     } const blocked;
     try {
-        return std::thread(body);
+        return std::thread([body] {
+            fedisableexcept(FE_ALL_EXCEPT);
+            body();
+        });
     } catch (const std::system_error& error) {
         errno = error.code().value();
         throw system_error(action);

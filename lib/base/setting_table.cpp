@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <charconv>
+#include <cmath>
 #include <cstdint>
 #include <initializer_list>
 
@@ -52,12 +53,14 @@ bool parse_size(std::string_view text, std::size_t& size) {
 
 template <class Number>
 bool parse_number(std::string_view text, Number& number, Number least, Number most) {
-    return take_number(text, number) && text.empty() && number >= least && number <= most;
+    return take_number(text, number) && text.empty() && !std::isnan(number) && number >= least &&
+           number <= most;
 }
 
 bool parse_time(std::string_view text, std::chrono::milliseconds& time, Seconds least) {
     double number = 0;
     if (!take_number(text, number) || !is_one_of(text, {"", "ms", "s", "m"})) return false;
+    if (!std::islessequal(std::fabs(number), 1e9)) return false;
     const Seconds given(number * (is_one_of(text, {"ms"}) ? 1e-3 : is_one_of(text, {"m"}) ? 60 : 1));
     const bool in_range = given >= least && given <= std::chrono::hours(10);
     if (in_range) time = std::chrono::round<std::chrono::milliseconds>(given);

@@ -75,6 +75,9 @@ void list_queues(const Peer& peer, Lines& lines) {
         for (const Request* each = queue->first(); each != nullptr; each = queue->after(*each))
             lines.add([&] { return describe(*each); });
     }
+    for (const Endpoint* endpoint : peer.endpoints) {
+        if (endpoint->is_closing()) lines.add([] { return std::string("an endpoint is closing"); });
+    }
     if (peer.assembly.is_open()) {
         lines.add([&] {
             return format("%zu of a message's %zu bytes have arrived", peer.assembly.offset,

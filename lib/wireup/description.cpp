@@ -105,7 +105,8 @@ Protocol rendezvous(const Selection& selection, const Settings& settings) {
     if (is_direct) protocol.fixed += costs.direct_overhead;
     if (is_direct && !copies) {
         protocol.fixed += costs.registration;
-        protocol.bandwidth = 1 / (1 / protocol.bandwidth + costs.registration_per_byte.count());
+        protocol.bandwidth =
+            1 / (time_for(1, protocol.bandwidth).count() + costs.registration_per_byte.count());
     }
     if (is_direct || (rails[0].capabilities & can::lend) != 0) {
         protocol.name = is_direct && copies ? "rendezvous by direct copy" : "rendezvous, zero-copy";
@@ -120,7 +121,7 @@ std::string describe_protocols(const Selection& selection, const Settings& setti
     const Seconds fixed = message_time(lane);
     const double bandwidth = lane.costs.bandwidth;
     const double segment = std::max(static_cast<double>(lane.max_buffered), 1.0);
-    const double in_fragments = 1 / (1 / bandwidth + lane.costs.overhead.count() / segment);
+    const double in_fragments = 1 / (time_for(1, bandwidth).count() + lane.costs.overhead.count() / segment);
     const bool lends = (lane.capabilities & can::lend) != 0;
     const std::array protocols{
         Protocol{limits.short_eager, "short", fixed, bandwidth},

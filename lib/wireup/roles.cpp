@@ -21,7 +21,7 @@ constexpr double typical_bulk_size = 256 * KiB;
 Seconds atomic_time(const Profile& lane) { return lane.costs.latency + lane.costs.overhead; }
 
 Seconds direct_time(const Costs& costs, double size) {
-    return costs.latency + costs.direct_overhead + Seconds{size / costs.direct_bandwidth};
+    return costs.latency + costs.direct_overhead + time_for(size, costs.direct_bandwidth);
 }
 
 Seconds rma_time(const Profile& lane) { return direct_time(lane.costs, typical_rma_size); }
@@ -35,7 +35,7 @@ Seconds bulk_rma_time(const Profile& lane) {
 // Scaled to a common size, or a lane would win by having small segments.
 Seconds segment_time(const Profile& lane) {
     const double segment = std::max(static_cast<double>(lane.max_buffered), 1.0);
-    return (message_time(lane) + Seconds{segment / lane.costs.bandwidth}) * (typical_bulk_size / segment);
+    return (message_time(lane) + time_for(segment, lane.costs.bandwidth)) * (typical_bulk_size / segment);
 }
 
 constexpr Requirement on_both_sides(Capabilities capabilities) { return {capabilities, capabilities}; }

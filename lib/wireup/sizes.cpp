@@ -23,7 +23,7 @@ constexpr std::size_t most_rendezvous_size = 256 * KiB;
 std::size_t rendezvous_size(const Profile& lane) {
     const transport::Costs& costs = lane.costs;
     Seconds extra = 2 * message_time(lane) + costs.direct_overhead;
-    double saved_per_byte = 1 / costs.bandwidth - 1 / costs.direct_bandwidth;
+    double saved_per_byte = (time_for(1, costs.bandwidth) - time_for(1, costs.direct_bandwidth)).count();
     if ((lane.capabilities & can::copy_directly) == 0) {
         if (!lane.does_rdma()) return most_rendezvous_size;
         extra += costs.registration;
@@ -67,6 +67,8 @@ Weights weigh(std::span<const Profile> rails, double length, double alignment) {
 }
 
 }  // namespace
+
+Seconds time_for(double bytes, double bandwidth) { return Seconds{bytes / std::fmax(bandwidth, 1)}; }
 
 Seconds message_time(const Profile& lane) { return lane.costs.latency + 2 * lane.costs.overhead; }
 

@@ -6,6 +6,9 @@
 
 namespace weft::wireup {
 
+// A bandwidth is zero where a lane has no such way, and the program may trap a division by zero.
+Seconds time_for(double bytes, double bandwidth);
+
 // Of an empty message: the latency and the overhead of both sides.
 Seconds message_time(const transport::Profile& lane);
 

@@ -1,5 +1,6 @@
 // What the program around weft does to its process.
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -8,6 +9,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "base/quiet_thread.h"
 #include "faults/exchange.h"
 #include "support/temporary_file.h"
 
@@ -71,8 +73,33 @@ TEST(HostProgram, MayTrapFloatingPointExceptions) {
     exchange_after([] { feenableexcept(FE_DIVBYZERO | FE_INVALID | FE_OVERFLOW); });
 }
 
+TEST(HostProgram, ThatTrapsGetsAnErrorForASettingThatIsNoNumber) {
+    Child child([](const Line& /*line*/) {
+        feenableexcept(FE_DIVBYZERO | FE_INVALID | FE_OVERFLOW);
+        for (const char* setting :
+             {"WEFT_TCP_LINGER=nan", "WEFT_TCP_LINGER=1e308m", "WEFT_MULTI_LANE_MAX_RATIO=nan"})
+            EXPECT_ANY_THROW(Node({setting}));
+    });
+    EXPECT_TRUE(child.succeeds());
+}
+
+TEST(HostProgram, DoesNotPassItsTrapsOnToTheHelper) {
+    int traps = -1;
+    feenableexcept(FE_INVALID);
+    start_quiet_thread("start a thread", [&] { traps = fegetexcept(); }).join();
+    fedisableexcept(FE_INVALID);
+    EXPECT_EQ(traps, 0);
+}
+
+// Without capabilities, since root could look into it all the same.
 TEST(HostProgram, MayHideFromDebuggersAndChangeItsDirectory) {
-    exchange_after([] { ASSERT_EQ(prctl(PR_SET_DUMPABLE, 0), 0); }, [] { ASSERT_EQ(chdir("/"), 0); });
+    Child parent([](const Line& /*line*/) {
+        __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+        std::array<__user_cap_data_struct, 2> none{};
+        ASSERT_EQ(syscall(SYS_capset, &header, none.data()), 0);
+        exchange_after([] { ASSERT_EQ(prctl(PR_SET_DUMPABLE, 0), 0); }, [] { ASSERT_EQ(chdir("/"), 0); });
+    });
+    EXPECT_TRUE(parent.succeeds());
 }
 
 }  // namespace

@@ -48,6 +48,8 @@ void expect_shm_in_container(
     play_parent(child, {}, "shm");
 }
 
+int own_mounts() { return geteuid() == 0 ? CLONE_NEWNS : CLONE_NEWNS | CLONE_NEWUSER; }
+
 void cover(const char* directory, const char* options) {
     ASSERT_EQ(mount("tmpfs", directory, "tmpfs", 0, options), 0);
 }
@@ -67,11 +69,11 @@ TEST(Containers, PeerInARootlessContainerOnTheHostsNetworkSharesMemory) {
 }
 
 TEST(Containers, DevShmMayBeSmall) {
-    expect_shm_in_container(CLONE_NEWNS, [] { cover("/dev/shm", "size=1m"); });
+    expect_shm_in_container(own_mounts(), [] { cover("/dev/shm", "size=1m"); });
 }
 
 TEST(Containers, DevShmAndSysMayBeMissing) {
-    expect_shm_in_container(CLONE_NEWNS, [] {
+    expect_shm_in_container(own_mounts(), [] {
         cover("/dev", "size=4k");
         cover("/sys", "size=4k");
     });

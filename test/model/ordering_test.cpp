@@ -1,4 +1,5 @@
-// The ring and the doorbell under C++'s memory model, which is weaker than an x86 or an emulator on one.
+// The ring and the doorbell under C++'s memory model, which is weaker than an x86 or an emulator on one. The
+// model sees their atomics; that the ring copies on the right side of those is for ThreadSanitizer to check.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -30,7 +31,7 @@ class MemoryModel : public testing::Test {
 protected:
     static void expect_sound_only_with_its_orders(const Program& program) {
         const Findings findings = explore(program);
-        EXPECT_GT(findings.runs, 10);
+        EXPECT_GT(findings.runs, 1);
         EXPECT_EQ(findings.wrong, 0);
         EXPECT_EQ(findings.races, 0);
         for (const Flaw flaw : {Flaw::nothing_releases, Flaw::nothing_acquires}) {

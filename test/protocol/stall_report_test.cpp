@@ -109,6 +109,18 @@ TEST(StallWatch, LogsOncePerStallAlsoFromASleepAndNeverWhileIdle) {
     }
 }
 
+TEST(StallWatch, DescriptionNamesACloseThatWaitsForItsSend) {
+    Node node;
+    Node peer;
+    weft_endpoint_t* endpoint = node.reach(peer.address());
+    node.send(endpoint, {}, 0, 0, WEFT_OP_SYNC);
+    const Operation& closing = node.close(endpoint);
+    EXPECT_TRUE(contains(pending_of(node), "an endpoint is closing"));
+    peer.receive({}, anything);
+    EXPECT_EQ(wait(closing), WEFT_OK);
+    EXPECT_EQ(pending_of(node), "");
+}
+
 TEST(StallWatch, DescriptionNeedsAWorkerAndIsCutToItsSize) {
     Node node;
     node.receive({}, anything);

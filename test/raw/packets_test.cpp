@@ -323,7 +323,8 @@ TEST_P(Raw, SteadyTrafficAllocatesNothing) {
     });
     const std::string payload(2000, 'x');
     const auto exchange = [&] {
-        for (const std::size_t end = count + 200; count < end;) {
+        const std::size_t end = count + 200;
+        while (count < end) {
             weft_lane_send_short(lane, 0, 0, payload.data(), 8, nullptr);
             weft_lane_send_buffered(lane, 1, 0, nullptr, payload.data(), payload.size(), nullptr);
             for (const Side* side : {sender, receiver}) weft_interface_progress(side->interface);

@@ -33,7 +33,7 @@ void Line::say(const std::string& text) const { send(socket_.get(), text.data(),
 
 std::string Line::hear() const {
     std::array<char, 4096> text{};
-    ssize_t size = recv(socket_.get(), text.data(), text.size(), 0);
+    ssize_t size = TEMP_FAILURE_RETRY(recv(socket_.get(), text.data(), text.size(), 0));
     // A packet socket may report its end ahead of the last packet.
     if (size == 0) size = recv(socket_.get(), text.data(), text.size(), MSG_DONTWAIT);
     return {text.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};

@@ -17,7 +17,7 @@ Descriptor read_end_of_pipe() {
     std::array ends{-1, -1};
     if (pipe2(ends.data(), O_NONBLOCK | O_CLOEXEC) != 0) throw system_error("create a pipe");
     close(ends[1]);
-    return Descriptor(ends[0]);
+    return {ends[0], "create a pipe"};
 }
 
 bool is_pipe(const struct stat& file, std::uint64_t inode) {

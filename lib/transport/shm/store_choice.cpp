@@ -41,7 +41,8 @@ void StoreChoice::judge(Channel& channel, const PoolReference& reference, std::s
         return;
     }
     // Fixed costs would decide between messages of very different sizes.
-    const double ratio = static_cast<double>(std::exchange(cached_size_, 0)) / static_cast<double>(size);
+    const double ratio =
+        static_cast<double>(std::exchange(cached_size_, 0)) / std::max(static_cast<double>(size), 1.0);
     if (ratio < 0.5 || ratio > 2) return;
     const int score = channel.store_score.load(std::memory_order_relaxed);
     const int next = time * ratio < cached_time_ ? std::min(score, sure_score - 1) + 1

@@ -2,8 +2,8 @@
  * line of figures, and the exit status is 0 only if all data were right. Linux only.
  *
  * usage: mpi_stress CASE [NUMBER]     NUMBER is the seed; for flood it is the receiver's budget in MiB,
- *                                     for soak its seconds, and for exchange the number of large messages to
- * each peer
+ *                                     for soak its seconds, and for exchange the number of large
+ *                                     messages to each peer
  */
 #include "cases.h"
 

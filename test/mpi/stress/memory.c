@@ -144,7 +144,7 @@ void soak(void) {
             fail_at(__FILE__, __LINE__, "grew from %.1f to %.1f MiB by seed %llu", settled, latest,
                     (unsigned long long)parameter);
         }
-    } while (over_ranks(MPI_MIN, now() < start + seconds) != 0);
+    } while (over_ranks(MPI_MIN, now() < start + seconds) != 0 || parameter < 2);
     const double before = over_ranks(MPI_MAX, settled);
     const double after = over_ranks(MPI_MAX, latest);
     report("seeds=%llu first_quarter_mib=%.1f last_mib=%.1f", (unsigned long long)parameter, before, after);
