@@ -64,5 +64,18 @@ TEST(HotPath, UnusedEndpointTakesLittleMemoryAndNoDescriptor) {
     EXPECT_EQ(Descriptor(dup(0)).get(), lowest_free);
 }
 
+TEST(HotPath, UnusedEndpointMakesNoSystemCallButTheAllocators) {
+    Child child([](const Line& /*line*/) {
+        const Node node;
+        const Node peer;
+        const std::string address = peer.address();
+        allow_only({SYS_exit_group, SYS_brk, SYS_mmap, SYS_munmap, SYS_mprotect, SYS_madvise, SYS_sigaltstack,
+                    SYS_futex});
+        for (int i = 0; i < 1000; i++) node.reach(address);
+        syscall(SYS_exit_group, 0);
+    });
+    EXPECT_TRUE(child.succeeds());
+}
+
 }  // namespace
 }  // namespace weft::test
