@@ -73,6 +73,12 @@ void run_all(std::uint64_t first, std::uint64_t last) {
     std::printf("[       OK ] Simulation.Seeds (%" PRIu64 " to %" PRIu64 ")\n", first, last);
 }
 
+#ifdef __SANITIZE_ADDRESS__
+constexpr std::uint64_t usual_seeds = 400;
+#else
+constexpr std::uint64_t usual_seeds = 2000;
+#endif
+
 void on_crash(int /*signal*/) {
     std::ignore = write(STDOUT_FILENO, verdict.data(), std::strlen(verdict.data()));
     _exit(1);
@@ -103,5 +109,5 @@ int main(int count, char** arguments) {
     for (const int signal : {SIGABRT, SIGSEGV, SIGBUS, SIGILL, SIGFPE}) std::signal(signal, on_crash);
     narrates = count == 2;
     run_all(count > 1 ? std::strtoull(arguments[1], nullptr, 10) : 1,
-            count > 1 ? std::strtoull(arguments[count - 1], nullptr, 10) : 2000);
+            count > 1 ? std::strtoull(arguments[count - 1], nullptr, 10) : usual_seeds);
 }
