@@ -30,6 +30,7 @@ long live_allocations() { return live; }
 
 namespace simulation = weft::simulation;
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved
 extern "C" int clock_gettime(clockid_t /*clock*/, timespec* time) noexcept {
     const auto count = simulation::now.load().count();
     *time = {count / std::nano::den, count % std::nano::den};

@@ -106,7 +106,7 @@ size_t entry_size(const Entry* entry);
 char* entry_name(const Entry* entry);
 
 static inline bool entry_stands_alone(const Entry* entry) {
-    return entry->last_size == 0 && entry->origin == NULL;
+    return entry->last_size == 0 && !entry->origin;
 }
 
 static inline double entry_rank(const Entry* entry) {
