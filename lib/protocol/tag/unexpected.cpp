@@ -56,7 +56,7 @@ void UnexpectedMessages::make_room(Unexpected& message, std::size_t filled, std:
     if (size <= message.capacity) return;
     const std::size_t capacity = std::min(message.length, 2 * size);
     std::byte* data = buffers_.take(capacity);
-    copy_bytes(data, message.data, filled);
+    std::memcpy(data, message.data, filled);
     buffers_.give_back(std::exchange(message.data, data), message.capacity);
     bytes_held_ += cost_of(capacity) - cost_of(std::exchange(message.capacity, capacity));
 }
