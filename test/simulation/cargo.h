@@ -3,6 +3,7 @@
 
 #include <weft/weft.h>
 
+#include <cstdint>
 #include <span>
 #include <vector>
 
