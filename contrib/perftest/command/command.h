@@ -105,9 +105,7 @@ size_t entry_size(const Entry* entry);
 /* The names with slashes between them, to be freed. */
 char* entry_name(const Entry* entry);
 
-static inline bool entry_stands_alone(const Entry* entry) {
-    return entry->last_size == 0 && !entry->origin;
-}
+static inline bool entry_stands_alone(const Entry* entry) { return entry->last_size == 0 && !entry->origin; }
 
 static inline double entry_rank(const Entry* entry) {
     const double rank = entry->params.percentile;
