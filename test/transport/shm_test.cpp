@@ -1,4 +1,8 @@
 // What is particular to shared memory: handshakes, cold lanes, the pool and the way of storing.
+#include <sys/socket.h>
+
+#include <filesystem>
+
 #include "support/connection.h"
 #include "transport/shm/interface.h"
 
@@ -17,6 +21,33 @@ TEST(Shm, FirstSendNeedsNothingFromTheReceiverAndSurvivesItsSender) {
     }
     EXPECT_EQ(wait(receiver.receive(buffer, anything)), WEFT_OK);
     EXPECT_TRUE(buffer.holds(1));
+}
+
+// Takes a waiting call away from its worker, and hangs up on it.
+bool drop_a_call() {
+    for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+        const int descriptor = std::stoi(entry.path().filename());
+        int domain = 0;
+        socklen_t size = sizeof domain;
+        if (getsockopt(descriptor, SOL_SOCKET, SO_DOMAIN, &domain, &size) == 0 && domain == AF_UNIX &&
+            Descriptor(accept(descriptor, nullptr, nullptr)))
+            return true;
+    }
+    return false;
+}
+
+TEST(Shm, CallerThatWasDroppedCallsAgainAndLosesNothing) {
+    Node receiver({"WEFT_TLS=shm"});
+    Node sender({"WEFT_TLS=shm"});
+    Buffer message(5000, 1);
+    Buffer buffer(5000);
+    weft_endpoint_t* endpoint = sender.reach(receiver.address());
+    ASSERT_EQ(sender.send(endpoint, message, 0).status, WEFT_OK);
+    ASSERT_TRUE(drop_a_call());
+
+    EXPECT_EQ(wait(receiver.receive(buffer, anything)), WEFT_OK);
+    EXPECT_TRUE(buffer.holds(1));
+    EXPECT_TRUE(delivers(sender, endpoint, receiver));
 }
 
 TEST(Shm, AllPairsMayConnectAtOnce) {

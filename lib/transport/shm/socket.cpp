@@ -6,6 +6,7 @@
 
 #include <cerrno>
 
+#include "base/conversation.h"
 #include "transport/shm/interface.h"
 
 namespace weft::transport::shm {
@@ -45,11 +46,31 @@ public:
     SocketHandshake(Interface& interface, Lane* to, Descriptor socket, std::uint64_t callee, bool connected)
         : Handshake(to),
           interface_(interface),
-          socket_(interface.surroundings().events, std::move(socket), interface.alert()),
+          socket_(std::in_place, interface.surroundings().events, std::move(socket), interface.alert()),
           callee_(callee),
           connected_(connected) {}
 
     State advance() override {
+        for (;;) {
+            try {
+                return converse();
+            } catch (const HungUp&) {
+                call_again();
+            }
+        }
+    }
+
+    void abandon() noexcept override {
+        try {
+            if (process_) interface_.watch(*lane, process_id_, process_->release());
+        } catch (const std::exception&) {
+            report_current_exception();
+        }
+    }
+
+private:
+    State converse() {
+        if (!socket_) socket_.emplace(interface_.surroundings().events, new_socket(), interface_.alert());
         if (!connected_ && !connect_again()) return State::blocked;
         if (!identified_) identify_peer();
         if (callee_ != 0 && !greeted_ && !greet()) return State::blocked;
@@ -64,15 +85,15 @@ public:
         return State::done;
     }
 
-    void abandon() noexcept override {
-        try {
-            if (process_) interface_.watch(*lane, process_id_, process_->release());
-        } catch (const std::exception&) {
-            report_current_exception();
-        }
+    // A hang-up need not be a refusal: a callee also drops a caller that is slow to greet, and one that it
+    // fails to serve. The channel is the same in each call, so what was sent meanwhile is kept.
+    void call_again() {
+        constexpr unsigned most_calls = 3;
+        if (callee_ == 0 || ++failed_calls_ == most_calls || lane->peer_has_closed()) give_up();
+        socket_.reset();
+        connected_ = greeted_ = false;
     }
 
-private:
     [[noreturn]] void give_up() const {
         if (lane != nullptr && lane->peer_has_closed()) throw Error(WEFT_ERR_PEER_CLOSED, closed_reason);
         if (heard_) throw Error(WEFT_ERR_PEER_FAILED, "its process ended");
@@ -81,7 +102,7 @@ private:
     }
 
     bool connect_again() {
-        connected_ = with_name(connect, socket_.descriptor(), callee_);
+        connected_ = with_name(connect, socket_->descriptor(), callee_);
         if (!connected_ && errno != EAGAIN) give_up();
         return connected_;
     }
@@ -90,7 +111,7 @@ private:
     void identify_peer() {
         ucred peer{};
         socklen_t size = sizeof peer;
-        if (getsockopt(socket_.descriptor(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) {
+        if (getsockopt(socket_->descriptor(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) {
             throw system_error("identify a socket's peer");
         }
         if (peer.uid != geteuid()) throw Error(WEFT_ERR_UNREACHABLE, "it belongs to another user");
@@ -111,10 +132,10 @@ private:
         envelope.message.msg_controllen = CMSG_LEN((files[1] >= 0 ? 2 : 1) * sizeof(int));
         *rights = {envelope.message.msg_controllen, SOL_SOCKET, SCM_RIGHTS};
         std::memcpy(CMSG_DATA(rights), files.data(), sizeof files);
-        if (sendmsg(socket_.descriptor(), &envelope.message, MSG_NOSIGNAL) < 0) {
+        if (sendmsg(socket_->descriptor(), &envelope.message, MSG_NOSIGNAL) < 0) {
             // A user may have only so many descriptors in flight, and peers take them as they poll.
             if (errno == ETOOMANYREFS || errno == EAGAIN || errno == ENOBUFS || errno == ENOMEM) return false;
-            give_up();
+            throw HungUp();
         }
         interface_.open_for_sending(*lane);
         greeted_ = true;
@@ -124,9 +145,9 @@ private:
     // Peeks first, so that the greeting stays if there is no descriptor or memory for it yet.
     bool hear() {
         Envelope envelope;
-        const ssize_t size = recvmsg(socket_.descriptor(), &envelope.message, MSG_PEEK | MSG_CMSG_CLOEXEC);
+        const ssize_t size = recvmsg(socket_->descriptor(), &envelope.message, MSG_PEEK | MSG_CMSG_CLOEXEC);
         if (size < 0 && errno == EAGAIN) return false;
-        if (size <= 0) give_up();
+        if (size <= 0) throw HungUp();
         std::array files{-1, -1};
         const cmsghdr* rights = CMSG_FIRSTHDR(&envelope.message);
         if (rights != nullptr && rights->cmsg_type == SCM_RIGHTS)
@@ -146,7 +167,7 @@ private:
         if (lane != nullptr && lane != admitted) throw Error(WEFT_ERR_PROTOCOL, "another worker answered");
         lane = admitted;
         keep_socket_ = envelope.greeting.keep_socket != 0;
-        recv(socket_.descriptor(), &envelope.greeting, sizeof(Greeting), 0);
+        recv(socket_->descriptor(), &envelope.greeting, sizeof(Greeting), 0);
         heard_ = true;
         return true;
     }
@@ -155,15 +176,16 @@ private:
         if (process_ && !keep_socket_) {
             interface_.watch(*lane, process_id_, process_->release());
         } else if (!lane->process) {
-            interface_.watch(*lane, process_id_, socket_.release());
+            interface_.watch(*lane, process_id_, socket_->release());
         } else {
-            lane->second_socket = socket_.release();
+            lane->second_socket = socket_->release();
         }
     }
 
     Interface& interface_;
-    Watch socket_;
+    std::optional<Watch> socket_;
     std::uint64_t callee_;
+    unsigned failed_calls_ = 0;
     pid_t process_id_ = 0;
     std::optional<Watch> process_;
     bool gone_ = false;
