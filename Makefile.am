@@ -10,7 +10,7 @@ pkginclude_HEADERS = include/weft/weft.h include/weft/transport.h
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = weft.pc
 
-EXTRA_DIST = autogen.sh LICENSE README.md docs .clang-format .clang-tidy .editorconfig
+EXTRA_DIST = autogen.sh LICENSE README.md docs .ci .clang-format .clang-tidy .editorconfig
 CLEANFILES =
 
 include lib/local.am

@@ -25,9 +25,11 @@ AC_SUBST([WEFT_LIBS], ["$HWLOC_LIBS ${VERBS_LIBS:+$VERBS_LIBS }-lnuma -lstdc++ -
 dnl Only the tools link these two.
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11], [],
     [AC_MSG_ERROR([Jansson 2.11 or later is missing; on Debian, install libjansson-dev])])
-PKG_CHECK_MODULES([PMIX], [pmix], [have_pmix=yes PMIX_CFLAGS="$PMIX_CFLAGS -DHAVE_PMIX"], [have_pmix=no])
-PKG_CHECK_MODULES([GTEST], [gtest_main], [have_gtest=yes], [have_gtest=no])
-AM_CONDITIONAL([HAVE_GTEST], [test $have_gtest = yes])
+PKG_CHECK_MODULES([PMIX], [pmix], [pmix_summary=yes PMIX_CFLAGS="$PMIX_CFLAGS -DHAVE_PMIX"],
+    [pmix_summary="no weft_perftest under Open MPI's launcher; on Debian, install libpmix-dev"])
+PKG_CHECK_MODULES([GTEST], [gtest_main], [gtest_summary=yes],
+    [gtest_summary="no unit tests in make check; on Debian, install libgtest-dev"])
+AM_CONDITIONAL([HAVE_GTEST], [test "$gtest_summary" = yes])
 
 WEFT_BUILD_OPTIONS
 WEFT_FIND_OPEN_MPI
@@ -38,7 +40,8 @@ dnl The site file's path goes into the library, so it is expanded here.
 WEFT_SITE_FILE=$(test "$prefix" = NONE && prefix=$ac_default_prefix; eval echo "\"$sysconfdir/weft.conf\"")
 AC_SUBST([WEFT_SITE_FILE])
 
-AC_CONFIG_FILES([Makefile weft.pc weft_perftest.pc lib/base/build.h])
+AC_CONFIG_FILES([Makefile weft.pc weft_perftest.pc lib/base/build.h
+    contrib/cmake/weft-config.cmake contrib/cmake/weft-config-version.cmake])
 AC_OUTPUT
 
 cat <<SUMMARY
@@ -51,6 +54,6 @@ weft $PACKAGE_VERSION
   Open MPI     $ompi_summary
   OpenSHMEM    $oshmem_summary
   libucp       $ucp_summary
-  PMIx         $have_pmix
-  GoogleTest   $have_gtest
+  PMIx         $pmix_summary
+  GoogleTest   $gtest_summary
 SUMMARY

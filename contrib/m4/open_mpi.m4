@@ -46,7 +46,7 @@ AC_DEFUN([WEFT_FIND_OPEN_MPI], [
 
     AS_IF([test -z "$ompi_problem"], [ompi_summary="$OMPI_VERSION ($MPIRUN)"], [
         AS_CASE([$with_ompi], [no|check], [], [AC_MSG_ERROR([Open MPI: $ompi_problem])])
-        ompi_summary="no components and no weft_run: $ompi_problem"
+        ompi_summary="no components, and weft_run only with --ucp: $ompi_problem"
     ])
     AM_CONDITIONAL([HAVE_OMPI], [test -z "$ompi_problem"])
     AC_SUBST([OMPI_VERSION])

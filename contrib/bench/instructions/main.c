@@ -1,8 +1,9 @@
-/* Passes messages one by one, for callgrind to count the functions named counted_*. It sleeps while each
- * travels, so that no poll is in vain. */
+/* Passes messages one by one, for callgrind to count the functions named counted_*. It sleeps for its
+ * argument's microseconds while each travels, so that no poll is in vain. */
 #define _GNU_SOURCE
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "pair.h"
@@ -28,7 +29,8 @@ __attribute__((noinline)) static void counted_post(void) { start_receive(&receiv
 
 __attribute__((noinline)) static bool counted_poll(void) { return poll_receiver(); }
 
-int main(void) {
+int main(int count, char** arguments) {
+    const unsigned travel = count > 1 ? strtoul(arguments[1], NULL, 10) : 0;
     int late = 0;
     open_pair();
     for (sent = 1; sent <= WARM_UP + COUNTED; sent++) {
@@ -39,7 +41,7 @@ int main(void) {
         } else {
             counted_post();
             counted_send();
-            usleep(3000);
+            usleep(travel);
             if (!counted_poll()) {
                 late++;
                 finish_receive();
