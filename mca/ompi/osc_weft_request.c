@@ -88,13 +88,15 @@ int mca_osc_weft_stage(mca_osc_weft_access_t* access, size_t size, const mca_osc
 int mca_osc_weft_end(mca_osc_weft_access_t* access, int result, ompi_request_t** handle) {
     mca_osc_weft_request_t* request = access->request;
     if (request == NULL) return result;
-    if (result != MPI_SUCCESS) {
-        /* The call reports this error, so nothing else does. */
-        request->is_hidden = false;
-    } else if (handle != NULL) {
+    if (result == MPI_SUCCESS && handle != NULL) {
         OBJ_RETAIN(request);
         *handle = &request->super;
         mca_osc_weft_note_quick_call();
+    } else {
+        /* The program will not free it, and Open MPI asserts this state when it destroys a request. */
+        request->super.req_state = OMPI_REQUEST_INVALID;
+        /* The call reports this error, so nothing else does. */
+        if (result != MPI_SUCCESS) request->is_hidden = false;
     }
     end_piece(request, result);
     return result;
