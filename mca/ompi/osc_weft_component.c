@@ -48,6 +48,7 @@ static int init(bool progress_threads, bool thread_multiple) {
     (void)progress_threads;
     (void)thread_multiple;
     if (!pml_is_weft()) return OMPI_ERR_NOT_AVAILABLE;
+    mca_osc_weft.finalized = false; /* with sessions, Open MPI 5 may start again after an end */
     mca_osc_weft.worker = mca_common_weft_worker();
     mca_osc_weft.gpu_detector = mca_common_weft_gpu_detector(mca_common_weft_context());
     mca_osc_weft.request_words = (weft_request_size() + sizeof(uint64_t) - 1) / sizeof(uint64_t);

@@ -66,6 +66,7 @@ static mca_pml_base_module_t* init(int* priority, bool progress_threads, bool th
     *priority = ABOVE_UCX;
     mca_pml_weft.worker = mca_common_weft_get_worker(thread_multiple || progress_threads);
     if (mca_pml_weft.worker == NULL) return NULL;
+    mca_pml_weft.finalizing = false; /* with sessions, Open MPI 5 may start again after an end */
     mca_pml_weft_start_cuda();
     if (mca_pml_weft_init_requests() == OMPI_SUCCESS && mca_common_weft_publish_address() == OMPI_SUCCESS)
         return &module;
