@@ -12,7 +12,6 @@
 
 static weft_context_t* context;
 static weft_worker_t* worker;
-static int users;
 
 /* weft's helper thread sleeps while it serves a busy rank's windows, and so does a long wait of OpenSHMEM.
  * Waking them takes a second descriptor for each local peer; where those are scarce, they poll. */
@@ -23,29 +22,23 @@ static bool can_afford_wakeup(void) {
     return (rlim_t)opal_process_info.num_local_peers * DESCRIPTORS_PER_PEER_WITH_MARGIN <= limit.rlim_cur;
 }
 
-weft_worker_t* mca_common_weft_get_worker(bool thread_multiple) {
-    if (users == 0) {
-        const weft_worker_params_t params = {
-            .size = sizeof params,
-            .thread_mode = thread_multiple ? WEFT_THREAD_MULTI : WEFT_THREAD_SERIALIZED,
-            .flags = can_afford_wakeup() ? 0 : WEFT_WORKER_NO_WAKEUP};
-        const weft_context_params_t job = {.size = sizeof job,
-                                           .expected_endpoints = (size_t)ompi_proc_world_size()};
-        weft_status_t status = weft_context_create(&job, &context);
-        if (status == WEFT_OK) status = weft_worker_create(context, &params, &worker);
-        if (status != WEFT_OK) {
-            mca_common_weft_error(status);
-            weft_context_destroy(context);
-            context = NULL;
-            return NULL;
-        }
-    }
-    users++;
-    return worker;
+weft_worker_t* mca_common_weft_start(bool thread_multiple) {
+    const weft_worker_params_t params = {
+        .size = sizeof params,
+        .thread_mode = thread_multiple ? WEFT_THREAD_MULTI : WEFT_THREAD_SERIALIZED,
+        .flags = can_afford_wakeup() ? 0 : WEFT_WORKER_NO_WAKEUP};
+    const weft_context_params_t job = {.size = sizeof job,
+                                       .expected_endpoints = (size_t)ompi_proc_world_size()};
+    weft_status_t status = weft_context_create(&job, &context);
+    if (status == WEFT_OK) status = weft_worker_create(context, &params, &worker);
+    if (status == WEFT_OK) return worker;
+    mca_common_weft_error(status);
+    weft_context_destroy(context);
+    context = NULL;
+    return NULL;
 }
 
-void mca_common_weft_put_worker(void) {
-    if (--users != 0) return;
+void mca_common_weft_stop(void) {
     weft_worker_destroy(worker);
     weft_context_destroy(context);
     worker = NULL;

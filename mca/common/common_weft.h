@@ -1,4 +1,4 @@
-/* What all of weft's components share: the one copy of the library, its context and its worker. */
+/* What weft's components for Open MPI share: the one copy of the library, its context and its worker. */
 #ifndef MCA_COMMON_WEFT_H
 #define MCA_COMMON_WEFT_H
 
@@ -8,20 +8,18 @@
 
 #include "ompi/proc/proc.h"
 
-/* Each get needs a put. The first get fixes the thread mode. NULL after an error, which it has printed. */
-OMPI_DECLSPEC weft_worker_t* mca_common_weft_get_worker(bool thread_multiple);
-OMPI_DECLSPEC void mca_common_weft_put_worker(void);
+/* For pml/weft, which starts first, before the launcher's exchange, and ends last. The worker is NULL after
+ * an error, which has then been printed. */
+OMPI_DECLSPEC weft_worker_t* mca_common_weft_start(bool thread_multiple);
+OMPI_DECLSPEC int mca_common_weft_publish_address(void);
+OMPI_DECLSPEC void mca_common_weft_stop(void);
 
-/* pml/weft starts first and ends last, so for the other components these two are NULL unless it was selected.
- */
+/* NULL unless pml/weft was selected. */
 OMPI_DECLSPEC weft_context_t* mca_common_weft_context(void);
 OMPI_DECLSPEC weft_worker_t* mca_common_weft_worker(void);
 
 /* WEFT_REGION_PINNED, if the job may use RDMA. */
 OMPI_DECLSPEC uint64_t mca_common_weft_pinning_flag(void);
-
-/* For pml/weft, which alone starts before the launcher's exchange. */
-OMPI_DECLSPEC int mca_common_weft_publish_address(void);
 
 /* The one endpoint to a process, which pml/weft closes. NULL if it is unreachable; the reason has then been
  * printed. */

@@ -55,7 +55,7 @@ static int finalize(void) {
     opal_progress_unregister(progress);
     mca_pml_weft.finalizing = true;
     mca_pml_weft_stop_cuda();
-    mca_common_weft_put_worker();
+    mca_common_weft_stop();
     mca_pml_weft.worker = NULL;
     mca_pml_weft_finalize_requests();
     return OMPI_SUCCESS;
@@ -64,7 +64,7 @@ static int finalize(void) {
 static mca_pml_base_module_t* init(int* priority, bool progress_threads, bool thread_multiple) {
     enum { ABOVE_UCX = 60 };
     *priority = ABOVE_UCX;
-    mca_pml_weft.worker = mca_common_weft_get_worker(thread_multiple || progress_threads);
+    mca_pml_weft.worker = mca_common_weft_start(thread_multiple || progress_threads);
     if (mca_pml_weft.worker == NULL) return NULL;
     mca_pml_weft.finalizing = false; /* with sessions, Open MPI 5 may start again after an end */
     mca_pml_weft_start_cuda();
