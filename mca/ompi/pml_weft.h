@@ -69,16 +69,6 @@ static inline weft_status_t mca_pml_weft_wait(weft_request_t* request) {
     }
 }
 
-void mca_pml_weft_start_cuda(void);
-void mca_pml_weft_stop_cuda(void);
-
-/* pml_weft_peers.c */
-int mca_pml_weft_add_procs(ompi_proc_t** procs, size_t count);
-int mca_pml_weft_del_procs(ompi_proc_t** procs, size_t count);
-
-/* NULL if the peer is unreachable; the reason has then been printed. */
-weft_endpoint_t* mca_pml_weft_endpoint(ompi_communicator_t* comm, int rank);
-
 /* NULL unless it exists already. Open MPI has a placeholder for a process that it has not looked up yet. */
 static inline weft_endpoint_t* mca_pml_weft_known_endpoint(const ompi_communicator_t* comm, int rank) {
     ompi_proc_t* proc = comm->c_remote_group->grp_proc_pointers[rank];
@@ -90,6 +80,10 @@ static inline weft_endpoint_t* mca_pml_weft_known_endpoint(const ompi_communicat
 #if OMPI_GROUP_SPARSE
 #error "Open MPI must be configured without --enable-sparse-groups"
 #endif
+
+/* pml_weft_cuda.c */
+void mca_pml_weft_start_cuda(void);
+void mca_pml_weft_stop_cuda(void);
 
 /* pml_weft_send.c */
 int mca_pml_weft_send(const void* buffer, size_t count, ompi_datatype_t* type, int rank, int tag,

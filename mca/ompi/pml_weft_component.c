@@ -1,15 +1,29 @@
 /* The component's start and end, and the table of its functions. */
 #include "pml_weft_request.h"
 
+#include "ompi/mca/pml/base/base.h"
+
 mca_pml_weft_state_t mca_pml_weft;
+
+static int add_procs(ompi_proc_t** procs, size_t count) {
+    return mca_pml_base_pml_check_selected("weft", procs, count);
+}
+
+static int del_procs(ompi_proc_t** procs, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        void** slot = &procs[i]->proc_endpoints[OMPI_PROC_ENDPOINT_TAG_PML];
+        if (*slot != NULL) weft_endpoint_close(*slot, NULL, NULL);
+        *slot = NULL;
+    }
+    return OMPI_SUCCESS;
+}
 
 static int enable(bool on) {
     (void)on;
     return OMPI_SUCCESS;
 }
 
-/* Communicators need no state here. A message for one that this rank has yet to create waits as unexpected.
- */
+/* Communicators need no state. A message for one that this rank has yet to create waits as unexpected. */
 static int note_communicator(ompi_communicator_t* comm) {
     (void)comm;
     return OMPI_SUCCESS;
@@ -25,8 +39,8 @@ static int dump(ompi_communicator_t* comm, int verbose) {
 static int progress(void) { return (int)weft_worker_progress_or_yield(mca_pml_weft.worker); }
 
 static mca_pml_base_module_t module = {
-    .pml_add_procs = mca_pml_weft_add_procs,
-    .pml_del_procs = mca_pml_weft_del_procs,
+    .pml_add_procs = add_procs,
+    .pml_del_procs = del_procs,
     .pml_enable = enable,
     .pml_progress = progress,
     .pml_add_comm = note_communicator,

@@ -4,8 +4,8 @@
 /* What a receive is for: a message that a probe gave, or else whatever the filter matches. */
 typedef struct {
     weft_message_t* message;
-    weft_endpoint_t*
-        sender; /* if this rank has sent to it; the receive then fails with it, and does not hang */
+    /* Set if this rank has sent to it. The receive then fails with it, and does not hang. */
+    weft_endpoint_t* sender;
     weft_tag_filter_t filter;
 } wanted_t;
 
@@ -63,20 +63,21 @@ int mca_pml_weft_recv(void* buffer, size_t count, ompi_datatype_t* type, int ran
     return receive_and_wait(&wanted, buffer, count, type, status);
 }
 
-static __attribute__((noinline)) int irecv(void* buffer, size_t count, ompi_datatype_t* type, int rank,
-                                           int tag, ompi_communicator_t* comm, ompi_request_t** handle) {
+static __attribute__((noinline)) int irecv_in_general(void* buffer, size_t count, ompi_datatype_t* type,
+                                                      int rank, int tag, ompi_communicator_t* comm,
+                                                      ompi_request_t** handle) {
     mca_pml_weft_request_t* request = mca_pml_weft_new_request(comm);
     if (request == NULL) return MPI_ERR_NO_MEM;
     const wanted_t wanted = wanted_from(comm, rank, tag);
     return mca_pml_weft_hand_over(request, start_receive(request, &wanted, buffer, count, type), handle);
 }
 
-/* The common case first: it is what is left of `irecv` when only weft needs a call. */
+/* The common case first: it is what is left of irecv_in_general when only weft needs a call. */
 int mca_pml_weft_irecv(void* buffer, size_t count, ompi_datatype_t* type, int rank, int tag,
                        ompi_communicator_t* comm, ompi_request_t** handle) {
     mca_pml_weft_request_t* request = mca_pml_weft.spare_requests;
     if (OPAL_UNLIKELY(request == NULL || !mca_pml_weft_is_plain(count, type))) {
-        return irecv(buffer, count, type, rank, tag, comm, handle);
+        return irecv_in_general(buffer, count, type, rank, tag, comm, handle);
     }
     const mca_pml_weft_data_t data = mca_pml_weft_plain_data(buffer, count, type);
     const wanted_t wanted = wanted_from(comm, rank, tag);

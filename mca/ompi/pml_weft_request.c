@@ -88,7 +88,7 @@ void mca_pml_weft_completed(void* user_data, weft_status_t status) {
     if (waiter != REQUEST_PENDING) waiter->count--;
 }
 
-static bool has_rare_part(mca_pml_weft_request_t* request) {
+static bool ensure_rare_part(mca_pml_weft_request_t* request) {
     if (request->rare == NULL) request->rare = malloc(sizeof *request->rare);
     return request->rare != NULL;
 }
@@ -99,7 +99,7 @@ bool mca_pml_weft_activate(mca_pml_weft_request_t* request, const void* buffer, 
     if (mca_pml_weft_is_plain(count, type)) {
         *data = mca_pml_weft_plain_data(buffer, count, type);
     } else {
-        if (!has_rare_part(request)) return false;
+        if (!ensure_rare_part(request)) return false;
         *data = mca_pml_weft_converted_data(buffer, count, type, direction, &request->rare->convertor);
         request->rare->converted_type = type;
         request->params.datatype = data->datatype;
@@ -115,7 +115,7 @@ int mca_pml_weft_persistent_request(ompi_communicator_t* comm, const mca_pml_wef
                                     ompi_request_t** handle) {
     mca_pml_weft_request_t* request = mca_pml_weft_new_request(comm);
     if (request == NULL) return MPI_ERR_NO_MEM;
-    if (!has_rare_part(request)) return mca_pml_weft_hand_over(request, MPI_ERR_NO_MEM, handle);
+    if (!ensure_rare_part(request)) return mca_pml_weft_hand_over(request, MPI_ERR_NO_MEM, handle);
     request->rare->call = *call;
     OBJ_RETAIN(call->type);
     request->super.req_persistent = true;

@@ -9,9 +9,12 @@ typedef struct {
     uint32_t source;
 } route_t;
 
+/* The endpoint is NULL if the peer is unreachable; the reason has then been printed. */
 static inline route_t route_to(ompi_communicator_t* comm, int rank, int tag) {
-    return (route_t){mca_pml_weft_endpoint(comm, rank), mca_pml_weft_tag(comm, tag),
-                     (uint32_t)comm->c_my_rank};
+    weft_endpoint_t* endpoint = mca_pml_weft_known_endpoint(comm, rank);
+    if (OPAL_UNLIKELY(endpoint == NULL))
+        endpoint = mca_common_weft_endpoint(ompi_comm_peer_lookup(comm, rank));
+    return (route_t){endpoint, mca_pml_weft_tag(comm, tag), (uint32_t)comm->c_my_rank};
 }
 
 static inline weft_status_t post(const route_t* route, const mca_pml_weft_data_t* data,
