@@ -98,7 +98,7 @@ int mca_osc_weft_end(mca_osc_weft_access_t* access, int result, ompi_request_t**
 int mca_osc_weft_stage(mca_osc_weft_access_t* access, size_t size, const mca_osc_weft_buffer_t* unpack_to,
                        size_t unpack_length);
 
-/* osc_weft_locked.c. Completes before it returns. */
+/* osc_weft_update_locked.c. Completes before it returns. */
 int mca_osc_weft_update_under_lock(const mca_osc_weft_access_t* access, const mca_osc_weft_buffer_t* target,
                                    const mca_osc_weft_update_t* update);
 
@@ -136,7 +136,7 @@ int mca_osc_weft_fetch_and_op(const void* origin, void* result, ompi_datatype_t*
 int mca_osc_weft_compare_and_swap(const void* origin, const void* compare, void* result,
                                   ompi_datatype_t* type, int rank, ptrdiff_t displacement, ompi_win_t* win);
 
-/* osc_weft_accumulate.c */
+/* osc_weft_update.c */
 __attribute__((cold)) int mca_osc_weft_refuse_gpu_operand(void);
 
 /* `result` and `compare` may be NULL. */
