@@ -5,11 +5,10 @@
 const weft_op_params_t mca_osc_weft_deferred = {.size = sizeof mca_osc_weft_deferred, .flags = WEFT_OP_DEFER};
 
 /* weft takes memory for each access that has to wait, and a program may start millions in one epoch. */
-int mca_osc_weft_not_done(mca_osc_weft_peer_t* peer, weft_status_t status) {
+int mca_osc_weft_delayed_or_failed(mca_osc_weft_peer_t* peer, weft_status_t status) {
     enum { DELAYS_PER_PROGRESS = 256, MOST_DELAYS = 8192 };
     if (status != WEFT_IN_PROGRESS) return mca_common_weft_error(status);
-    /* Delay hides no latency here, and programs that probe a call on their own rank free its buffers early.
-     */
+    /* Delay hides no latency here, and programs that try a call on their own rank free its buffers early. */
     if (peer->is_self) return mca_osc_weft_drain(peer);
     const uint32_t delayed = OPAL_THREAD_ADD_FETCH32(&peer->delayed, 1);
     const uint32_t waiting = delayed - __atomic_load_n(&peer->flushed, __ATOMIC_RELAXED);

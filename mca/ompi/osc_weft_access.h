@@ -76,11 +76,11 @@ static inline bool mca_osc_weft_is_on_gpu(const void* first, const void* second)
 }
 
 /* osc_weft_access.c */
-int mca_osc_weft_not_done(mca_osc_weft_peer_t* peer, weft_status_t status);
+int mca_osc_weft_delayed_or_failed(mca_osc_weft_peer_t* peer, weft_status_t status);
 
 /* Every piece's status goes through here. */
 static inline int mca_osc_weft_started(mca_osc_weft_peer_t* peer, weft_status_t status) {
-    return OPAL_LIKELY(status == WEFT_OK) ? MPI_SUCCESS : mca_osc_weft_not_done(peer, status);
+    return OPAL_LIKELY(status == WEFT_OK) ? MPI_SUCCESS : mca_osc_weft_delayed_or_failed(peer, status);
 }
 
 /* Checks the epoch and the range. Whatever it gives, mca_osc_weft_end follows with the same handle, which may
@@ -116,7 +116,7 @@ int mca_osc_weft_rget(void* origin, int origin_count, ompi_datatype_t* origin_ty
                       ptrdiff_t displacement, int count, ompi_datatype_t* type, ompi_win_t* win,
                       ompi_request_t** handle);
 
-/* osc_weft_atomics.c */
+/* osc_weft_accumulate.c */
 int mca_osc_weft_accumulate(const void* origin, int origin_count, ompi_datatype_t* origin_type, int rank,
                             ptrdiff_t displacement, int count, ompi_datatype_t* type, ompi_op_t* op,
                             ompi_win_t* win);
