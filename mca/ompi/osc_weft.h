@@ -182,16 +182,15 @@ void mca_osc_weft_close_peers(mca_osc_weft_module_t* module);
 /* osc_weft_memory.c. Memory of no bytes has no region. New memory is zeroed. */
 int mca_osc_weft_borrow_memory(mca_osc_weft_memory_t* memory, void* address, size_t length);
 int mca_osc_weft_private_memory(mca_osc_weft_memory_t* memory, size_t length);
-int mca_osc_weft_shareable_memory(mca_osc_weft_memory_t* memory, size_t length);
+int mca_osc_weft_allocate_memory(mca_osc_weft_memory_t* memory, size_t length,
+                                 const weft_region_params_t* params);
+int mca_osc_weft_shareable_memory(mca_osc_weft_memory_t* memory, size_t length); /* with a window's params */
 void mca_osc_weft_release_memory(mca_osc_weft_memory_t* memory);
+
+/* osc_weft_state.c */
 int mca_osc_weft_new_state(mca_osc_weft_state_t** state);
 weft_region_t* mca_osc_weft_state_region(const mca_osc_weft_state_t* state);
 void mca_osc_weft_release_state(mca_osc_weft_state_t* state);
-
-/* osc_weft_passive.c. `lock` is an offset in the peer's state. The holder flushes before it releases. */
-#define MCA_OSC_WEFT_LOCK(name) offsetof(mca_osc_weft_state_t, name)
-int mca_osc_weft_acquire(mca_osc_weft_peer_t* peer, size_t lock, bool exclusive);
-int mca_osc_weft_release(mca_osc_weft_peer_t* peer, size_t lock, bool exclusive);
 
 /* osc_weft_flush.c. The drains wait for weft alone; the settles also for the staged accesses' ends. */
 void mca_osc_weft_poll(unsigned* polls);
@@ -205,7 +204,12 @@ int mca_osc_weft_flush_local(int rank, ompi_win_t* win);
 int mca_osc_weft_flush_local_all(ompi_win_t* win);
 int mca_osc_weft_sync(ompi_win_t* win);
 
-/* osc_weft_passive.c. The first is for an access to a peer whose epoch is not open yet. */
+/* osc_weft_passive.c. `lock` is an offset in the peer's state. The holder flushes before it releases. */
+#define MCA_OSC_WEFT_LOCK(name) offsetof(mca_osc_weft_state_t, name)
+int mca_osc_weft_acquire(mca_osc_weft_peer_t* peer, size_t lock, bool exclusive);
+int mca_osc_weft_release(mca_osc_weft_peer_t* peer, size_t lock, bool exclusive);
+
+/* The first is for an access to a peer whose epoch is not open yet. */
 int mca_osc_weft_open_peer(mca_osc_weft_module_t* module, int rank);
 int mca_osc_weft_lock(int type, int rank, int assertions, ompi_win_t* win);
 int mca_osc_weft_unlock(int rank, ompi_win_t* win);
