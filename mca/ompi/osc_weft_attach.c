@@ -119,7 +119,7 @@ static int remove_record(mca_osc_weft_module_t* module, uint64_t address) {
     for (mca_osc_weft_record_t* record = record_at(module, 0); record != NULL;
          record = record_after(module, record)) {
         if (record->address != address) continue;
-        if (record->region != NULL) weft_region_destroy(record->region);
+        weft_region_destroy(record->region);
         const size_t size = mca_osc_weft_record_size(record->key_length);
         memmove(record, (char*)record + size, table->length - offset_after(module, record));
         table->length -= size;
@@ -137,7 +137,7 @@ int mca_osc_weft_detach(ompi_win_t* win, const void* base) {
 void mca_osc_weft_detach_all(mca_osc_weft_module_t* module) {
     for (mca_osc_weft_record_t* record = record_at(module, 0); record != NULL;
          record = record_after(module, record)) {
-        if (record->region != NULL) weft_region_destroy(record->region);
+        weft_region_destroy(record->region);
     }
     mca_osc_weft_release_memory(&module->table);
 }

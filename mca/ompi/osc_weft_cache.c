@@ -24,9 +24,7 @@ int mca_osc_weft_raise_flag(const mca_osc_weft_module_t* module, const mca_osc_w
 }
 
 static void empty(cache_t* cache) {
-    for (size_t i = 0; i < cache->count; i++) {
-        if (cache->entries[i].key != NULL) weft_key_destroy(cache->entries[i].key);
-    }
+    for (size_t i = 0; i < cache->count; i++) weft_key_destroy(cache->entries[i].key);
     cache->count = cache->length = 0;
 }
 

@@ -8,8 +8,7 @@
 
 #pragma GCC visibility push(hidden)
 
-/* A table is a sequence of these, each padded to whole words. Between detachments it only grows at its end.
- */
+/* A table is a sequence of these, each padded to whole words. Between detachments it grows at its end. */
 typedef struct {
     uint64_t address;
     uint64_t length;

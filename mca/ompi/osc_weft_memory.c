@@ -67,7 +67,7 @@ int mca_osc_weft_shareable_memory(mca_osc_weft_memory_t* memory, size_t length) 
 }
 
 void mca_osc_weft_release_memory(mca_osc_weft_memory_t* memory) {
-    if (memory->region != NULL) weft_region_destroy(memory->region);
+    weft_region_destroy(memory->region);
     if (memory->kind == MCA_OSC_WEFT_PRIVATE) munmap(memory->address, memory->length);
     if (memory->kind == MCA_OSC_WEFT_SHAREABLE) OPAL_THREAD_ADD_FETCH32(&shareable_regions, -1);
     *memory = (mca_osc_weft_memory_t){0};

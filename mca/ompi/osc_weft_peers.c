@@ -58,8 +58,8 @@ int mca_osc_weft_exchange_cards(mca_osc_weft_module_t* module, ompi_communicator
 }
 
 static void forget_keys(mca_osc_weft_peer_t* peer) {
-    if (peer->state_key != NULL) weft_key_destroy(peer->state_key);
-    if (peer->key != NULL) weft_key_destroy(peer->key);
+    weft_key_destroy(peer->state_key);
+    weft_key_destroy(peer->key);
     peer->state_key = peer->key = NULL;
 }
 

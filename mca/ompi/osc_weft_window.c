@@ -65,8 +65,7 @@ static int leave(mca_osc_weft_module_t* module) {
 
 int mca_osc_weft_free(ompi_win_t* win) {
     mca_osc_weft_module_t* module = mca_osc_weft_module(win);
-    /* MPI_Finalize frees the windows that are left, after its own fence and in an order of each rank's own.
-     */
+    /* MPI_Finalize frees the windows that are left, after its fence and in an order of each rank's own. */
     if (!module->has_left && ompi_mpi_state < OMPI_MPI_STATE_FINALIZE_PAST_COMM_SELF_DESTRUCT) {
         /* After an error Open MPI keeps the window, and the program may try again. */
         const int result = leave(module);

@@ -68,9 +68,7 @@ int mca_spml_weft_deregister(sshmem_mkey_t* packed_key) {
 void mca_spml_weft_release_segments(void) {
     while (mca_spml_weft.segment_count > 0) {
         mca_spml_weft_segment_t* segment = &mca_spml_weft.segments[--mca_spml_weft.segment_count];
-        for (int pe = 0; pe < oshmem_num_procs(); pe++) {
-            if (segment->routes[pe].key != NULL) weft_key_destroy(segment->routes[pe].key);
-        }
+        for (int pe = 0; pe < oshmem_num_procs(); pe++) weft_key_destroy(segment->routes[pe].key);
         free(segment->routes);
         weft_region_destroy(segment->region);
     }
