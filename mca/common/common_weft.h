@@ -6,6 +6,7 @@
 
 #include <weft/weft.h>
 
+#include "ompi/datatype/ompi_datatype.h"
 #include "ompi/proc/proc.h"
 
 /* For pml/weft, which starts first, before the launcher's exchange, and ends last. The worker is NULL after
@@ -27,5 +28,12 @@ OMPI_DECLSPEC weft_endpoint_t* mca_common_weft_endpoint(ompi_proc_t* proc);
 
 /* The MPI error code for a weft error. A cause that the code cannot convey is printed, once. */
 OMPI_DECLSPEC int mca_common_weft_error(weft_status_t status);
+
+/* Whether the data is one run of bytes. */
+static inline bool mca_common_weft_is_plain(size_t count, const ompi_datatype_t* type) {
+    const unsigned flags = type->super.flags;
+    return (flags & OPAL_DATATYPE_FLAG_CONTIGUOUS) != 0 &&
+           ((flags & OPAL_DATATYPE_FLAG_NO_GAPS) != 0 || count == 1);
+}
 
 #endif

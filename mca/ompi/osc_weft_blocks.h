@@ -34,9 +34,7 @@ static inline size_t mca_osc_weft_length(const mca_osc_weft_buffer_t* buffer) {
 }
 
 static inline bool mca_osc_weft_is_plain(const mca_osc_weft_buffer_t* buffer) {
-    const unsigned flags = buffer->type->super.flags;
-    return (flags & OPAL_DATATYPE_FLAG_CONTIGUOUS) != 0 &&
-           ((flags & OPAL_DATATYPE_FLAG_NO_GAPS) != 0 || buffer->count == 1);
+    return mca_common_weft_is_plain(buffer->count, buffer->type);
 }
 
 static inline char* mca_osc_weft_plain_data(const mca_osc_weft_buffer_t* buffer) {

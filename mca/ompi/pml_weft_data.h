@@ -14,12 +14,6 @@ typedef struct {
 
 typedef enum { MCA_PML_WEFT_PACK, MCA_PML_WEFT_UNPACK } mca_pml_weft_direction_t;
 
-static inline bool mca_pml_weft_is_plain(size_t count, const ompi_datatype_t* type) {
-    const unsigned flags = type->super.flags;
-    return (flags & OPAL_DATATYPE_FLAG_CONTIGUOUS) != 0 &&
-           ((flags & OPAL_DATATYPE_FLAG_NO_GAPS) != 0 || count == 1);
-}
-
 static inline mca_pml_weft_data_t mca_pml_weft_plain_data(const void* buffer, size_t count,
                                                           const ompi_datatype_t* type) {
     /* As integers, since MPI_BOTTOM is a null pointer. */
@@ -37,7 +31,8 @@ static inline mca_pml_weft_data_t mca_pml_weft_open_data(const void* buffer, siz
                                                          ompi_datatype_t* type,
                                                          mca_pml_weft_direction_t direction,
                                                          opal_convertor_t* convertor) {
-    if (OPAL_LIKELY(mca_pml_weft_is_plain(count, type))) return mca_pml_weft_plain_data(buffer, count, type);
+    if (OPAL_LIKELY(mca_common_weft_is_plain(count, type)))
+        return mca_pml_weft_plain_data(buffer, count, type);
     return mca_pml_weft_converted_data(buffer, count, type, direction, convertor);
 }
 

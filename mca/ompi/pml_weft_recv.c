@@ -76,7 +76,7 @@ static __attribute__((noinline)) int irecv_in_general(void* buffer, size_t count
 int mca_pml_weft_irecv(void* buffer, size_t count, ompi_datatype_t* type, int rank, int tag,
                        ompi_communicator_t* comm, ompi_request_t** handle) {
     mca_pml_weft_request_t* request = mca_pml_weft.spare_requests;
-    if (OPAL_UNLIKELY(request == NULL || !mca_pml_weft_is_plain(count, type))) {
+    if (OPAL_UNLIKELY(request == NULL || !mca_common_weft_is_plain(count, type))) {
         return irecv_in_general(buffer, count, type, rank, tag, comm, handle);
     }
     const mca_pml_weft_data_t data = mca_pml_weft_plain_data(buffer, count, type);

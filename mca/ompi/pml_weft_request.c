@@ -96,7 +96,7 @@ static bool ensure_rare_part(mca_pml_weft_request_t* request) {
 bool mca_pml_weft_activate(mca_pml_weft_request_t* request, const void* buffer, size_t count,
                            ompi_datatype_t* type, mca_pml_weft_direction_t direction,
                            mca_pml_weft_data_t* data) {
-    if (mca_pml_weft_is_plain(count, type)) {
+    if (mca_common_weft_is_plain(count, type)) {
         *data = mca_pml_weft_plain_data(buffer, count, type);
     } else {
         if (!ensure_rare_part(request)) return false;

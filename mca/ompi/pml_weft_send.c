@@ -35,7 +35,7 @@ static inline __attribute__((always_inline)) bool sent_at_once(const void* buffe
                                                                const weft_op_params_t* params) {
     enum { WORTH_TRYING = 32 * 1024 };
     weft_endpoint_t* endpoint = mca_pml_weft_known_endpoint(comm, rank);
-    if (endpoint == NULL || mode == MCA_PML_BASE_SEND_SYNCHRONOUS || !mca_pml_weft_is_plain(count, type))
+    if (endpoint == NULL || mode == MCA_PML_BASE_SEND_SYNCHRONOUS || !mca_common_weft_is_plain(count, type))
         return false;
     const mca_pml_weft_data_t data = mca_pml_weft_plain_data(buffer, count, type);
     return data.length < WORTH_TRYING &&
