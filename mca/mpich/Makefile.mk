@@ -11,6 +11,7 @@ mpi_core_sources += \
 	src/mpid/ch4/netmod/weft/weft_am.c \
 	src/mpid/ch4/netmod/weft/weft_connect.c \
 	src/mpid/ch4/netmod/weft/weft_door.c \
+	src/mpid/ch4/netmod/weft/weft_errors.c \
 	src/mpid/ch4/netmod/weft/weft_exposure.c \
 	src/mpid/ch4/netmod/weft/weft_flush.c \
 	src/mpid/ch4/netmod/weft/weft_generic.c \

@@ -55,8 +55,7 @@ static inline int MPIDI_WEFT_unpack(const MPIDI_WEFT_buffer_t* buffer, void* pac
     if (length != 0)
         result = MPIR_Typerep_unpack(packed, (MPI_Aint)length, buffer->address, buffer->count, buffer->type,
                                      0, &taken);
-    if (result == MPI_SUCCESS && (size_t)taken != length)
-        result = MPIDI_WEFT_fail(MPI_ERR_TYPE, "the data ends within an element; use matching datatypes");
+    if (result == MPI_SUCCESS && (size_t)taken != length) result = MPIDI_WEFT_partial_element();
     MPL_free(packed);
     MPIR_Datatype_release_if_not_builtin(buffer->type);
     return result;

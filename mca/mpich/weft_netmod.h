@@ -66,6 +66,7 @@ int MPIDI_WEFT_poll_all(int vci);
 __attribute__((cold)) int MPIDI_WEFT_fail(int error_class, const char* sentence);
 __attribute__((cold)) int MPIDI_WEFT_translate(weft_status_t status);
 __attribute__((cold)) int MPIDI_WEFT_no_memory(void);
+__attribute__((cold)) int MPIDI_WEFT_partial_element(void);
 
 static inline int MPIDI_WEFT_error(weft_status_t status) {
     return likely(status >= WEFT_OK) ? MPI_SUCCESS : MPIDI_WEFT_translate(status);

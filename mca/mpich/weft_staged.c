@@ -123,8 +123,7 @@ static int start_blocks(staged_t* staged, MPIR_Win* win, int rank, const MPIDI_W
     if (blocks == NULL) return MPIDI_WEFT_no_memory();
     result = MPIR_Typerep_to_iov(remote->address, remote->count, remote->type, 0, blocks, count, length,
                                  &count, &covered);
-    if (result == MPI_SUCCESS && covered != length)
-        result = MPIDI_WEFT_fail(MPI_ERR_TYPE, "the data ends within an element; use matching datatypes");
+    if (result == MPI_SUCCESS && covered != length) result = MPIDI_WEFT_partial_element();
     size_t offset = 0;
     for (MPI_Aint i = 0; i < count && result == MPI_SUCCESS; offset += blocks[i++].iov_len)
         result = start_block(staged, win, rank, work, offset, blocks[i]);
