@@ -12,12 +12,12 @@ mpi_core_sources += \
 	src/mpid/ch4/netmod/weft/weft_connect.c \
 	src/mpid/ch4/netmod/weft/weft_door.c \
 	src/mpid/ch4/netmod/weft/weft_errors.c \
-	src/mpid/ch4/netmod/weft/weft_exposure.c \
 	src/mpid/ch4/netmod/weft/weft_flush.c \
 	src/mpid/ch4/netmod/weft/weft_generic.c \
 	src/mpid/ch4/netmod/weft/weft_init.c \
 	src/mpid/ch4/netmod/weft/weft_lock.c \
 	src/mpid/ch4/netmod/weft/weft_peers.c \
+	src/mpid/ch4/netmod/weft/weft_post_start.c \
 	src/mpid/ch4/netmod/weft/weft_progress.c \
 	src/mpid/ch4/netmod/weft/weft_recv.c \
 	src/mpid/ch4/netmod/weft/weft_send.c \

@@ -34,7 +34,7 @@ fn_fail:
     return mpi_errno;
 }
 
-static inline int count_in(MPIDI_WEFT_window_t* window, weft_status_t status) {
+static inline int count_if_unfinished(MPIDI_WEFT_window_t* window, weft_status_t status) {
     if (likely(status == WEFT_OK)) return MPI_SUCCESS;
     window->unfinished += status == WEFT_IN_PROGRESS;
     return MPIDI_WEFT_error(status);
@@ -96,10 +96,11 @@ static inline __attribute__((always_inline)) int move(MPIR_Win* win, const MPIDI
                  access->request != NULL || win->create_flavor == MPI_WIN_FLAVOR_SHARED ||
                  !holds(target, address, here.length)))
         return move_in_general(win, access, kind);
-    return count_in(window, kind == MPIDI_WEFT_PUT ? weft_put(target->endpoint, here.address, here.length,
-                                                              address, target->key, &window->params, NULL)
-                                                   : weft_get(target->endpoint, here.address, here.length,
-                                                              address, target->key, &window->params, NULL));
+    return count_if_unfinished(window, kind == MPIDI_WEFT_PUT
+                                           ? weft_put(target->endpoint, here.address, here.length, address,
+                                                      target->key, &window->params, NULL)
+                                           : weft_get(target->endpoint, here.address, here.length, address,
+                                                      target->key, &window->params, NULL));
 }
 
 /* Ends what the VCI's lock guards. The generic code takes it itself. */
@@ -164,7 +165,7 @@ static int accumulate(MPIR_Win* win, const MPIDI_WEFT_access_t* access, MPI_Op o
     if (!there.is_plain || !operands.is_plain || !fetched.is_plain || operands.length != there.length ||
         fetched.length != there.length || access->request != NULL)
         return MPIDI_WEFT_start_staged(win, access, &work);
-    return count_in(
+    return count_if_unfinished(
         window, weft_accumulate(target->endpoint, work.atomic.op, work.atomic.element, operands.address,
                                 fetched.address, there.length >> __builtin_ctzl(width), address, target->key,
                                 &window->params, NULL));
@@ -201,7 +202,7 @@ static inline int update_element(MPIR_Win* win, const MPIDI_WEFT_access_t* acces
         atomic.op = WEFT_ATOMIC_COMPARE_SWAP;
         atomic.compare = MPIDI_WEFT_bits(compare, width);
     }
-    return count_in(
+    return count_if_unfinished(
         window, weft_atomic(target->endpoint, &atomic, fetched, address, target->key, &window->params, NULL));
 }
 

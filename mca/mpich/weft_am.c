@@ -1,5 +1,5 @@
-/* MPICH's active messages on weft's, under the same ids. They carry active epochs, partitioned messages, and
- * the accesses that weft has no form for. */
+/* MPICH's active messages on weft's, under the same ids. They carry MPI_Win_complete's notices, partitioned
+ * messages, and the accesses that weft has no form for. */
 #include "weft_data.h"
 
 enum { LONGEST_HEADER = 1024 };
@@ -37,8 +37,7 @@ int MPIDI_WEFT_install_handlers(int vci) {
     return MPIDI_WEFT_error(status);
 }
 
-/* Nothing waits for these sends themselves, but for their answers. So the error goes to whoever polls next.
- */
+/* Only the answers to these sends are waited for, so an error goes to whoever polls next. */
 static void header_sent(void* vci, weft_status_t status) {
     if (!MPIDI_WEFT_state.is_ending) note_error((int)(intptr_t)vci, MPIDI_WEFT_error(status));
 }

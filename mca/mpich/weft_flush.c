@@ -1,7 +1,7 @@
 /* Completing a window's accesses. */
 #include "weft_window.h"
 
-/* Only the generic code can. */
+/* Only the generic code can check that a flush lies in an epoch. */
 #ifdef HAVE_ERROR_CHECKING
 enum { CHECKS_EPOCHS = true };
 #else

@@ -42,7 +42,7 @@ int MPIDI_WEFT_post_init(void) {
     return MPIDI_global.n_vcis > 1 ? MPIDI_WEFT_meet_other_workers() : MPI_SUCCESS;
 }
 
-void MPIDI_WEFT_finish(weft_status_t status, weft_request_t** request) {
+void MPIDI_WEFT_wait_at_end(weft_status_t status, weft_request_t** request) {
     if (status != WEFT_IN_PROGRESS) return;
     while (weft_request_test(*request) == WEFT_IN_PROGRESS) {
         for (int vci = 0; vci < MPIDI_global.n_vcis; vci++)
@@ -60,7 +60,7 @@ static void tell(int rank, uint64_t tag) {
     if (weft_endpoint_create(MPIDI_WEFT_worker(0), card->address, card->length, NULL, &endpoint) != WEFT_OK)
         return;
     weft_tag_send(endpoint, NULL, 0, tag, 0, NULL, NULL);
-    MPIDI_WEFT_finish(weft_endpoint_close(endpoint, NULL, &request), &request);
+    MPIDI_WEFT_wait_at_end(weft_endpoint_close(endpoint, NULL, &request), &request);
 }
 
 static weft_status_t listen_to(int rank, uint64_t tag, weft_request_t** request) {
@@ -81,7 +81,7 @@ static void wait_for_all_ranks(void) {
         const weft_status_t status =
             listen_to((int)((MPIR_Process.rank + size - distance) % size), tag, &request);
         tell((int)((MPIR_Process.rank + distance) % size), tag);
-        MPIDI_WEFT_finish(status, &request);
+        MPIDI_WEFT_wait_at_end(status, &request);
     }
 }
 

@@ -103,8 +103,7 @@ MPL_STATIC_INLINE_PREFIX int MPIDI_NM_am_send_hdr_reply(MPIR_Comm* comm, int ran
 
 MPL_STATIC_INLINE_PREFIX MPI_Aint MPIDI_NM_am_hdr_max_sz(void) { return MPIDI_WEFT_am_header_limit(); }
 
-/* weft has a rendezvous of its own. These two only size the buffers of generic receives, which never occur.
- */
+/* weft has a rendezvous of its own. These two size the buffers of generic receives, which never occur. */
 MPL_STATIC_INLINE_PREFIX MPI_Aint MPIDI_NM_am_eager_limit(void) { return MPIDI_WEFT_am_header_limit(); }
 
 MPL_STATIC_INLINE_PREFIX MPI_Aint MPIDI_NM_am_eager_buf_limit(void) { return MPIDI_WEFT_am_header_limit(); }

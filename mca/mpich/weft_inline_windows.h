@@ -1,4 +1,4 @@
-/* MPICH's entry points for windows. Accesses, flushes and locks are weft's; active epochs are generic. */
+/* MPICH's entry points for windows. Fences and the ends of other active epochs are the generic code's. */
 #ifndef WEFT_INLINE_WINDOWS_H
 #define WEFT_INLINE_WINDOWS_H
 

@@ -126,8 +126,9 @@ void MPIDI_WEFT_expect_introduction(uint64_t remote_gpid);
 /* Delivers what was sent to the processes of other jobs, and forgets them. */
 void MPIDI_WEFT_leave_other_jobs(void);
 
-/* At the end, where a peer that has failed or left changes nothing. All VCIs make progress meanwhile. */
-void MPIDI_WEFT_finish(weft_status_t status, weft_request_t** request);
+/* It gives no result, since a peer that has failed or left changes nothing by then. All VCIs make progress
+ * meanwhile. */
+void MPIDI_WEFT_wait_at_end(weft_status_t status, weft_request_t** request);
 
 int MPIDI_WEFT_install_handlers(int vci);
 

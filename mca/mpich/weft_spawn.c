@@ -112,7 +112,7 @@ static void close_route(const MPIDI_WEFT_route_t* route) {
     const bool is_in_vain = route->card->is_door && weft_endpoint_status(route->endpoint) == WEFT_IN_PROGRESS;
     const weft_op_params_t params = {.size = sizeof params, .flags = is_in_vain ? WEFT_OP_FORCE : 0};
     weft_request_t* request = NULL;
-    MPIDI_WEFT_finish(weft_endpoint_close(route->endpoint, &params, &request), &request);
+    MPIDI_WEFT_wait_at_end(weft_endpoint_close(route->endpoint, &params, &request), &request);
 }
 
 void MPIDI_WEFT_leave_other_jobs(void) {

@@ -42,7 +42,7 @@ static inline MPIDI_WEFT_window_t* MPIDI_WEFT_window(const MPIR_Win* win) {
     return win->dev.netmod.weft.window;
 }
 
-/* With the VCI's lock held, like the next two. */
+/* With the VCI's lock held, like the other calls below that take a window. */
 __attribute__((cold)) int MPIDI_WEFT_open_target(MPIR_Win* win, int rank);
 
 /* The callback in a window's `params`. */
