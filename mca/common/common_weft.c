@@ -1,11 +1,9 @@
 /* The shared context and worker, and weft's errors in MPI's terms. */
 #include "common_weft.h"
-#include "common_weft_pinning.h"
 
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #include "mpi.h"
 #include "opal/util/output.h"
@@ -13,20 +11,12 @@
 static weft_context_t* context;
 static weft_worker_t* worker;
 
-/* weft's helper thread sleeps while it serves a busy rank's windows, and so does a long wait of OpenSHMEM.
- * Waking them takes a second descriptor for each local peer; where those are scarce, they poll. */
-static bool can_afford_wakeup(void) {
-    enum { DESCRIPTORS_PER_PEER_WITH_MARGIN = 8 };
-    struct rlimit limit = {0, 0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    return (rlim_t)opal_process_info.num_local_peers * DESCRIPTORS_PER_PEER_WITH_MARGIN <= limit.rlim_cur;
-}
-
 weft_worker_t* mca_common_weft_start(bool thread_multiple) {
     const weft_worker_params_t params = {
         .size = sizeof params,
         .thread_mode = thread_multiple ? WEFT_THREAD_MULTI : WEFT_THREAD_SERIALIZED,
-        .flags = can_afford_wakeup() ? 0 : WEFT_WORKER_NO_WAKEUP};
+        .flags =
+            mca_common_weft_can_afford_wakeup(opal_process_info.num_local_peers) ? 0 : WEFT_WORKER_NO_WAKEUP};
     const weft_context_params_t job = {.size = sizeof job,
                                        .expected_endpoints = (size_t)ompi_proc_world_size()};
     weft_status_t status = weft_context_create(&job, &context);

@@ -6,6 +6,7 @@
 
 #include <weft/weft.h>
 
+#include "common_weft_params.h"
 #include "ompi/datatype/ompi_datatype.h"
 #include "ompi/proc/proc.h"
 

@@ -197,10 +197,10 @@ static inline int update_element(MPIR_Win* win, const MPIDI_WEFT_access_t* acces
     if (unlikely(!holds(target, address, width))) return out_of_range();
     if ((op != MPI_NO_OP && MPIDI_WEFT_is_on_gpu(access->origin.address)) || MPIDI_WEFT_is_on_gpu(compare))
         return MPIDI_WEFT_fail(MPI_ERR_BUFFER, MCA_COMMON_WEFT_GPU_OPERAND);
-    if (op != MPI_NO_OP) atomic.operand = MPIDI_WEFT_bits(access->origin.address, width);
+    if (op != MPI_NO_OP) atomic.operand = mca_common_weft_bits(access->origin.address, width);
     if (compare != NULL) {
         atomic.op = WEFT_ATOMIC_COMPARE_SWAP;
-        atomic.compare = MPIDI_WEFT_bits(compare, width);
+        atomic.compare = mca_common_weft_bits(compare, width);
     }
     return count_if_unfinished(
         window, weft_atomic(target->endpoint, &atomic, fetched, address, target->key, &window->params, NULL));

@@ -2,31 +2,23 @@
 #include "weft_netmod.h"
 
 #include <sys/random.h>
-#include <sys/resource.h>
+
+#include "common_weft_params.h"
 
 MPIDI_WEFT_state_t MPIDI_WEFT_state;
-
-/* weft's helper thread sleeps while it serves a busy rank's windows. Waking it takes a second descriptor for
- * each local peer; where those are scarce, it polls. */
-static bool can_afford_wakeup(void) {
-    enum { DESCRIPTORS_PER_PEER_WITH_MARGIN = 8 };
-    struct rlimit limit = {0, 0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    return (rlim_t)MPIR_Process.local_size * MPIDI_global.n_vcis * DESCRIPTORS_PER_PEER_WITH_MARGIN <=
-           limit.rlim_cur;
-}
 
 int MPIDI_WEFT_init_local(int* tag_bits) {
     MPIDI_WEFT_state_t* state = &MPIDI_WEFT_state;
     *tag_bits = MPIR_TAG_BITS_DEFAULT;
-    *state = (MPIDI_WEFT_state_t){.request_words =
-                                      (weft_request_size() + sizeof(uint64_t) - 1) / sizeof(uint64_t)};
+    *state = (MPIDI_WEFT_state_t){.request_words = mca_common_weft_request_words()};
     if (getentropy(&state->id, sizeof state->id) != 0) return MPIDI_WEFT_fail(MPI_ERR_OTHER, strerror(errno));
 
+    const bool may_sleep =
+        mca_common_weft_can_afford_wakeup((rlim_t)MPIR_Process.local_size * MPIDI_global.n_vcis);
     const weft_context_params_t job = {.size = sizeof job, .expected_endpoints = MPIR_Process.size};
     const weft_worker_params_t params = {.size = sizeof params,
                                          .thread_mode = WEFT_THREAD_SERIALIZED,
-                                         .flags = can_afford_wakeup() ? 0 : WEFT_WORKER_NO_WAKEUP};
+                                         .flags = may_sleep ? 0 : WEFT_WORKER_NO_WAKEUP};
     int result = MPIDI_WEFT_error(weft_context_create(&job, &state->context));
     if (result == MPI_SUCCESS) state->gpu_detector = mca_common_weft_gpu_detector(state->context);
     for (int vci = 0; vci < MPIDI_global.n_vcis && result == MPI_SUCCESS; vci++) {

@@ -1,9 +1,7 @@
 /* Making and freeing windows. */
 #include "weft_window.h"
 
-#include <sys/resource.h>
-
-#include "common_weft_pinning.h"
+#include "common_weft_params.h"
 
 /* What a rank tells the others. The packed keys follow, each 0 bytes long if there is no such region. */
 typedef struct {
@@ -22,24 +20,9 @@ typedef struct {
 
 static int shareable_regions;
 
-/* MPI's accumulates need not be atomic against the CPU's, so a lock can make the long ones fast. A small
- * window holds counters and locks, which under contention do better without. A window from MPI_BOTTOM, as all
- * dynamic ones are, has holes. */
 static weft_region_params_t params_for(size_t length, bool is_sparse) {
-    enum { SMALL_WINDOW = 1024 };
-    return (weft_region_params_t){
-        sizeof(weft_region_params_t),
-        (length > SMALL_WINDOW ? WEFT_REGION_LOCKED : 0) |
-            (is_sparse ? WEFT_REGION_SPARSE
-                       : mca_common_weft_pinning(MPIDI_WEFT_state.context, MPIR_Process.num_nodes > 1))};
-}
-
-/* Each shareable region holds a descriptor, and connections need them more. */
-static bool can_spare_a_descriptor(void) {
-    enum { WINDOWS_SHARE = 4 };
-    struct rlimit limit = {0, 0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    return (rlim_t)__atomic_load_n(&shareable_regions, __ATOMIC_RELAXED) < limit.rlim_cur / WINDOWS_SHARE;
+    const uint64_t pinning = mca_common_weft_pinning(MPIDI_WEFT_state.context, MPIR_Process.num_nodes > 1);
+    return mca_common_weft_window_params(length, is_sparse, pinning);
 }
 
 /* Private memory is only slower, so it stands in whenever the other kind is not to be had. */
@@ -48,9 +31,10 @@ static int allocate(MPIR_Win* win, size_t size) {
     const size_t lock_offset = MPL_ROUND_UP_ALIGN(size, sizeof *window->lock);
     const weft_region_params_t params = params_for(size, false);
     weft_region_info_t info = {.size = sizeof info};
-    window->is_shareable = can_spare_a_descriptor() &&
-                           weft_region_allocate(MPIDI_WEFT_state.context, lock_offset + sizeof *window->lock,
-                                                &params, &window->region) == WEFT_OK;
+    window->is_shareable =
+        mca_common_weft_can_spare_a_descriptor(__atomic_load_n(&shareable_regions, __ATOMIC_RELAXED)) &&
+        weft_region_allocate(MPIDI_WEFT_state.context, lock_offset + sizeof *window->lock, &params,
+                             &window->region) == WEFT_OK;
     if (window->is_shareable) {
         __atomic_add_fetch(&shareable_regions, 1, __ATOMIC_RELAXED);
         weft_region_query(window->region, &info);

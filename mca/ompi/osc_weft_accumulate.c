@@ -28,7 +28,7 @@ static inline __attribute__((always_inline)) int take_short_route(route_t* route
                                   count, route->address, peer->key, &mca_osc_weft_deferred, NULL));
     }
     if (mca_osc_weft_is_on_gpu(origin, NULL)) return mca_osc_weft_refuse_gpu_operand();
-    if (origin != NULL) route->atomic.operand = mca_osc_weft_bits(origin, type->super.size);
+    if (origin != NULL) route->atomic.operand = mca_common_weft_bits(origin, type->super.size);
     return mca_osc_weft_started(peer, weft_atomic(peer->endpoint, &route->atomic, result, route->address,
                                                   peer->key, &mca_osc_weft_deferred, NULL));
 }
@@ -102,7 +102,7 @@ int mca_osc_weft_compare_and_swap(const void* origin, const void* compare, void*
     if (OPAL_LIKELY(find_short_route(&route, win, rank, displacement, 1, type, MPI_REPLACE))) {
         if (mca_osc_weft_is_on_gpu(compare, NULL)) return mca_osc_weft_refuse_gpu_operand();
         route.atomic.op = WEFT_ATOMIC_COMPARE_SWAP;
-        route.atomic.compare = mca_osc_weft_bits(compare, type->super.size);
+        route.atomic.compare = mca_common_weft_bits(compare, type->super.size);
         return take_short_route(&route, origin, result, 1, type);
     }
     const mca_osc_weft_buffer_t operand = {(uintptr_t)origin, 1, type};

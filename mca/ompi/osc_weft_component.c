@@ -51,7 +51,7 @@ static int init(bool progress_threads, bool thread_multiple) {
     mca_osc_weft.finalized = false; /* with sessions, Open MPI 5 may start again after an end */
     mca_osc_weft.worker = mca_common_weft_worker();
     mca_osc_weft.gpu_detector = mca_common_weft_gpu_detector(mca_common_weft_context());
-    mca_osc_weft.request_words = (weft_request_size() + sizeof(uint64_t) - 1) / sizeof(uint64_t);
+    mca_osc_weft.request_words = mca_common_weft_request_words();
     return OMPI_SUCCESS;
 }
 

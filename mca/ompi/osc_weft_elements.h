@@ -4,48 +4,41 @@
 
 #include "osc_weft.h"
 
-enum { MCA_OSC_WEFT_UNKNOWN = -1 };
+#include "common_weft_elements.h"
 
-/* A weft_element_t, or UNKNOWN. The op has no say in this, so all accesses to an element take the same route,
- * and are atomic against each other. */
+/* A weft_element_t, or NO_ELEMENT. The op has no say in this, so all accesses to an element take the same
+ * route, and are atomic against each other. */
 static inline int mca_osc_weft_element(const ompi_datatype_t* predefined) {
-    enum { OTHER, SIGNED, UNSIGNED, FLOATING, KINDS, WIDEST = 8 };
-#define KIND(name, kind) [OMPI_OP_BASE_TYPE_##name] = (kind)
-    static const uint8_t kinds[OMPI_OP_BASE_TYPE_MAX] = {KIND(INT8_T, SIGNED),
-                                                         KIND(INT16_T, SIGNED),
-                                                         KIND(INT32_T, SIGNED),
-                                                         KIND(INT64_T, SIGNED),
-                                                         KIND(LONG, SIGNED),
-                                                         KIND(WCHAR, SIGNED),
-                                                         KIND(INTEGER, SIGNED),
-                                                         KIND(INTEGER1, SIGNED),
-                                                         KIND(INTEGER2, SIGNED),
-                                                         KIND(INTEGER4, SIGNED),
-                                                         KIND(INTEGER8, SIGNED),
-                                                         KIND(UINT8_T, UNSIGNED),
-                                                         KIND(UINT16_T, UNSIGNED),
-                                                         KIND(UINT32_T, UNSIGNED),
-                                                         KIND(UINT64_T, UNSIGNED),
-                                                         KIND(UNSIGNED_LONG, UNSIGNED),
-                                                         KIND(BYTE, UNSIGNED),
-                                                         KIND(BOOL, UNSIGNED),
-                                                         KIND(LOGICAL, UNSIGNED),
-                                                         KIND(FLOAT, FLOATING),
-                                                         KIND(DOUBLE, FLOATING),
-                                                         KIND(REAL, FLOATING),
-                                                         KIND(REAL4, FLOATING),
-                                                         KIND(REAL8, FLOATING),
-                                                         KIND(DOUBLE_PRECISION, FLOATING)};
-#undef KIND
-    /* One is added, so that the gaps mean UNKNOWN. */
-    static const uint8_t elements[KINDS][WIDEST + 1] = {
-        [SIGNED] = {[1] = WEFT_INT8 + 1, [2] = WEFT_INT16 + 1, [4] = WEFT_INT32 + 1, [8] = WEFT_INT64 + 1},
-        [UNSIGNED] =
-            {[1] = WEFT_UINT8 + 1, [2] = WEFT_UINT16 + 1, [4] = WEFT_UINT32 + 1, [8] = WEFT_UINT64 + 1},
-        [FLOATING] = {[4] = WEFT_FLOAT + 1, [8] = WEFT_DOUBLE + 1}};
+#define TYPE(name, family) [OMPI_OP_BASE_TYPE_##name] = MCA_COMMON_WEFT_##family
+    static const uint8_t families[OMPI_OP_BASE_TYPE_MAX] = {TYPE(INT8_T, SIGNED),
+                                                            TYPE(INT16_T, SIGNED),
+                                                            TYPE(INT32_T, SIGNED),
+                                                            TYPE(INT64_T, SIGNED),
+                                                            TYPE(LONG, SIGNED),
+                                                            TYPE(WCHAR, SIGNED),
+                                                            TYPE(INTEGER, SIGNED),
+                                                            TYPE(INTEGER1, SIGNED),
+                                                            TYPE(INTEGER2, SIGNED),
+                                                            TYPE(INTEGER4, SIGNED),
+                                                            TYPE(INTEGER8, SIGNED),
+                                                            TYPE(UINT8_T, UNSIGNED),
+                                                            TYPE(UINT16_T, UNSIGNED),
+                                                            TYPE(UINT32_T, UNSIGNED),
+                                                            TYPE(UINT64_T, UNSIGNED),
+                                                            TYPE(UNSIGNED_LONG, UNSIGNED),
+                                                            TYPE(BYTE, UNSIGNED),
+                                                            TYPE(BOOL, UNSIGNED),
+                                                            TYPE(LOGICAL, UNSIGNED),
+                                                            TYPE(FLOAT, FLOATING),
+                                                            TYPE(DOUBLE, FLOATING),
+                                                            TYPE(REAL, FLOATING),
+                                                            TYPE(REAL4, FLOATING),
+                                                            TYPE(REAL8, FLOATING),
+                                                            TYPE(DOUBLE_PRECISION, FLOATING)};
+#undef TYPE
     const int index = ompi_op_ddt_map[predefined->id];
-    if (index < 0 || predefined->super.size > WIDEST) return MCA_OSC_WEFT_UNKNOWN;
-    return elements[kinds[index]][predefined->super.size] - 1;
+    return index < 0 ? MCA_COMMON_WEFT_NO_ELEMENT
+                     : mca_common_weft_element(families[index], predefined->super.size);
 }
 
 /* Fills in the op and the element. False if weft lacks either, or their combination. */
@@ -60,22 +53,10 @@ static inline __attribute__((always_inline)) bool mca_osc_weft_translate(const o
 #undef OP
     const unsigned index = op->o_f_to_c_index;
     const int element = mca_osc_weft_element(predefined);
-    if (index >= sizeof ops || ops[index] == 0 || element == MCA_OSC_WEFT_UNKNOWN) return false;
+    if (index >= sizeof ops || ops[index] == 0 || element == MCA_COMMON_WEFT_NO_ELEMENT) return false;
     atomic->op = ops[index] - 1;
     atomic->element = element;
     return atomic->op < WEFT_ATOMIC_AND || (element != WEFT_DOUBLE && element != WEFT_FLOAT);
-}
-
-static inline uint64_t mca_osc_weft_bits(const void* element, size_t width) {
-    union {
-        uint64_t u64;
-        uint32_t u32;
-        uint16_t u16;
-    } value;
-    if (OPAL_LIKELY(width == 8)) return memcpy(&value, element, 8), value.u64;
-    if (width == 4) return memcpy(&value, element, 4), value.u32;
-    if (width == 2) return memcpy(&value, element, 2), value.u16;
-    return *(const uint8_t*)element;
 }
 
 #endif

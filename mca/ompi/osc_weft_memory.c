@@ -3,18 +3,11 @@
 
 #include <errno.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 
 static int32_t shareable_regions;
 
-/* MPI's accumulates need not be atomic against the CPU's, so a lock can make the long ones fast. A small
- * window holds counters and locks, which under contention do better without. A window from MPI_BOTTOM is the
- * way of MPI-2 to expose all memory. */
 static weft_region_params_t params_for(size_t length, bool is_sparse) {
-    enum { SMALL_WINDOW = 1024 };
-    const uint64_t flags = (length > SMALL_WINDOW ? WEFT_REGION_LOCKED : 0) |
-                           (is_sparse ? WEFT_REGION_SPARSE : mca_common_weft_pinning_flag());
-    return (weft_region_params_t){sizeof(weft_region_params_t), flags};
+    return mca_common_weft_window_params(length, is_sparse, mca_common_weft_pinning_flag());
 }
 
 int mca_osc_weft_borrow_memory(mca_osc_weft_memory_t* memory, void* address, size_t length) {
@@ -39,19 +32,12 @@ int mca_osc_weft_private_memory(mca_osc_weft_memory_t* memory, size_t length) {
     return result;
 }
 
-/* Each shareable region holds a descriptor, and connections need them more. */
-static bool can_spare_a_descriptor(void) {
-    enum { WINDOWS_SHARE = 4 };
-    struct rlimit limit = {0, 0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    return (rlim_t)__atomic_load_n(&shareable_regions, __ATOMIC_RELAXED) < limit.rlim_cur / WINDOWS_SHARE;
-}
-
 /* Private memory is only slower, so it stands in whenever the other kind is not to be had. */
 int mca_osc_weft_allocate_memory(mca_osc_weft_memory_t* memory, size_t length,
                                  const weft_region_params_t* params) {
     weft_region_t* region = NULL;
-    if (length == 0 || !can_spare_a_descriptor() ||
+    if (length == 0 ||
+        !mca_common_weft_can_spare_a_descriptor(__atomic_load_n(&shareable_regions, __ATOMIC_RELAXED)) ||
         weft_region_allocate(mca_common_weft_context(), length, params, &region) != WEFT_OK)
         return mca_osc_weft_private_memory(memory, length);
     weft_region_info_t info = {.size = sizeof info};

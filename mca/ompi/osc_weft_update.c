@@ -45,8 +45,8 @@ static int update_block(const mca_osc_weft_access_t* access, uint64_t address,
     }
     if (update->compare != NULL && update->operands != NULL) {
         atomic = (weft_atomic_t){WEFT_ATOMIC_COMPARE_SWAP, atomic.element,
-                                 mca_osc_weft_bits(update->operands, width),
-                                 mca_osc_weft_bits(update->compare, width)};
+                                 mca_common_weft_bits(update->operands, width),
+                                 mca_common_weft_bits(update->compare, width)};
     }
     return mca_osc_weft_start_piece(
         access, (mca_osc_weft_piece_t){MCA_OSC_WEFT_ATOMICS, address, update->length, update->operands,

@@ -164,7 +164,7 @@ void mca_pml_weft_finalize_requests(void) {
 
 int mca_pml_weft_init_requests(void) {
     enum { PER_ALLOCATION = 64, UNLIMITED = -1, CACHE_LINE = 64 };
-    mca_pml_weft.request_words = (weft_request_size() + sizeof(uint64_t) - 1) / sizeof(uint64_t);
+    mca_pml_weft.request_words = mca_common_weft_request_words();
     OBJ_CONSTRUCT(&mca_pml_weft.requests, opal_free_list_t);
     return opal_free_list_init(&mca_pml_weft.requests, sizeof(mca_pml_weft_request_t) + weft_request_size(),
                                CACHE_LINE, OBJ_CLASS(mca_pml_weft_request_t), 0, 0, 0, UNLIMITED,

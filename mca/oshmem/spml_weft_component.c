@@ -119,7 +119,7 @@ static mca_spml_base_module_t* init(int* priority, bool progress_threads, bool t
     /* Open MPI grants any level, also if an earlier MPI_Init has fixed a lower one for the worker. */
     if (oshmem_mpi_thread_provided == SHMEM_THREAD_MULTIPLE && !ompi_mpi_thread_multiple)
         oshmem_mpi_thread_provided = SHMEM_THREAD_SERIALIZED;
-    mca_spml_weft.request_words = (weft_request_size() + sizeof(uint64_t) - 1) / sizeof(uint64_t);
+    mca_spml_weft.request_words = mca_common_weft_request_words();
     oshmem_ctx_default = &default_context;
 #if OMPI_MAJOR_VERSION >= 5
     mca_spml_weft_add_version5(&module);
