@@ -1,8 +1,7 @@
 /* The two messages between the leaders of MPI_Comm_connect and MPI_Comm_accept: a call, and its answer. */
 #include "weft_netmod.h"
 
-/* Whom this thread has just called. MPICH's arguments do not tell a wait for a call from one for an answer.
- */
+/* Whom this thread just called. MPICH's arguments do not tell a wait for a call from one for an answer. */
 static _Thread_local MPIDI_WEFT_route_t* called;
 static _Thread_local uint64_t called_gpid;
 

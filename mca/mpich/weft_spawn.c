@@ -1,8 +1,7 @@
 /* The processes of other jobs, which spawn, connect and accept bring in. They have only the first VCI. */
 #include "weft_netmod.h"
 
-/* MPICH drops a table of processes without notice, and may meet them again. Their routes stay until the end.
- */
+/* MPICH drops a table of processes without notice, and may meet them again. Their routes stay for good. */
 typedef struct stranger {
     struct stranger* next;
     MPIDI_WEFT_route_t route;
@@ -14,8 +13,7 @@ static const MPIDI_WEFT_card_t* card_of(const MPIDI_av_entry_t* peer) {
     return peer->netmod.weft.routes->card;
 }
 
-/* Set from the end of a call or an answer until the two groups swap their cards, which this thread does next.
- */
+/* Set from the end of a call or an answer until this thread's next step, the swap of the groups' cards. */
 static _Thread_local bool is_introducing;
 
 void MPIDI_WEFT_expect_introduction(uint64_t remote_gpid) {

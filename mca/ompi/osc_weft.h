@@ -209,8 +209,9 @@ int mca_osc_weft_sync(ompi_win_t* win);
 int mca_osc_weft_acquire(mca_osc_weft_peer_t* peer, size_t lock, bool exclusive);
 int mca_osc_weft_release(mca_osc_weft_peer_t* peer, size_t lock, bool exclusive);
 
-/* The first is for an access to a peer whose epoch is not open yet. */
+/* For an access to a peer whose epoch is not open yet. */
 int mca_osc_weft_open_peer(mca_osc_weft_module_t* module, int rank);
+
 int mca_osc_weft_lock(int type, int rank, int assertions, ompi_win_t* win);
 int mca_osc_weft_unlock(int rank, ompi_win_t* win);
 int mca_osc_weft_lock_all(int assertions, ompi_win_t* win);
