@@ -2,31 +2,23 @@
 #include "weft_netmod.h"
 
 #include <sys/random.h>
-#include <sys/resource.h>
+
+#include "common_weft_params.h"
 
 MPIDI_WEFT_state_t MPIDI_WEFT_state;
-
-/* weft's helper thread sleeps while it serves a busy rank's windows. Waking it takes a second descriptor for
- * each local peer; where those are scarce, it polls. */
-static bool can_afford_wakeup(void) {
-    enum { DESCRIPTORS_PER_PEER_WITH_MARGIN = 8 };
-    struct rlimit limit = {0, 0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    return (rlim_t)MPIR_Process.local_size * MPIDI_global.n_vcis * DESCRIPTORS_PER_PEER_WITH_MARGIN <=
-           limit.rlim_cur;
-}
 
 int MPIDI_WEFT_init_local(int* tag_bits) {
     MPIDI_WEFT_state_t* state = &MPIDI_WEFT_state;
     *tag_bits = MPIR_TAG_BITS_DEFAULT;
-    *state = (MPIDI_WEFT_state_t){.request_words =
-                                      (weft_request_size() + sizeof(uint64_t) - 1) / sizeof(uint64_t)};
+    *state = (MPIDI_WEFT_state_t){.request_words = mca_common_weft_request_words()};
     if (getentropy(&state->id, sizeof state->id) != 0) return MPIDI_WEFT_fail(MPI_ERR_OTHER, strerror(errno));
 
+    const bool may_sleep =
+        mca_common_weft_can_afford_wakeup((rlim_t)MPIR_Process.local_size * MPIDI_global.n_vcis);
     const weft_context_params_t job = {.size = sizeof job, .expected_endpoints = MPIR_Process.size};
     const weft_worker_params_t params = {.size = sizeof params,
                                          .thread_mode = WEFT_THREAD_SERIALIZED,
-                                         .flags = can_afford_wakeup() ? 0 : WEFT_WORKER_NO_WAKEUP};
+                                         .flags = may_sleep ? 0 : WEFT_WORKER_NO_WAKEUP};
     int result = MPIDI_WEFT_error(weft_context_create(&job, &state->context));
     if (result == MPI_SUCCESS) state->gpu_detector = mca_common_weft_gpu_detector(state->context);
     for (int vci = 0; vci < MPIDI_global.n_vcis && result == MPI_SUCCESS; vci++) {
@@ -42,7 +34,7 @@ int MPIDI_WEFT_post_init(void) {
     return MPIDI_global.n_vcis > 1 ? MPIDI_WEFT_meet_other_workers() : MPI_SUCCESS;
 }
 
-void MPIDI_WEFT_finish(weft_status_t status, weft_request_t** request) {
+void MPIDI_WEFT_wait_at_end(weft_status_t status, weft_request_t** request) {
     if (status != WEFT_IN_PROGRESS) return;
     while (weft_request_test(*request) == WEFT_IN_PROGRESS) {
         for (int vci = 0; vci < MPIDI_global.n_vcis; vci++)
@@ -60,7 +52,7 @@ static void tell(int rank, uint64_t tag) {
     if (weft_endpoint_create(MPIDI_WEFT_worker(0), card->address, card->length, NULL, &endpoint) != WEFT_OK)
         return;
     weft_tag_send(endpoint, NULL, 0, tag, 0, NULL, NULL);
-    MPIDI_WEFT_finish(weft_endpoint_close(endpoint, NULL, &request), &request);
+    MPIDI_WEFT_wait_at_end(weft_endpoint_close(endpoint, NULL, &request), &request);
 }
 
 static weft_status_t listen_to(int rank, uint64_t tag, weft_request_t** request) {
@@ -81,7 +73,7 @@ static void wait_for_all_ranks(void) {
         const weft_status_t status =
             listen_to((int)((MPIR_Process.rank + size - distance) % size), tag, &request);
         tell((int)((MPIR_Process.rank + distance) % size), tag);
-        MPIDI_WEFT_finish(status, &request);
+        MPIDI_WEFT_wait_at_end(status, &request);
     }
 }
 

@@ -76,11 +76,11 @@ static inline bool mca_osc_weft_is_on_gpu(const void* first, const void* second)
 }
 
 /* osc_weft_access.c */
-int mca_osc_weft_not_done(mca_osc_weft_peer_t* peer, weft_status_t status);
+int mca_osc_weft_delayed_or_failed(mca_osc_weft_peer_t* peer, weft_status_t status);
 
 /* Every piece's status goes through here. */
 static inline int mca_osc_weft_started(mca_osc_weft_peer_t* peer, weft_status_t status) {
-    return OPAL_LIKELY(status == WEFT_OK) ? MPI_SUCCESS : mca_osc_weft_not_done(peer, status);
+    return OPAL_LIKELY(status == WEFT_OK) ? MPI_SUCCESS : mca_osc_weft_delayed_or_failed(peer, status);
 }
 
 /* Checks the epoch and the range. Whatever it gives, mca_osc_weft_end follows with the same handle, which may
@@ -98,7 +98,7 @@ int mca_osc_weft_end(mca_osc_weft_access_t* access, int result, ompi_request_t**
 int mca_osc_weft_stage(mca_osc_weft_access_t* access, size_t size, const mca_osc_weft_buffer_t* unpack_to,
                        size_t unpack_length);
 
-/* osc_weft_locked.c. Completes before it returns. */
+/* osc_weft_update_locked.c. Completes before it returns. */
 int mca_osc_weft_update_under_lock(const mca_osc_weft_access_t* access, const mca_osc_weft_buffer_t* target,
                                    const mca_osc_weft_update_t* update);
 
@@ -116,7 +116,7 @@ int mca_osc_weft_rget(void* origin, int origin_count, ompi_datatype_t* origin_ty
                       ptrdiff_t displacement, int count, ompi_datatype_t* type, ompi_win_t* win,
                       ompi_request_t** handle);
 
-/* osc_weft_atomics.c */
+/* osc_weft_accumulate.c */
 int mca_osc_weft_accumulate(const void* origin, int origin_count, ompi_datatype_t* origin_type, int rank,
                             ptrdiff_t displacement, int count, ompi_datatype_t* type, ompi_op_t* op,
                             ompi_win_t* win);
@@ -136,7 +136,7 @@ int mca_osc_weft_fetch_and_op(const void* origin, void* result, ompi_datatype_t*
 int mca_osc_weft_compare_and_swap(const void* origin, const void* compare, void* result,
                                   ompi_datatype_t* type, int rank, ptrdiff_t displacement, ompi_win_t* win);
 
-/* osc_weft_accumulate.c */
+/* osc_weft_update.c */
 __attribute__((cold)) int mca_osc_weft_refuse_gpu_operand(void);
 
 /* `result` and `compare` may be NULL. */

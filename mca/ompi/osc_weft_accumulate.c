@@ -1,96 +1,116 @@
-/* The general path of the accumulate calls, on packed operands and results. */
+/* The accumulate calls, and their short path: one weft call for an aligned array of a type that weft has. */
 #include "osc_weft_access.h"
 #include "osc_weft_elements.h"
 
-int mca_osc_weft_refuse_gpu_operand(void) {
-    opal_output(0, "weft: " MCA_COMMON_WEFT_GPU_OPERAND);
-    return MPI_ERR_BUFFER;
+typedef struct {
+    mca_osc_weft_peer_t* peer;
+    uint64_t address;
+    weft_atomic_t atomic;
+} route_t;
+
+static inline __attribute__((always_inline)) bool find_short_route(route_t* route, ompi_win_t* win, int rank,
+                                                                   ptrdiff_t displacement, int count,
+                                                                   const ompi_datatype_t* type,
+                                                                   const ompi_op_t* op) {
+    *route = (route_t){.peer = &mca_osc_weft_module(win)->peers[rank]};
+    return mca_osc_weft_is_simple(route->peer, displacement, count, type, &route->address) && op != NULL &&
+           mca_osc_weft_translate(op, type, &route->atomic) && (route->address & (type->super.size - 1)) == 0;
 }
 
-/* Open MPI checks the op of some calls only. */
-static int check(const mca_osc_weft_update_t* update) {
-    if (update->op == MPI_REPLACE || update->op == MPI_NO_OP) return MPI_SUCCESS;
-    if (update->op == NULL || update->op == MPI_OP_NULL || !ompi_op_is_intrinsic(update->op))
-        return MPI_ERR_OP;
-    if (update->basic == NULL || update->length % update->basic->super.size != 0) return MPI_ERR_TYPE;
-    const int index = ompi_op_ddt_map[update->basic->id];
-    return index >= 0 && update->op->o_func.intrinsic.fns[index] != NULL ? MPI_SUCCESS : MPI_ERR_OP;
-}
-
-static int pack_sides(mca_osc_weft_access_t* access, const mca_osc_weft_buffer_t* origin,
-                      const mca_osc_weft_buffer_t* result, mca_osc_weft_update_t* update) {
-    const size_t result_room = result == NULL || mca_osc_weft_is_plain(result) ? 0 : update->length;
-    const size_t origin_room = origin == NULL || mca_osc_weft_is_plain(origin) ? 0 : update->length;
-    if (origin != NULL) update->operands = mca_osc_weft_plain_data(origin);
-    if (result != NULL) update->results = mca_osc_weft_plain_data(result);
-    if (result_room + origin_room == 0) return MPI_SUCCESS;
-
-    const int outcome =
-        mca_osc_weft_stage(access, result_room + origin_room, result_room != 0 ? result : NULL, result_room);
-    if (outcome != MPI_SUCCESS) return outcome;
-    char* staging = access->request->staging;
-    if (result_room != 0) update->results = staging;
-    if (origin_room == 0) return MPI_SUCCESS;
-    update->operands = staging + result_room;
-    return mca_osc_weft_pack(origin, staging + result_room, origin_room);
-}
-
-static int update_block(const mca_osc_weft_access_t* access, uint64_t address,
-                        const mca_osc_weft_update_t* update, weft_atomic_t atomic) {
-    const size_t width = update->basic->super.size;
-    if (update->length == 0 || update->length % width != 0) return MPI_ERR_TYPE;
-    if (address % width != 0) {
-        const mca_osc_weft_buffer_t block = {address, update->length, MPI_BYTE};
-        return mca_osc_weft_update_under_lock(access, &block, update);
+static inline __attribute__((always_inline)) int take_short_route(route_t* route, const void* origin,
+                                                                  void* result, int count,
+                                                                  const ompi_datatype_t* type) {
+    mca_osc_weft_peer_t* peer = route->peer;
+    if (route->atomic.op == WEFT_ATOMIC_READ) origin = NULL;
+    if (count != 1) {
+        return mca_osc_weft_started(
+            peer, weft_accumulate(peer->endpoint, route->atomic.op, route->atomic.element, origin, result,
+                                  count, route->address, peer->key, &mca_osc_weft_deferred, NULL));
     }
-    if (update->compare != NULL && update->operands != NULL) {
-        atomic = (weft_atomic_t){WEFT_ATOMIC_COMPARE_SWAP, atomic.element,
-                                 mca_osc_weft_bits(update->operands, width),
-                                 mca_osc_weft_bits(update->compare, width)};
-    }
-    return mca_osc_weft_start_piece(
-        access, (mca_osc_weft_piece_t){MCA_OSC_WEFT_ATOMICS, address, update->length, update->operands,
-                                       update->results, atomic, width});
+    if (mca_osc_weft_is_on_gpu(origin, NULL)) return mca_osc_weft_refuse_gpu_operand();
+    if (origin != NULL) route->atomic.operand = mca_common_weft_bits(origin, type->super.size);
+    return mca_osc_weft_started(peer, weft_atomic(peer->endpoint, &route->atomic, result, route->address,
+                                                  peer->key, &mca_osc_weft_deferred, NULL));
 }
 
-static int update_blocks(const mca_osc_weft_access_t* access, mca_osc_weft_update_t update,
-                         weft_atomic_t atomic) {
-    mca_osc_weft_blocks_t blocks;
-    mca_osc_weft_open_blocks(&blocks, &access->target);
-    int result = MPI_SUCCESS;
-    for (size_t rest = update.length; rest != 0 && result == MPI_SUCCESS; rest -= update.length) {
-        update.length = blocks.length < rest ? blocks.length : rest;
-        result = update_block(access, blocks.address, &update, atomic);
-        mca_osc_weft_advance(&blocks, update.length);
-        if (update.operands != NULL) update.operands += update.length;
-        if (update.results != NULL) update.results += update.length;
-    }
-    mca_osc_weft_close_blocks(&blocks);
-    return result;
+__attribute__((noinline)) int mca_osc_weft_raccumulate(const void* origin, int origin_count,
+                                                       ompi_datatype_t* origin_type, int rank,
+                                                       ptrdiff_t displacement, int count,
+                                                       ompi_datatype_t* type, ompi_op_t* op, ompi_win_t* win,
+                                                       ompi_request_t** handle) {
+    const mca_osc_weft_buffer_t operands = {(uintptr_t)origin, origin_count, origin_type};
+    mca_osc_weft_access_t access;
+    int outcome = mca_osc_weft_begin(&access, win, rank, displacement, count, type, handle);
+    if (outcome == MPI_SUCCESS) outcome = mca_osc_weft_update(&access, op, &operands, NULL, NULL);
+    return mca_osc_weft_end(&access, outcome, handle);
 }
 
-int mca_osc_weft_update(mca_osc_weft_access_t* access, ompi_op_t* op, const mca_osc_weft_buffer_t* origin,
-                        const void* compare, const mca_osc_weft_buffer_t* result) {
-    /* MPI_NO_OP ignores the origin, whose type may then be MPI_DATATYPE_NULL. */
-    if (op == MPI_NO_OP) origin = NULL;
-    const size_t room = mca_osc_weft_length(&access->target);
-    const size_t length = origin != NULL ? mca_osc_weft_length(origin) : room;
-    if (length > room || (result != NULL && room > mca_osc_weft_length(result))) return MPI_ERR_TRUNCATE;
-    if (result != NULL && length != room) return MPI_ERR_TYPE;
-    if (length == 0) return MPI_SUCCESS;
+__attribute__((noinline)) int mca_osc_weft_rget_accumulate(const void* origin, int origin_count,
+                                                           ompi_datatype_t* origin_type, void* result,
+                                                           int result_count, ompi_datatype_t* result_type,
+                                                           int rank, ptrdiff_t displacement, int count,
+                                                           ompi_datatype_t* type, ompi_op_t* op,
+                                                           ompi_win_t* win, ompi_request_t** handle) {
+    /* Open MPI checks the other two buffers. */
+    if (result_count < 0) return MPI_ERR_COUNT;
+    if (result_type == NULL || result_type == MPI_DATATYPE_NULL || !ompi_datatype_is_committed(result_type))
+        return MPI_ERR_TYPE;
+    const mca_osc_weft_buffer_t operands = {(uintptr_t)origin, origin_count, origin_type};
+    const mca_osc_weft_buffer_t results = {(uintptr_t)result, result_count, result_type};
+    mca_osc_weft_access_t access;
+    int outcome = mca_osc_weft_begin(&access, win, rank, displacement, count, type, handle);
+    if (outcome == MPI_SUCCESS) outcome = mca_osc_weft_update(&access, op, &operands, NULL, &results);
+    return mca_osc_weft_end(&access, outcome, handle);
+}
 
-    mca_osc_weft_update_t update = {
-        .op = op,
-        .basic = ompi_datatype_get_single_predefined_type_from_args(access->target.type),
-        .compare = compare,
-        .length = length};
-    int outcome = check(&update);
-    if (outcome == MPI_SUCCESS) outcome = pack_sides(access, origin, result, &update);
-    if (outcome != MPI_SUCCESS) return outcome;
-    if (mca_osc_weft_is_on_gpu(update.operands, update.results) || mca_osc_weft_is_on_gpu(compare, NULL))
-        return mca_osc_weft_refuse_gpu_operand();
-    weft_atomic_t atomic = {0};
-    if (update.basic != NULL && mca_osc_weft_translate(op, update.basic, &atomic))
-        return update_blocks(access, update, atomic);
-    return mca_osc_weft_update_under_lock(access, &access->target, &update);
+int mca_osc_weft_accumulate(const void* origin, int origin_count, ompi_datatype_t* origin_type, int rank,
+                            ptrdiff_t displacement, int count, ompi_datatype_t* type, ompi_op_t* op,
+                            ompi_win_t* win) {
+    route_t route;
+    if (OPAL_LIKELY(origin_type == type && origin_count == count &&
+                    find_short_route(&route, win, rank, displacement, count, type, op)))
+        return take_short_route(&route, origin, NULL, count, type);
+    return mca_osc_weft_raccumulate(origin, origin_count, origin_type, rank, displacement, count, type, op,
+                                    win, NULL);
+}
+
+int mca_osc_weft_get_accumulate(const void* origin, int origin_count, ompi_datatype_t* origin_type,
+                                void* result, int result_count, ompi_datatype_t* result_type, int rank,
+                                ptrdiff_t displacement, int count, ompi_datatype_t* type, ompi_op_t* op,
+                                ompi_win_t* win) {
+    route_t route;
+    if (OPAL_LIKELY((op == MPI_NO_OP || (origin_type == type && origin_count == count)) &&
+                    result_type == type && result_count == count &&
+                    find_short_route(&route, win, rank, displacement, count, type, op)))
+        return take_short_route(&route, origin, result, count, type);
+    return mca_osc_weft_rget_accumulate(origin, origin_count, origin_type, result, result_count, result_type,
+                                        rank, displacement, count, type, op, win, NULL);
+}
+
+int mca_osc_weft_fetch_and_op(const void* origin, void* result, ompi_datatype_t* type, int rank,
+                              ptrdiff_t displacement, ompi_op_t* op, ompi_win_t* win) {
+    route_t route;
+    if (OPAL_LIKELY(find_short_route(&route, win, rank, displacement, 1, type, op)))
+        return take_short_route(&route, origin, result, 1, type);
+    return mca_osc_weft_rget_accumulate(origin, 1, type, result, 1, type, rank, displacement, 1, type, op,
+                                        win, NULL);
+}
+
+int mca_osc_weft_compare_and_swap(const void* origin, const void* compare, void* result,
+                                  ompi_datatype_t* type, int rank, ptrdiff_t displacement, ompi_win_t* win) {
+    route_t route;
+    if (OPAL_LIKELY(find_short_route(&route, win, rank, displacement, 1, type, MPI_REPLACE))) {
+        if (mca_osc_weft_is_on_gpu(compare, NULL)) return mca_osc_weft_refuse_gpu_operand();
+        route.atomic.op = WEFT_ATOMIC_COMPARE_SWAP;
+        route.atomic.compare = mca_common_weft_bits(compare, type->super.size);
+        return take_short_route(&route, origin, result, 1, type);
+    }
+    const mca_osc_weft_buffer_t operand = {(uintptr_t)origin, 1, type};
+    const mca_osc_weft_buffer_t earlier = {(uintptr_t)result, 1, type};
+    if (!ompi_datatype_is_predefined(type) || !mca_osc_weft_is_plain(&operand)) return MPI_ERR_TYPE;
+    mca_osc_weft_access_t access;
+    int outcome = mca_osc_weft_begin(&access, win, rank, displacement, 1, type, NULL);
+    if (outcome == MPI_SUCCESS)
+        outcome = mca_osc_weft_update(&access, MPI_REPLACE, &operand, compare, &earlier);
+    return mca_osc_weft_end(&access, outcome, NULL);
 }

@@ -1,15 +1,29 @@
 /* The component's start and end, and the table of its functions. */
 #include "pml_weft_request.h"
 
+#include "ompi/mca/pml/base/base.h"
+
 mca_pml_weft_state_t mca_pml_weft;
+
+static int add_procs(ompi_proc_t** procs, size_t count) {
+    return mca_pml_base_pml_check_selected("weft", procs, count);
+}
+
+static int del_procs(ompi_proc_t** procs, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        void** slot = &procs[i]->proc_endpoints[OMPI_PROC_ENDPOINT_TAG_PML];
+        if (*slot != NULL) weft_endpoint_close(*slot, NULL, NULL);
+        *slot = NULL;
+    }
+    return OMPI_SUCCESS;
+}
 
 static int enable(bool on) {
     (void)on;
     return OMPI_SUCCESS;
 }
 
-/* Communicators need no state here. A message for one that this rank has yet to create waits as unexpected.
- */
+/* Communicators need no state. A message for one that this rank has yet to create waits as unexpected. */
 static int note_communicator(ompi_communicator_t* comm) {
     (void)comm;
     return OMPI_SUCCESS;
@@ -25,8 +39,8 @@ static int dump(ompi_communicator_t* comm, int verbose) {
 static int progress(void) { return (int)weft_worker_progress_or_yield(mca_pml_weft.worker); }
 
 static mca_pml_base_module_t module = {
-    .pml_add_procs = mca_pml_weft_add_procs,
-    .pml_del_procs = mca_pml_weft_del_procs,
+    .pml_add_procs = add_procs,
+    .pml_del_procs = del_procs,
     .pml_enable = enable,
     .pml_progress = progress,
     .pml_add_comm = note_communicator,
@@ -55,7 +69,7 @@ static int finalize(void) {
     opal_progress_unregister(progress);
     mca_pml_weft.finalizing = true;
     mca_pml_weft_stop_cuda();
-    mca_common_weft_put_worker();
+    mca_common_weft_stop();
     mca_pml_weft.worker = NULL;
     mca_pml_weft_finalize_requests();
     return OMPI_SUCCESS;
@@ -64,8 +78,9 @@ static int finalize(void) {
 static mca_pml_base_module_t* init(int* priority, bool progress_threads, bool thread_multiple) {
     enum { ABOVE_UCX = 60 };
     *priority = ABOVE_UCX;
-    mca_pml_weft.worker = mca_common_weft_get_worker(thread_multiple || progress_threads);
+    mca_pml_weft.worker = mca_common_weft_start(thread_multiple || progress_threads);
     if (mca_pml_weft.worker == NULL) return NULL;
+    mca_pml_weft.finalizing = false; /* with sessions, Open MPI 5 may start again after an end */
     mca_pml_weft_start_cuda();
     if (mca_pml_weft_init_requests() == OMPI_SUCCESS && mca_common_weft_publish_address() == OMPI_SUCCESS)
         return &module;

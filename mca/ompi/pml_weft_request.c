@@ -88,7 +88,7 @@ void mca_pml_weft_completed(void* user_data, weft_status_t status) {
     if (waiter != REQUEST_PENDING) waiter->count--;
 }
 
-static bool has_rare_part(mca_pml_weft_request_t* request) {
+static bool ensure_rare_part(mca_pml_weft_request_t* request) {
     if (request->rare == NULL) request->rare = malloc(sizeof *request->rare);
     return request->rare != NULL;
 }
@@ -96,10 +96,10 @@ static bool has_rare_part(mca_pml_weft_request_t* request) {
 bool mca_pml_weft_activate(mca_pml_weft_request_t* request, const void* buffer, size_t count,
                            ompi_datatype_t* type, mca_pml_weft_direction_t direction,
                            mca_pml_weft_data_t* data) {
-    if (mca_pml_weft_is_plain(count, type)) {
+    if (mca_common_weft_is_plain(count, type)) {
         *data = mca_pml_weft_plain_data(buffer, count, type);
     } else {
-        if (!has_rare_part(request)) return false;
+        if (!ensure_rare_part(request)) return false;
         *data = mca_pml_weft_converted_data(buffer, count, type, direction, &request->rare->convertor);
         request->rare->converted_type = type;
         request->params.datatype = data->datatype;
@@ -115,7 +115,7 @@ int mca_pml_weft_persistent_request(ompi_communicator_t* comm, const mca_pml_wef
                                     ompi_request_t** handle) {
     mca_pml_weft_request_t* request = mca_pml_weft_new_request(comm);
     if (request == NULL) return MPI_ERR_NO_MEM;
-    if (!has_rare_part(request)) return mca_pml_weft_hand_over(request, MPI_ERR_NO_MEM, handle);
+    if (!ensure_rare_part(request)) return mca_pml_weft_hand_over(request, MPI_ERR_NO_MEM, handle);
     request->rare->call = *call;
     OBJ_RETAIN(call->type);
     request->super.req_persistent = true;
@@ -164,7 +164,7 @@ void mca_pml_weft_finalize_requests(void) {
 
 int mca_pml_weft_init_requests(void) {
     enum { PER_ALLOCATION = 64, UNLIMITED = -1, CACHE_LINE = 64 };
-    mca_pml_weft.request_words = (weft_request_size() + sizeof(uint64_t) - 1) / sizeof(uint64_t);
+    mca_pml_weft.request_words = mca_common_weft_request_words();
     OBJ_CONSTRUCT(&mca_pml_weft.requests, opal_free_list_t);
     return opal_free_list_init(&mca_pml_weft.requests, sizeof(mca_pml_weft_request_t) + weft_request_size(),
                                CACHE_LINE, OBJ_CLASS(mca_pml_weft_request_t), 0, 0, 0, UNLIMITED,

@@ -9,9 +9,12 @@ typedef struct {
     uint32_t source;
 } route_t;
 
+/* The endpoint is NULL if the peer is unreachable; the reason has then been printed. */
 static inline route_t route_to(ompi_communicator_t* comm, int rank, int tag) {
-    return (route_t){mca_pml_weft_endpoint(comm, rank), mca_pml_weft_tag(comm, tag),
-                     (uint32_t)comm->c_my_rank};
+    weft_endpoint_t* endpoint = mca_pml_weft_known_endpoint(comm, rank);
+    if (OPAL_UNLIKELY(endpoint == NULL))
+        endpoint = mca_common_weft_endpoint(ompi_comm_peer_lookup(comm, rank));
+    return (route_t){endpoint, mca_pml_weft_tag(comm, tag), (uint32_t)comm->c_my_rank};
 }
 
 static inline weft_status_t post(const route_t* route, const mca_pml_weft_data_t* data,
@@ -32,7 +35,7 @@ static inline __attribute__((always_inline)) bool sent_at_once(const void* buffe
                                                                const weft_op_params_t* params) {
     enum { WORTH_TRYING = 32 * 1024 };
     weft_endpoint_t* endpoint = mca_pml_weft_known_endpoint(comm, rank);
-    if (endpoint == NULL || mode == MCA_PML_BASE_SEND_SYNCHRONOUS || !mca_pml_weft_is_plain(count, type))
+    if (endpoint == NULL || mode == MCA_PML_BASE_SEND_SYNCHRONOUS || !mca_common_weft_is_plain(count, type))
         return false;
     const mca_pml_weft_data_t data = mca_pml_weft_plain_data(buffer, count, type);
     return data.length < WORTH_TRYING &&
