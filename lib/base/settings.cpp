@@ -11,8 +11,6 @@
 namespace weft {
 namespace {
 
-constexpr std::string_view prefix = "weft_";
-
 struct Assignment {
     std::string name;
     std::string value;
@@ -72,28 +70,32 @@ std::vector<Assignment> read_file(const std::string& path, bool may_be_missing) 
     return assignments;
 }
 
-std::size_t distance(const SettingDefinition& definition, std::string_view name) {
-    std::string full = lower_case(name);
-    if (!full.starts_with(prefix)) full.insert(0, prefix);
-    return edit_distance(full, lower_case(definition.name));
+// Case does not count, and the prefix may be left out.
+std::string full_name(std::string_view name) {
+    const std::string lower = lower_case(name);
+    return lower.starts_with("weft_") ? lower : "weft_" + lower;
 }
 
 void apply(const Assignment& assignment, Settings& settings) {
     const auto table = setting_table();
-    const auto& nearest = *std::ranges::min_element(table, {}, [&](const SettingDefinition& definition) {
-        return distance(definition, assignment.name);
-    });
-    if (distance(nearest, assignment.name) != 0) {
+    const std::string name = full_name(assignment.name);
+    const auto found =
+        std::ranges::find(table, name, [](const SettingDefinition& each) { return lower_case(each.name); });
+    if (found == table.end()) {
+        const auto nearest = std::ranges::min_element(table, {}, [&](const SettingDefinition& each) {
+            return edit_distance(name, lower_case(each.name));
+        });
         settings.warnings.push_back(format("%s: %s is no setting, and is ignored; did you mean %s?",
-                                           assignment.origin.c_str(), assignment.name.c_str(), nearest.name));
-    } else if (nearest.parse(assignment.value, settings)) {
-        settings.texts[&nearest - table.data()] = assignment.value;
-        if (nearest.name == std::string_view("WEFT_TLS"))
-            settings.transports.origin = assignment.origin + ": ";
-    } else {
-        throw Error(WEFT_ERR_SETTING, format("%s: %s cannot be \"%s\"; use %s", assignment.origin.c_str(),
-                                             nearest.name, assignment.value.c_str(), nearest.syntax));
+                                           assignment.origin.c_str(), assignment.name.c_str(),
+                                           nearest->name));
+        return;
     }
+    if (!found->parse(assignment.value, settings)) {
+        throw Error(WEFT_ERR_SETTING, format("%s: %s cannot be \"%s\"; use %s", assignment.origin.c_str(),
+                                             found->name, assignment.value.c_str(), found->syntax));
+    }
+    settings.texts[found - table.begin()] = assignment.value;
+    if (name == "weft_tls") settings.transports.origin = assignment.origin + ": ";
 }
 
 Settings defaults_with(const std::vector<Assignment>& assignments) {
@@ -118,9 +120,7 @@ Settings load_settings(const char* const* environment, const char* const* overri
     for (; overrides != nullptr && *overrides != nullptr; overrides++) {
         given.push_back(parse_assignment(*overrides, "weft_context_create"));
     }
-    const auto names_file = [](const Assignment& each) {
-        return distance(setting_table().front(), each.name) == 0;
-    };
+    const auto names_file = [](const Assignment& each) { return full_name(each.name) == "weft_config_file"; };
     std::vector<Assignment> all =
         read_file(defaults_with(given).config_file, std::ranges::none_of(given, names_file));
     // weft_info -c prints it with the rest, but a file cannot name another.

@@ -81,7 +81,7 @@ struct SettingDefinition {
     bool (*parse)(std::string_view text, Settings& settings);
 };
 
-// The parser, weft_info and weft-settings(5) all come from this table. WEFT_CONFIG_FILE stands first.
+// The parser, weft_info and weft-settings(5) all come from this table.
 std::span<const SettingDefinition> setting_table();
 
 // Both arguments are lists of "NAME=value" that end with nullptr, or are nullptr.
