@@ -1,87 +1,22 @@
-// Every setting, and the syntax of its values.
-#include <algorithm>
-#include <array>
+// Every setting: its name, its default, its help, and the member of Settings that it goes to.
 #include <bit>
-#include <charconv>
-#include <cmath>
-#include <cstdint>
-#include <initializer_list>
 
 #include "base/build.h"
-#include "base/settings.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "base/setting_syntax.h"
 
 namespace weft {
 namespace {
 
-bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) {
-    return std::ranges::find(words, lower_case(text)) != words.end();
+template <auto member, auto parse, auto... limits>
+bool into(std::string_view text, Settings& settings) {
+    return parse(text, settings.*member, limits...);
 }
 
-// `words` stand in the order of the enumeration's values.
-template <class Enumeration, class Words, class Target>
-bool parse_choice(std::string_view text, const Words& words, Target& target) {
-    const auto found = std::ranges::find(words, lower_case(text));
-    if (found != words.end()) target = static_cast<Enumeration>(found - words.begin());
-    return found != words.end();
-}
-
-bool parse_switch(std::string_view text, bool& on) {
-    on = is_one_of(text, {"y", "yes", "on", "true", "1"});
-    return on || is_one_of(text, {"n", "no", "off", "false", "0"});
-}
-
-// Takes a number off the front of the text.
-template <class Number>
-bool take_number(std::string_view& text, Number& number) {
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    text = trimmed(text.substr(end - text.data()));
-    return error == std::errc();
-}
-
-bool parse_size(std::string_view text, std::size_t& size) {
-    size = SIZE_MAX;
-    if (is_one_of(text, {"inf"})) return true;
-    std::string_view unit = text;
-    if (!take_number(unit, size)) return false;
-    if (is_one_of(unit, {"", "b"})) return true;
-    const std::size_t power = std::string_view("kmgt").find(lower_case(unit).front());
-    return power != std::string_view::npos && is_one_of(unit.substr(1), {"", "b", "ib"}) &&
-           !__builtin_mul_overflow(size, KiB << (10 * power), &size);
-}
-
-template <class Number>
-bool parse_number(std::string_view text, Number& number, Number least, Number most) {
-    return take_number(text, number) && text.empty() && !std::isnan(number) && number >= least &&
-           number <= most;
-}
-
-bool parse_time(std::string_view text, std::chrono::milliseconds& time, Seconds least) {
-    double number = 0;
-    if (!take_number(text, number) || !is_one_of(text, {"", "ms", "s", "m"})) return false;
-    if (!std::islessequal(std::fabs(number), 1e9)) return false;
-    const Seconds given(number * (is_one_of(text, {"ms"}) ? 1e-3 : is_one_of(text, {"m"}) ? 60 : 1));
-    const bool in_range = given >= least && given <= std::chrono::hours(10);
-    if (in_range) time = std::chrono::round<std::chrono::milliseconds>(given);
-    return in_range;
-}
-
-bool parse_ports(std::string_view text, PortRange& range) {
-    if (!take_number(text, range.first)) return false;
-    range.last = range.first;
-    return text.empty() ||
-           (text.starts_with('-') && range.first != 0 &&
-            parse_number<std::uint16_t>(trimmed(text.substr(1)), range.last, range.first, UINT16_MAX));
-}
-
-bool parse_filter(std::string_view text, NameFilter& filter) {
-    filter = {.names = {}, .excludes = text.starts_with('^')};
-    for (const std::string_view name : split(text.substr(filter.excludes ? 1 : 0), ',')) {
-        if (name.empty()) return false;
-        filter.names.push_back(lower_case(name));
-    }
-    return true;
+// "auto" leaves the member empty.
+template <auto member, auto parse, auto... limits>
+bool auto_or_into(std::string_view text, Settings& settings) {
+    (settings.*member).reset();
+    return is_one_of(text, {"auto"}) || parse(text, (settings.*member).emplace(), limits...);
 }
 
 bool parse_scheme(std::string_view text, Settings& settings) {
@@ -93,45 +28,27 @@ bool parse_scheme(std::string_view text, Settings& settings) {
     return settings.scheme || is_one_of(text, {"auto"});
 }
 
-bool parse_partition(std::string_view text, Settings& settings) {
-    settings.partition_key.reset();
-    if (is_one_of(text, {"auto"})) return true;
-    if (!is_one_of(text.substr(0, 2), {"0x"})) return false;
-    const auto [end, error] =
-        std::from_chars(text.begin() + 2, text.end(), settings.partition_key.emplace(), 16);
-    return error == std::errc() && end == text.end() && (*settings.partition_key & 0x7fff) != 0;
-}
-
-template <std::string Settings::*member>
-bool parse_text(std::string_view text, Settings& settings) {
-    settings.*member = text;
-    return true;
-}
-
 constexpr std::array table = std::to_array<SettingDefinition>({
     {"WEFT_CONFIG_FILE", WEFT_SITE_FILE, "a path, or nothing for no file",
      "The site file. The default one may be missing; one that you name must exist.",
-     parse_text<&Settings::config_file>},
+     into<&Settings::config_file, parse_text>},
 
     {"WEFT_TLS", "all", "all, a list such as self,shm, or ^ and a list to leave out",
      "The transports that weft may use. self reaches the worker itself; shm, also called sm, reaches the "
      "workers of this host; rc and ud, together called ib, reach others over InfiniBand and RoCE; tcp "
      "reaches all others.",
-     [](std::string_view text, Settings& settings) { return parse_filter(text, settings.transports); }},
+     into<&Settings::transports, parse_filter>},
 
     {"WEFT_NET_DEVICES", "all", "all, a list such as eth0,mlx5_0:1, or ^ and a list to leave out",
      "The network devices that weft may use and listen on. weft_info -d lists them. A name that this host "
      "lacks gives a warning.",
-     [](std::string_view text, Settings& settings) { return parse_filter(text, settings.network_devices); }},
+     into<&Settings::network_devices, parse_filter>},
 
     {"WEFT_RNDV_THRESH", "auto", "auto, inf, or a size such as 64k",
      "A message of this size or more waits at its sender until a receive matches it. auto takes the size "
      "from the transport's costs, and lets messages under 128k, or under 2m on one TCP rail, go ahead while "
      "their receiver finds that faster.",
-     [](std::string_view text, Settings& settings) {
-         settings.rendezvous_threshold.reset();
-         return is_one_of(text, {"auto"}) || parse_size(text, settings.rendezvous_threshold.emplace());
-     }},
+     auto_or_into<&Settings::rendezvous_threshold, parse_size>},
 
     {"WEFT_RNDV_SCHEME", "auto", "auto, get_zcopy, put_zcopy, rkey_ptr or am",
      "How rendezvous messages reach this process: it reads them from the sender, the sender writes them, it "
@@ -154,9 +71,7 @@ constexpr std::array table = std::to_array<SettingDefinition>({
 
     {"WEFT_MAX_RNDV_RAILS", "4", "a number from 1 to 4",
      "How many network lanes may share one rendezvous message.",
-     [](std::string_view text, Settings& settings) {
-         return parse_number<std::size_t>(text, settings.most_rails, 1, 4);
-     }},
+     into<&Settings::most_rails, parse_number<std::size_t>, 1U, 4U>},
 
     {"WEFT_MULTI_LANE_MAX_RATIO", "4", "a number from 1 to 1000",
      "A lane takes no share of a message if the fastest has more than this many times its bandwidth.",
@@ -167,7 +82,7 @@ constexpr std::array table = std::to_array<SettingDefinition>({
     {"WEFT_UNEXPECTED_BUDGET", "256m", "inf, or a size such as 1g",
      "The memory that a worker spends on messages that no receive has matched yet. Past it, senders keep "
      "their data until it is received, so a program that relies on buffering may block.",
-     [](std::string_view text, Settings& settings) { return parse_size(text, settings.unexpected_budget); }},
+     into<&Settings::unexpected_budget, parse_size>},
 
     {"WEFT_KEEPALIVE_TIME", "20s", "a time from 2s to 600m",
      "A peer has failed when nothing has come from its host for this long, and an address that takes no "
@@ -187,11 +102,11 @@ constexpr std::array table = std::to_array<SettingDefinition>({
     {"WEFT_SHM_PTRACER", "y", "y or n",
      "Whether this process lets its parent and the parent's descendants trace it. Where the Yama security "
      "module is active, sibling processes need this to copy large messages in one step.",
-     [](std::string_view text, Settings& settings) { return parse_switch(text, settings.shm_ptracer); }},
+     into<&Settings::shm_ptracer, parse_switch>},
 
     {"WEFT_TCP_PORT_RANGE", "0", "0 for any, a port, or a range such as 50000-50999",
      "The ports that workers listen on. Each worker of a host takes one on each network device.",
-     [](std::string_view text, Settings& settings) { return parse_ports(text, settings.tcp_ports); }},
+     into<&Settings::tcp_ports, parse_ports>},
 
     {"WEFT_TCP_LINGER", "20s", "a time from 0 to 600m, such as 500ms",
      "How long destroying a worker waits for peers that have stopped taking the data that it sent, over RDMA "
@@ -203,28 +118,21 @@ constexpr std::array table = std::to_array<SettingDefinition>({
     {"WEFT_IB_GID_INDEX", "auto", "auto, or a number from 0 to 255",
      "The entry of an RDMA port's GID table that weft uses. On RoCE, auto takes version 2 before version 1, "
      "and IPv4 before IPv6 before a link-local address. On InfiniBand it takes 0.",
-     [](std::string_view text, Settings& settings) {
-         settings.gid_index.reset();
-         return is_one_of(text, {"auto"}) || parse_number(text, settings.gid_index.emplace(), 0U, 255U);
-     }},
+     auto_or_into<&Settings::gid_index, parse_number<unsigned>, 0U, 255U>},
 
     {"WEFT_IB_PKEY", "auto", "auto, or a key from 0x1 to 0xffff",
      "The InfiniBand partition; the key's top bit is ignored. auto takes the first of which the port is a "
      "full member, or else its first.",
-     parse_partition},
+     auto_or_into<&Settings::partition_key, parse_partition_key>},
 
     {"WEFT_IB_SL", "0", "a number from 0 to 15",
      "The service level of RDMA packets. On RoCE its low three bits are the priority in a VLAN.",
-     [](std::string_view text, Settings& settings) {
-         return parse_number(text, settings.service_level, 0U, 15U);
-     }},
+     into<&Settings::service_level, parse_number<unsigned>, 0U, 15U>},
 
     {"WEFT_IB_TRAFFIC_CLASS", "0", "a number from 0 to 255",
      "The traffic class of RoCE packets, and of InfiniBand packets that have a global header. It is four "
      "times the DSCP value, plus the ECN bits.",
-     [](std::string_view text, Settings& settings) {
-         return parse_number(text, settings.traffic_class, 0U, 255U);
-     }},
+     into<&Settings::traffic_class, parse_number<unsigned>, 0U, 255U>},
 
     {"WEFT_IB_MTU", "4k", "256, 512, 1k, 2k or 4k",
      "The longest RDMA packet, for a fabric whose switches take less than its ports. A lane uses the least "
@@ -236,70 +144,62 @@ constexpr std::array table = std::to_array<SettingDefinition>({
 
     {"WEFT_RC_MAX_PEERS", "256", "a number from 1 to 1000000",
      "In a job with more ranks, messages go over ud, and only large ones open a queue pair of rc.",
-     [](std::string_view text, Settings& settings) {
-         return parse_number<std::size_t>(text, settings.most_rc_peers, 1, 1'000'000);
-     }},
+     into<&Settings::most_rc_peers, parse_number<std::size_t>, 1U, 1'000'000U>},
 
     {"WEFT_RC_RING", "auto", "auto, y or n",
      "Whether up to 16 busy peers on an RDMA port write their short messages into rings that this process "
      "polls, which is faster. auto does so if the adapter promises to write each message's bytes in order. "
      "With y on one that does not keep that order, messages arrive damaged.",
-     [](std::string_view text, Settings& settings) {
-         settings.polled_rings.reset();
-         return is_one_of(text, {"auto"}) || parse_switch(text, settings.polled_rings.emplace());
-     }},
+     auto_or_into<&Settings::polled_rings, parse_switch>},
 
     {"WEFT_RCACHE_MAX_SIZE", "8g", "inf, or a size such as 512m",
      "How much of the program's memory may stay registered with RDMA adapters between transfers, counting "
      "each adapter. With 0 none does, and weft does not use userfaultfd.",
-     [](std::string_view text, Settings& settings) { return parse_size(text, settings.pin_cache_size); }},
+     into<&Settings::pin_cache_size, parse_size>},
 
     {"WEFT_CUDA_DETECT", "auto", "auto, y or n",
      "Whether weft asks CUDA's driver what each buffer is, once the program has loaded that. auto does so on "
-     "a "
-     "host with an NVIDIA driver. With n, a buffer is host memory unless the caller names another kind.",
-     [](std::string_view text, Settings& settings) {
-         settings.detects_cuda.reset();
-         return is_one_of(text, {"auto"}) || parse_switch(text, settings.detects_cuda.emplace());
-     }},
+     "a host with an NVIDIA driver. With n, a buffer is host memory unless the caller names another kind.",
+     auto_or_into<&Settings::detects_cuda, parse_switch>},
+
     {"WEFT_CUDA_IPC", "y", "y or n",
      "Whether large messages within a host are copied straight from the sender's GPU memory. With n they are "
      "staged, and no peer keeps an allocation open after it is freed.",
-     [](std::string_view text, Settings& settings) {
-         return parse_switch(text, settings.shares_gpu_memory);
-     }},
+     into<&Settings::shares_gpu_memory, parse_switch>},
+
     {"WEFT_GPU_DIRECT_MAX_SIZE", "4g", "inf, or a size such as 128m",
      "How much GPU memory may stay registered with each RDMA adapter. A longer message is staged, and with 0 "
-     "all "
-     "are.",
-     [](std::string_view text, Settings& settings) { return parse_size(text, settings.gpu_pin_size); }},
+     "all are.",
+     into<&Settings::gpu_pin_size, parse_size>},
+
     {"WEFT_RNDV_FRAG_SIZE", "512k", "a size from 16k to 256m",
      "The fragments in which a large message is staged from or to GPU memory.",
      [](std::string_view text, Settings& settings) {
          return parse_size(text, settings.fragment_size) && settings.fragment_size >= 16 * KiB &&
                 settings.fragment_size <= 256 * MiB;
      }},
+
     {"WEFT_RNDV_FRAG_POOL_SIZE", "32m", "inf, or a size such as 8m",
      "The most that a worker spends on those fragments, in page-locked host memory and on each GPU. A pool "
-     "holds "
-     "at least one. A transfer that finds it empty is slower.",
-     [](std::string_view text, Settings& settings) { return parse_size(text, settings.fragment_pool_size); }},
+     "holds at least one. A transfer that finds it empty is slower.",
+     into<&Settings::fragment_pool_size, parse_size>},
+
     {"WEFT_RNDV_FRAG_MEM_TYPE", "host", "host or cuda",
      "Where the fragments lie that an RDMA adapter reads or writes. cuda keeps managed memory and vectors "
-     "off the "
-     "host, and gives way to host if the adapter takes no GPU memory.",
+     "off the host, and gives way to host if the adapter takes no GPU memory.",
      [](std::string_view text, Settings& settings) {
          return parse_choice<bool>(text, std::array{"host", "cuda"}, settings.stages_on_gpu);
      }},
+
     {"WEFT_PROTO_INFO", "n", "y or n",
      "Whether to log the lanes to a peer, and the protocol for each message size with its estimated time. "
      "Peers that are reached alike are logged once.",
-     [](std::string_view text, Settings& settings) { return parse_switch(text, settings.print_protocols); }},
+     into<&Settings::print_protocols, parse_switch>},
 
     {"WEFT_PRINT_COUNTERS", "n", "y or n",
      "Whether to log the counters of each lane when it ends, and those of each worker and interface when it "
      "is destroyed, whatever WEFT_LOG_LEVEL is.",
-     [](std::string_view text, Settings& settings) { return parse_switch(text, settings.print_counters); }},
+     into<&Settings::print_counters, parse_switch>},
 
     {"WEFT_STALL_REPORT", "0", "0 for none, or a time up to 600m, such as 30 or 500ms",
      "A worker that has moved nothing for this many seconds logs its pending operations, its unexpected "
@@ -318,7 +218,7 @@ constexpr std::array table = std::to_array<SettingDefinition>({
 
     {"WEFT_LOG_FILE", "", "a path, or nothing for standard error",
      "The file that the log is appended to. %h stands for the host name and %p for the process id.",
-     parse_text<&Settings::log_file>},
+     into<&Settings::log_file, parse_text>},
 });
 
 }  // namespace
