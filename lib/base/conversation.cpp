@@ -2,7 +2,6 @@
 #include "base/conversation.h"
 
 #include <netinet/tcp.h>
-#include <poll.h>
 
 #include <cerrno>
 
@@ -69,15 +68,14 @@ Conversation::Conversation(Events& events, const SocketAddress& to, const std::o
     : socket(events, dial(to, from), alert, Watch::For::reading_and_writing), connected_(false) {}
 
 bool Conversation::is_connected() {
-    pollfd state{.fd = socket.descriptor(), .events = POLLOUT, .revents = 0};
-    if (connected_ || poll(&state, 1, 0) <= 0) return connected_;
+    const int own = socket.descriptor();
+    if (connected_ || !becomes_ready(own, POLLOUT)) return connected_;
     int number = 0;
     socklen_t size = sizeof number;
-    getsockopt(state.fd, SOL_SOCKET, SO_ERROR, &number, &size);
+    getsockopt(own, SOL_SOCKET, SO_ERROR, &number, &size);
     if (number != 0) fail(number);
     // A socket that is given the very port that it calls on its own host connects to itself.
-    if (SocketAddress::local_end_of(state.fd).text() == SocketAddress::far_end_of(state.fd).text())
-        fail(ECONNREFUSED);
+    if (SocketAddress::local_end_of(own).text() == SocketAddress::far_end_of(own).text()) fail(ECONNREFUSED);
     connected_ = true;
     return true;
 }

@@ -1,9 +1,11 @@
-// An owned file descriptor.
+// An owned file descriptor, and a look at whether one is ready.
 #pragma once
 
 #include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <utility>
 
 #include "base/status.h"
@@ -42,5 +44,11 @@ public:
 private:
     int number_ = -1;
 };
+
+// `events` are those of poll. An error or a hang-up counts too.
+inline bool becomes_ready(int descriptor, short events, std::chrono::milliseconds within = {}) {
+    pollfd state{.fd = descriptor, .events = events, .revents = 0};
+    return poll(&state, 1, static_cast<int>(within.count())) > 0;
+}
 
 }  // namespace weft

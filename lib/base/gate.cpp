@@ -55,7 +55,7 @@ bool Gate::try_enter_as_helper() {
 }
 
 void Gate::leave_as_helper() {
-    // Pairs with enter's load.
+    // Pairs with try_enter's load.
     if (biased_) wanted_.store(false, std::memory_order_release);
     mutex_.unlock();
 }

@@ -3,7 +3,6 @@
 
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
-#include <poll.h>
 
 #include <algorithm>
 #include <array>
@@ -82,7 +81,7 @@ Descriptor listen_at(const SocketAddress& address) {
 
 Descriptor accept_caller(int listener) {
     // Without a free descriptor, accept fails even if nobody is calling.
-    for (pollfd callers{.fd = listener, .events = POLLIN, .revents = 0}; poll(&callers, 1, 0) > 0;) {
+    while (becomes_ready(listener, POLLIN)) {
         Descriptor caller(accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
         if (caller) return caller;
         if (errno != ECONNABORTED && errno != EAGAIN) throw system_error("accept a peer");
@@ -101,9 +100,6 @@ void keep_alive(int socket, std::chrono::milliseconds time) {
     set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
 }
 
-bool is_hung_up(int socket) {
-    pollfd state{.fd = socket, .events = POLLRDHUP, .revents = 0};
-    return poll(&state, 1, 0) > 0;
-}
+bool is_hung_up(int socket) { return becomes_ready(socket, POLLRDHUP); }
 
 }  // namespace weft
