@@ -9,8 +9,6 @@
 namespace weft {
 namespace {
 
-Library open_if_loaded(const char* name) { return Library(dlopen(name, RTLD_LAZY | RTLD_NOLOAD)); }
-
 Library open_last() {
     char name[PATH_MAX] = "";
     dl_iterate_phdr(
@@ -25,6 +23,8 @@ Library open_last() {
 }  // namespace
 
 void CloseLibrary::operator()(void* handle) const { dlclose(handle); }
+
+Library open_if_loaded(const char* name) { return Library(dlopen(name, RTLD_LAZY | RTLD_NOLOAD)); }
 
 // In this order, a library that comes meanwhile is either found or behind the entry.
 Library LibraryWatch::look(const char* name) {

@@ -16,6 +16,9 @@ struct CloseLibrary {
 };
 using Library = std::unique_ptr<void, CloseLibrary>;
 
+// None unless the program has loaded it.
+Library open_if_loaded(const char* name);
+
 class LibraryWatch {
 public:
     // It is true before the first look, and stays so once the library is found.

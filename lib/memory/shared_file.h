@@ -1,5 +1,5 @@
 // Memory that processes share through a memfd. It has no name in any file system, so it vanishes with its
-// last user, and the size of /dev/shm does not matter.
+// last user, and the size of /dev/shm does not matter. Private pages are held in the same way.
 #pragma once
 
 #include <atomic>

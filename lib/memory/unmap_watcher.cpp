@@ -25,13 +25,6 @@ constexpr const char* action = "watch for unmapped memory with userfaultfd";
 constexpr std::uint64_t features = UFFD_FEATURE_EVENT_UNMAP | UFFD_FEATURE_EVENT_REMOVE |
                                    UFFD_FEATURE_EVENT_REMAP | UFFD_FEATURE_WP_HUGETLBFS_SHMEM;
 
-Mapping new_page() {
-    const std::size_t size = getpagesize();
-    void* page = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (page == MAP_FAILED) throw system_error(action);
-    return {static_cast<std::byte*>(page), {size}};
-}
-
 Range range_of(const Mapping& page) { return Range::of(page.get(), getpagesize()); }
 
 }  // namespace
@@ -41,7 +34,7 @@ UnmapWatcher::UnmapWatcher()
     : kernel_(static_cast<int>(syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK | UFFD_USER_MODE_ONLY)),
               action),
       stop_(eventfd(0, EFD_CLOEXEC), action),
-      sentinel_(new_page()) {
+      sentinel_(private_pages(getpagesize())) {
     uffdio_api request{.api = UFFD_API, .features = features, .ioctls = 0};
     if (ioctl(kernel_.get(), UFFDIO_API, &request) != 0) throw system_error(action);
     thread_ = start_quiet_thread(action, [this] { run(); });
@@ -54,7 +47,7 @@ UnmapWatcher::UnmapWatcher()
 }
 
 void UnmapWatcher::test_itself() {
-    Mapping page = new_page();
+    Mapping page = private_pages(getpagesize());
     const Range range = range_of(page);
     if (!enlist(range_of(sentinel_)) || !enlist(range)) throw system_error(action);
     unsigned seen = 0;

@@ -95,7 +95,7 @@ bool is_on_this_host() {
     for (const char* sign : {"/proc/driver/nvidia", "/dev/nvidiactl", "/dev/dxg"}) {
         if (access(sign, F_OK) == 0) return true;
     }
-    return Library(dlopen(library_name, RTLD_LAZY | RTLD_NOLOAD)) != nullptr;
+    return open_if_loaded(library_name) != nullptr;
 }
 
 std::unique_ptr<Driver> open_driver(Library library, Log& log) {

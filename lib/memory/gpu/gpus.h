@@ -16,7 +16,7 @@ public:
     // Otherwise every buffer that is not said to be a GPU's is the host's.
     bool detects() const { return detects_; }
 
-    // While this is false, so is every buffer.
+    // While this is false, the same holds.
     bool may_be_in_use() const { return detects_ && watch_.has_news(); }
 
     // nullptr until the program has loaded it.
