@@ -43,37 +43,37 @@ Status hand_out(const void* own, size_t size, const void** bytes, size_t* length
 weft_status_t weft_region_register(weft_context_t* context, void* address, size_t length,
                                    const weft_region_params_t* params, weft_region_t** region) {
     return make_region(context, params, region,
-                       [&](memory::Regions& regions, std::uint32_t denied) -> Region& {
-                           return regions.add(address, length, denied);
+                       [&](memory::Regions& regions, std::uint32_t flags) -> Region& {
+                           return regions.add(address, length, flags);
                        });
 }
 
 weft_status_t weft_region_allocate(weft_context_t* context, size_t length, const weft_region_params_t* params,
                                    weft_region_t** region) {
     return make_region(context, params, region,
-                       [&](memory::Regions& regions, std::uint32_t denied) -> Region& {
-                           return regions.allocate(length, denied);
+                       [&](memory::Regions& regions, std::uint32_t flags) -> Region& {
+                           return regions.allocate(length, flags);
                        });
 }
 
 weft_status_t weft_region_allocate_at(weft_context_t* context, void* address, size_t length,
                                       const weft_region_params_t* params, weft_region_t** region) {
     return make_region(
-        context, params, region, [&](memory::Regions& regions, std::uint32_t denied) -> Region& {
+        context, params, region, [&](memory::Regions& regions, std::uint32_t flags) -> Region& {
             require(address != nullptr && reinterpret_cast<std::uintptr_t>(address) % getpagesize() == 0 &&
                         length != 0,
                     "weft_region_allocate_at needs an address that starts a page, and a length");
-            if ((denied & (WEFT_REGION_LOCKED | memory::gpu_flags)) != 0) reject_flags();
-            return regions.allocate_at(address, length, denied);
+            if ((flags & (WEFT_REGION_LOCKED | memory::gpu_flags)) != 0) reject_flags();
+            return regions.allocate_at(address, length, flags);
         });
 }
 
 weft_status_t weft_region_import(weft_context_t* context, const void* exported, size_t length,
                                  const weft_region_params_t* params, weft_region_t** region) {
     return make_region(
-        context, params, region, [&](memory::Regions& regions, std::uint32_t denied) -> Region& {
+        context, params, region, [&](memory::Regions& regions, std::uint32_t flags) -> Region& {
             require(exported != nullptr, "weft_region_import needs the bytes from weft_region_export");
-            return regions.import(Voucher::read(exported, length, Voucher::Kind::exported), denied);
+            return regions.import(Voucher::read(exported, length, Voucher::Kind::exported), flags);
         });
 }
 

@@ -19,7 +19,7 @@ void Pinner::pin(Region& region) const {
     constexpr std::uint32_t wishes = WEFT_REGION_PINNED | WEFT_REGION_ADAPTER_ATOMICS;
     std::uint32_t& flags = region.extent.denied;
     const std::uint32_t asked = std::exchange(flags, flags & ~wishes);
-    const Range range{region.extent.address, region.extent.address + region.extent.length};
+    const Range range = region.extent.range();
     const bool wants_atomics = (asked & WEFT_REGION_ADAPTER_ATOMICS) != 0;
     if (wants_atomics &&
         ((range.begin | range.end) % sizeof(std::uint64_t) != 0 ||

@@ -31,8 +31,9 @@ struct Extent {
     std::uint64_t address;
     std::uint64_t length;
     RegionNumber number;
-    std::uint32_t denied;  // rights, among the region's flags
+    std::uint32_t denied;  // all of the region's WEFT_REGION_* flags; a Right that is set is denied
 
+    Range range() const { return {address, address + length}; }
     bool contains(std::uint64_t at, std::size_t size) const {
         return at - address <= length && size <= length - (at - address);
     }

@@ -18,20 +18,6 @@ bool is_mapped(void* address, std::size_t length) {
            msync(static_cast<std::byte*>(address) - into_page, length + into_page, MS_ASYNC) == 0;
 }
 
-// Stands for a GPU that no context of the program's reaches, so every copy fails.
-class OutOfReach final : public Gpu {
-public:
-    OutOfReach() : Gpu(-1) {}
-
-private:
-    Holding allocate(Type /*type*/, std::size_t /*size*/) override { throw std::bad_alloc(); }
-    Holding lock_pages(std::span<std::byte> /*pages*/) override { return nullptr; }
-    std::optional<ShareHandle> share(const Allocation& /*allocation*/) noexcept override { return {}; }
-    Holding open(const ShareHandle& /*handle*/) override { return nullptr; }
-    AdapterView view_for_adapter(Range /*pages*/) noexcept override { return {}; }
-    std::unique_ptr<CopyQueue> open_queue() override { return nullptr; }
-};
-
 }  // namespace
 
 // Numbers start anywhere, so that one context's mean nothing to another.
@@ -49,10 +35,10 @@ Regions::~Regions() {
     while (!all_.empty()) remove(all_.begin()->second);
 }
 
-Region& Regions::add(void* address, std::size_t length, std::uint32_t denied) {
-    const bool is_sparse = (denied & WEFT_REGION_SPARSE) != 0;
-    if ((denied & gpu_flags) != 0 || (!is_sparse && length != 0 && gpus_.gpu_of(address) != nullptr))
-        return add_on_gpu(address, length, denied, nullptr);
+Region& Regions::add(void* address, std::size_t length, std::uint32_t flags) {
+    const bool is_sparse = (flags & WEFT_REGION_SPARSE) != 0;
+    if ((flags & gpu_flags) != 0 || (!is_sparse && length != 0 && gpus_.gpu_of(address) != nullptr))
+        return add_on_gpu(address, length, flags, nullptr);
     if (length != 0 &&
         (is_sparse ? length - 1 > ~reinterpret_cast<std::uintptr_t>(address) : !is_mapped(address, length))) {
         throw Error(
@@ -60,17 +46,17 @@ Region& Regions::add(void* address, std::size_t length, std::uint32_t denied) {
             format("not all of the %zu bytes at %p are mapped; register only memory that the program has",
                    length, address));
     }
-    Region made = describe(address, length, denied);
+    Region made = describe(address, length, flags);
     made.may_be_on_gpu = is_sparse && gpus_.detects();
     return insert(std::move(made));
 }
 
 // No adapter gets it: a write to a GPU may land after the flush or the signal that follows it.
-Region& Regions::add_on_gpu(void* address, std::size_t length, std::uint32_t denied, Holding own) {
+Region& Regions::add_on_gpu(void* address, std::size_t length, std::uint32_t flags, Holding own) {
     const Allocation allocation = gpus_.look_up(address);
     const std::uint32_t kind = allocation.type == Type::cuda ? WEFT_REGION_CUDA : WEFT_REGION_CUDA_MANAGED;
     Gpu* gpu = Gpus::copier_of(allocation);
-    if (gpu == nullptr || (denied & gpu_flags & ~kind) != 0 ||
+    if (gpu == nullptr || (flags & gpu_flags & ~kind) != 0 ||
         length > allocation.range.end - reinterpret_cast<std::uint64_t>(address)) {
         throw Error(
             WEFT_ERR_INVALID_ARGUMENT,
@@ -78,30 +64,30 @@ Region& Regions::add_on_gpu(void* address, std::size_t length, std::uint32_t den
                    "each on its own, and leave the kind to weft",
                    length, address));
     }
-    if ((denied & WEFT_REGION_ADAPTER_ATOMICS) != 0)
+    if ((flags & WEFT_REGION_ADAPTER_ATOMICS) != 0)
         throw Error(WEFT_ERR_UNSUPPORTED,
                     "GPU memory takes no atomics; leave WEFT_REGION_ADAPTER_ATOMICS out");
-    Region made = describe(address, length, (denied & ~WEFT_REGION_PINNED) | kind | WEFT_REGION_NO_ATOMICS);
+    Region made = describe(address, length, (flags & ~WEFT_REGION_PINNED) | kind | WEFT_REGION_NO_ATOMICS);
     made.gpu = gpu;
     made.gpu_memory = std::move(own);
     made.may_be_on_gpu = true;
     return insert(std::move(made));
 }
 
-Region& Regions::allocate(std::size_t length, std::uint32_t denied) {
-    if ((denied & gpu_flags) != 0) {
+Region& Regions::allocate(std::size_t length, std::uint32_t flags) {
+    if ((flags & gpu_flags) != 0) {
         Gpu* gpu = gpus_.driver() != nullptr ? gpus_.driver()->current() : nullptr;
         if (gpu == nullptr)
             throw Error(WEFT_ERR_UNSUPPORTED,
                         "the thread has no CUDA context to allocate in; call cudaSetDevice first");
-        const Type type = (denied & WEFT_REGION_CUDA) != 0 ? Type::cuda : Type::cuda_managed;
+        const Type type = (flags & WEFT_REGION_CUDA) != 0 ? Type::cuda : Type::cuda_managed;
         const Holding own = gpu->allocate(type, std::max<std::size_t>(length, 1));
-        return add_on_gpu(own.get(), length, denied, own);
+        return add_on_gpu(own.get(), length, flags, own);
     }
     const auto block = std::make_shared<Block>(host_, length, topology_.node_for_placement());
     allocated.add(*block);
     try {
-        Region made = describe(block->bytes(), length, denied);
+        Region made = describe(block->bytes(), length, flags);
         made.block = block;
         return insert(std::move(made));
     } catch (...) {
@@ -111,15 +97,15 @@ Region& Regions::allocate(std::size_t length, std::uint32_t denied) {
 }
 
 // The block's trailer has no room at that address, so the program gets a second mapping.
-Region& Regions::allocate_at(void* address, std::size_t length, std::uint32_t denied) {
-    Region made = describe(address, length, denied);
+Region& Regions::allocate_at(void* address, std::size_t length, std::uint32_t flags) {
+    Region made = describe(address, length, flags);
     made.block = std::make_shared<Block>(host_, length, topology_.node_for_placement(), false);
     made.placed = made.block->map_at(address, length);
     return insert(std::move(made));
 }
 
-Region& Regions::import(const Voucher& exported, std::uint32_t denied) {
-    if ((denied & gpu_flags) != 0)
+Region& Regions::import(const Voucher& exported, std::uint32_t flags) {
+    if ((flags & gpu_flags) != 0)
         throw Error(WEFT_ERR_INVALID_ARGUMENT,
                     "an imported region is host memory; leave the kind of memory out");
     if (exported.block.host != host_)
@@ -128,15 +114,15 @@ Region& Regions::import(const Voucher& exported, std::uint32_t denied) {
     if (exported.extent.length > block->capacity())
         throw Error(WEFT_ERR_INVALID_ARGUMENT, "the region is longer than its memory; export it again");
     // All users of a block must update it in the same way.
-    denied = (denied & ~WEFT_REGION_LOCKED) | (exported.extent.denied & WEFT_REGION_LOCKED);
-    Region made = describe(block->bytes(), exported.extent.length, denied);
+    flags = (flags & ~WEFT_REGION_LOCKED) | (exported.extent.denied & WEFT_REGION_LOCKED);
+    Region made = describe(block->bytes(), exported.extent.length, flags);
     made.block = block;
     made.is_imported = true;
     return insert(std::move(made));
 }
 
-Region Regions::describe(void* address, std::size_t length, std::uint32_t denied) {
-    return {this, {reinterpret_cast<std::uint64_t>(address), length, 0, denied}, nullptr, false, {}, {}};
+Region Regions::describe(void* address, std::size_t length, std::uint32_t flags) {
+    return {this, {reinterpret_cast<std::uint64_t>(address), length, 0, flags}, nullptr, false, {}, {}};
 }
 
 Region& Regions::insert(Region made) {
@@ -153,7 +139,7 @@ Region& Regions::insert(Region made) {
         region.guard = region.block ? region.block->guard() : Guard{locks_.get(), 0, getpid()};
     seal(region);
     if (region.exposure.count != 0 && (region.extent.denied & WEFT_REGION_NO_PUT) == 0)
-        pinner_.cache.trust({region.extent.address, region.extent.address + region.extent.length});
+        pinner_.cache.trust(region.extent.range());
     // Pairs with Reader::pin.
     slot(latest_).store(&region, std::memory_order_release);
     if (all_.size() == 1) {
@@ -191,8 +177,7 @@ void Regions::remove(Region& region) {
         while (reader->pinned_.load(std::memory_order_seq_cst) == slot_of(number)) std::this_thread::yield();
         if (all_.size() == 1) reader->deputy_.remove_duty();
     }
-    if (region.exposure.count != 0)
-        pinner_.cache.distrust({region.extent.address, region.extent.address + region.extent.length});
+    if (region.exposure.count != 0) pinner_.cache.distrust(region.extent.range());
     all_.erase(number);
 }
 
@@ -217,33 +202,6 @@ std::shared_ptr<Block> Regions::map(const Voucher& key) {
         return nullptr;
     }
     return block;
-}
-
-void Reader::start() {
-    const std::lock_guard lock(regions_.mutex_);
-    regions_.readers_.push_back(*this);
-    if (!regions_.all_.empty()) deputy_.add_duty();
-}
-
-void Reader::stop() {
-    const std::lock_guard lock(regions_.mutex_);
-    unlink();
-}
-
-Gpu* Reader::find_gpu(const std::byte* bytes) const {
-    if (region_->gpu != nullptr) return region_->gpu;
-    const Allocation allocation = regions_.gpus_.detect(bytes);
-    static OutOfReach out_of_reach;
-    if (allocation.type == Type::host) return nullptr;
-    return allocation.gpu != nullptr ? allocation.gpu : &out_of_reach;
-}
-
-bool Reader::has_region(RegionNumber number) {
-    pinned_.store(Regions::slot_of(number), std::memory_order_seq_cst);
-    const Region* region = regions_.slot(number).load(std::memory_order_seq_cst);
-    const bool is_there = region != nullptr && region->extent.number == number;
-    unpin();
-    return is_there;
 }
 
 }  // namespace weft::memory

@@ -24,10 +24,10 @@ public:
     Regions& operator=(const Regions&) = delete;
     ~Regions();
 
-    Region& add(void* address, std::size_t length, std::uint32_t denied);
-    Region& allocate(std::size_t length, std::uint32_t denied);
-    Region& allocate_at(void* address, std::size_t length, std::uint32_t denied);
-    Region& import(const Voucher& exported, std::uint32_t denied);
+    Region& add(void* address, std::size_t length, std::uint32_t flags);
+    Region& allocate(std::size_t length, std::uint32_t flags);
+    Region& allocate_at(void* address, std::size_t length, std::uint32_t flags);
+    Region& import(const Voucher& exported, std::uint32_t flags);
 
     // Returns once no reader touches it.
     void remove(Region& region);
@@ -48,9 +48,9 @@ private:
 
     static std::uint32_t slot_of(RegionNumber number) { return number % most; }
     Slot& slot(RegionNumber number) const { return reinterpret_cast<Slot*>(slots_.get())[slot_of(number)]; }
-    Region describe(void* address, std::size_t length, std::uint32_t denied);
+    Region describe(void* address, std::size_t length, std::uint32_t flags);
     Region& insert(Region made);
-    Region& add_on_gpu(void* address, std::size_t length, std::uint32_t denied, Holding own);
+    Region& add_on_gpu(void* address, std::size_t length, std::uint32_t flags, Holding own);
     void seal(Region& region) const;
 
     Mapping slots_;
