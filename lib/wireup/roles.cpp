@@ -55,7 +55,6 @@ constexpr std::array roles{
                    .condition = &Needs::rma,
                    .requirement = {put_and_get, put_and_get | can::register_memory},
                    .events = all_events,
-                   .touches_user_memory = true,
                    .time = rma_time,
                    .substitute = emulated},
     RoleDefinition{.role = Role::rma_allocated,
@@ -63,7 +62,6 @@ constexpr std::array roles{
                    .condition = &Needs::rma,
                    .requirement = {put_and_get, put_and_get | can::allocate_memory},
                    .events = all_events,
-                   .touches_user_memory = true,
                    .time = rma_time,
                    .substitute = emulated},
     RoleDefinition{.role = Role::atomics,
@@ -71,7 +69,6 @@ constexpr std::array roles{
                    .condition = &Needs::atomics,
                    .requirement = on_both_sides(can::do_atomics),
                    .events = all_events,
-                   .touches_user_memory = true,
                    .time = atomic_time,
                    .substitute = emulated},
     RoleDefinition{.role = Role::bulk_rma,
@@ -79,7 +76,6 @@ constexpr std::array roles{
                    .requirement = on_both_sides(can::copy_directly),
                    .alternative = on_both_sides(can::get | can::register_memory),
                    .events = all_events,
-                   .touches_user_memory = true,
                    .time = bulk_rma_time,
                    .rail_bandwidth = &Costs::direct_bandwidth},
     RoleDefinition{.role = Role::bulk_messages,
@@ -91,7 +87,6 @@ constexpr std::array roles{
     RoleDefinition{.role = Role::mapped_pointer,
                    .name = "mapped pointer",
                    .requirement = on_both_sides(can::map_memory),
-                   .touches_user_memory = true,
                    .time = rma_time},
     RoleDefinition{.role = Role::wireup,
                    .name = "wire-up",
@@ -133,7 +128,6 @@ Requirement RoleDefinition::missing(const Pair& pair, const Needs& needs) const 
 }
 
 bool RoleDefinition::accepts(const Pair& pair, const Needs& needs) const {
-    if (touches_user_memory && (needs.memory_types & ~pair.profile.memory_types) != 0) return false;
     return is_empty(missing(pair, needs)) ||
            (!is_empty(alternative) && is_empty(lack(alternative, wanted_events(*this, needs), pair)));
 }

@@ -18,7 +18,6 @@ struct RoleDefinition {
     Requirement requirement;
     Requirement alternative{};           // serves as well, unless it is empty
     transport::Capabilities events = 0;  // which of wake_up and report_failure it needs, if the program does
-    bool touches_user_memory = false;    // so both sides must take all of Needs::memory_types
     bool prefers_chosen_lane = false;    // its speed is not worth another connection
     Seconds (*time)(const transport::Profile& lane);     // of its typical operation
     double transport::Costs::*rail_bandwidth = nullptr;  // set if several lanes may share the role

@@ -27,7 +27,6 @@ struct Needs {
     bool wake_up = false;
     bool failure_handling = true;
     bool by_socket_address = false;
-    transport::MemoryTypes memory_types = transport::host_memory;
     std::size_t expected_endpoints = 0;
     std::size_t most_rails = 1;
     double rail_ratio = 1;

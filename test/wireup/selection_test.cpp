@@ -177,14 +177,6 @@ TEST(Roles, BulkRmaCountsRegistrationAndNeedsItOnBothSides) {
     EXPECT_EQ(twins.lanes(Role::bulk_rma), "a>a");
 }
 
-TEST(Roles, DirectAccessNeedsTheProgramsMemoryTypes) {
-    Device gpu_direct = connected("gpu", 2, 6e9);
-    gpu_direct.profile.memory_types = 3;
-    const Twins twins({ethernet("eth0"), connected("host", 1), gpu_direct});
-    EXPECT_EQ(twins.lanes(Role::bulk_rma, {.memory_types = 3}), "gpu>gpu");
-    EXPECT_EQ(twins.lanes(Role::messages, {.memory_types = 3}), "host>host");
-}
-
 TEST(Roles, MappedPointerNeedsBothSidesToMap) {
     const Worker here(1, 10, {with(memory(), can::map_memory)});
     EXPECT_EQ(here.lanes(Role::mapped_pointer, Worker(1, 11, {here.devices[0]})), "memory>memory");
