@@ -47,6 +47,12 @@ inline void require(bool holds, const char* sentence) {
         reject(sentence);
 }
 
+// Comes before a call's checks, so that no failure leaves an earlier value in a result.
+template <class... Results>
+void clear_results(Results*... places) {
+    ((places != nullptr ? void(*places = {}) : void()), ...);
+}
+
 inline std::span<const weft_iov_t> read_entries(const weft_iov_t* vector, std::size_t count) {
     constexpr std::size_t most_entries = std::size_t{1} << 30;
     require(vector != nullptr || count == 0, "the vector is NULL, but count is not 0");

@@ -25,9 +25,9 @@ weft_endpoint_params_t read_for_connection(const weft_endpoint_params_t* given) 
 weft_status_t weft_listener_create(weft_worker_t* worker, const sockaddr* address, size_t length,
                                    const weft_listener_params_t* params, weft_listener_t** listener) {
     return guarded([&] {
+        clear_results(listener);
         require(worker != nullptr && listener != nullptr,
                 "weft_listener_create needs a worker and a place for the listener");
-        *listener = nullptr;
         const weft_listener_params_t given = read(params);
         require(given.on_caller != nullptr, "weft_listener_create needs params->on_caller");
         const Gate::Pass pass(from(worker)->gate);
@@ -58,9 +58,9 @@ weft_status_t weft_caller_address(weft_caller_t* caller, const sockaddr** addres
 weft_status_t weft_caller_accept(weft_caller_t* caller, weft_worker_t* worker,
                                  const weft_endpoint_params_t* params, weft_endpoint_t** endpoint) {
     const Status status = guarded([&] {
+        clear_results(endpoint);
         require(caller != nullptr && worker != nullptr && endpoint != nullptr,
                 "weft_caller_accept needs a caller, a worker and a place for the endpoint");
-        *endpoint = nullptr;
         const Gate::Pass pass(from(worker)->gate);
         *endpoint = reinterpret_cast<weft_endpoint_t*>(
             &from(worker)->connections.accept(*from(caller), read_for_connection(params)));
@@ -78,9 +78,9 @@ void weft_caller_reject(weft_caller_t* caller) {
 weft_status_t weft_endpoint_connect(weft_worker_t* worker, const sockaddr* address, size_t length,
                                     const weft_endpoint_params_t* params, weft_endpoint_t** endpoint) {
     return guarded([&] {
+        clear_results(endpoint);
         require(worker != nullptr && endpoint != nullptr,
                 "weft_endpoint_connect needs a worker and a place for the endpoint");
-        *endpoint = nullptr;
         const Gate::Pass pass(from(worker)->gate);
         *endpoint = reinterpret_cast<weft_endpoint_t*>(
             &from(worker)->connections.connect({address, length}, read_for_connection(params)));

@@ -17,8 +17,8 @@ const char* weft_build_info() { return "compiler: " __VERSION__ "\nflags: " WEFT
 
 weft_status_t weft_context_create(const weft_context_params_t* params, weft_context_t** context) {
     return guarded([&] {
+        clear_results(context);
         require(context != nullptr, "weft_context_create needs a place for the context");
-        *context = nullptr;
         const weft_context_params_t given = read(params);
         auto* created = new protocol::Context(load_settings(environ, given.settings), transport::table(),
                                               given.expected_endpoints);

@@ -9,9 +9,9 @@ using namespace weft::api;
 weft_status_t weft_endpoint_create(weft_worker_t* worker, const void* address, size_t length,
                                    const weft_endpoint_params_t* params, weft_endpoint_t** endpoint) {
     return guarded([&] {
+        clear_results(endpoint);
         require(worker != nullptr && address != nullptr && endpoint != nullptr,
                 "weft_endpoint_create needs a worker, an address and a place for the endpoint");
-        *endpoint = nullptr;
         const weft_endpoint_params_t given = read(params);
         require(given.channel <= UINT32_MAX, "params->channel must be below 2^32");
         wireup::Address peer({static_cast<const std::byte*>(address), length});

@@ -61,9 +61,9 @@ weft_status_t weft_context_query_domain(weft_context_t* context, size_t index, w
 weft_status_t weft_interface_open(weft_context_t* context, size_t device,
                                   const weft_interface_params_t* params, weft_interface_t** interface) {
     return guarded([&] {
+        clear_results(interface);
         require(context != nullptr && interface != nullptr,
                 "weft_interface_open needs a context and a place for the interface");
-        *interface = nullptr;
         const auto& devices = from(context)->inventory.devices;
         require(device < devices.size(),
                 "there is no device with this index; list them with weft_context_query_device");

@@ -38,8 +38,8 @@ constexpr const char* too_long_for_short =
 weft_status_t weft_lane_connect(weft_interface_t* interface, const void* address, size_t length,
                                 const weft_lane_params_t* params, weft_lane_t** lane) {
     return guarded([&] {
+        clear_results(lane);
         require(lane != nullptr, "weft_lane_connect needs a place for the lane");
-        *lane = nullptr;
         raw::Interface& self = interface_of(interface);
         require(address != nullptr, "weft_lane_connect needs an address");
         raw::Address peer = raw::Address::read({static_cast<const std::byte*>(address), length});
@@ -51,7 +51,7 @@ weft_status_t weft_lane_connect(weft_interface_t* interface, const void* address
 }
 
 weft_status_t weft_lane_clone(weft_lane_t* original, const weft_lane_params_t* params, weft_lane_t** lane) {
-    if (lane != nullptr) *lane = nullptr;
+    clear_results(lane);
     return inside(original, [&](raw::Lane& self) {
         require(lane != nullptr, "weft_lane_clone needs a place for the lane");
         if (self.link->has_failed()) return self.link->report_end();

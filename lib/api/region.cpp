@@ -13,9 +13,9 @@ template <class Make>
 Status make_region(weft_context_t* context, const weft_region_params_t* params, weft_region_t** region,
                    Make make) noexcept {
     return guarded([&] {
-        require(region != nullptr, "this call needs a place for the region");
-        *region = nullptr;
-        require(context != nullptr, "a region needs a context");
+        clear_results(region);
+        require(context != nullptr && region != nullptr,
+                "this call needs a context and a place for the region");
         const std::uint64_t flags = read(params).flags;
         require_flags(flags, memory::all_rights | WEFT_REGION_SPARSE | WEFT_REGION_LOCKED |
                                  WEFT_REGION_PINNED | WEFT_REGION_ADAPTER_ATOMICS | memory::gpu_flags);
@@ -136,9 +136,9 @@ weft_status_t weft_region_export(weft_region_t* region, const void** exported, s
 
 weft_status_t weft_key_unpack(weft_context_t* context, const void* packed, size_t length, weft_key_t** key) {
     return guarded([&] {
-        require(key != nullptr, "weft_key_unpack needs a place for the key");
-        *key = nullptr;
-        require(context != nullptr && packed != nullptr, "weft_key_unpack needs a context and a packed key");
+        clear_results(key);
+        require(context != nullptr && packed != nullptr && key != nullptr,
+                "weft_key_unpack needs a context, a packed key and a place for the key");
         const auto checked = memory::PackedKey::read(packed, length);
         *key = reinterpret_cast<weft_key_t*>(new memory::Key(from(context)->regions, checked));
         return WEFT_OK;

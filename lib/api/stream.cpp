@@ -38,7 +38,7 @@ weft_status_t weft_stream_recv(weft_endpoint_t* endpoint, void* buffer, size_t c
                                const weft_op_params_t* params, weft_request_t** request) {
     return guarded([&] {
         protocol::Request** slot = request_slot(request);
-        if (length != nullptr) *length = 0;
+        clear_results(length);
         require(endpoint != nullptr, "weft_stream_recv needs an endpoint");
         const weft_op_params_t checked = read_operation(params, WEFT_OP_WAIT_ALL | memory_flags);
         protocol::Payload payload =
@@ -51,11 +51,11 @@ weft_status_t weft_stream_recv(weft_endpoint_t* endpoint, void* buffer, size_t c
 weft_status_t weft_stream_recv_in_place(weft_endpoint_t* endpoint, const void** data, size_t* length,
                                         weft_handle_t* handle) {
     return guarded([&] {
+        clear_results(data, length, handle);
         require(
             endpoint != nullptr && data != nullptr && length != nullptr && handle != nullptr,
             "weft_stream_recv_in_place needs an endpoint, and places for the data, its length and a handle");
         transport::Bytes bytes;
-        *handle = 0;
         const Gate::Pass pass(from(endpoint)->worker.gate);
         const Status status = stream::receive_in_place(*from(endpoint), bytes, *handle);
         *data = bytes.data();
@@ -76,6 +76,7 @@ weft_status_t weft_stream_release(weft_worker_t* worker, weft_handle_t handle) {
 weft_status_t weft_stream_poll(weft_worker_t* worker, weft_endpoint_t** endpoints, size_t capacity,
                                size_t* count) {
     return guarded([&] {
+        clear_results(count);
         require(
             worker != nullptr && endpoints != nullptr && capacity != 0 && count != nullptr,
             "weft_stream_poll needs a worker, room for an endpoint or more, and a place for their number");

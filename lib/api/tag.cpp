@@ -100,6 +100,7 @@ weft_status_t weft_tag_recv_from(weft_endpoint_t* endpoint, void* buffer, size_t
 weft_status_t weft_tag_probe(weft_worker_t* worker, const weft_tag_filter_t* filter, weft_tag_info_t* info,
                              weft_message_t** message) {
     return guarded([&] {
+        clear_results(message);
         require(worker != nullptr && filter != nullptr, "weft_tag_probe needs a worker and a filter");
         const Gate::Pass pass(from(worker)->gate);
         protocol::Unexpected* found = protocol::tag::probe(*from(worker), *filter, info, message != nullptr);

@@ -19,9 +19,9 @@ protocol::Wakeup& wakeup_of(weft_worker_t* worker) {
 weft_status_t weft_worker_create(weft_context_t* context, const weft_worker_params_t* params,
                                  weft_worker_t** worker) {
     return guarded([&] {
+        clear_results(worker);
         require(context != nullptr && worker != nullptr,
                 "weft_worker_create needs a context and a place for the worker");
-        *worker = nullptr;
         const weft_worker_params_t given = read(params);
         require(given.thread_mode <= WEFT_THREAD_MULTI, "params->thread_mode must be one of WEFT_THREAD_*");
         if ((given.flags & ~std::uint64_t{WEFT_WORKER_NO_WAKEUP}) != 0)
