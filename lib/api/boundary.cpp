@@ -1,4 +1,4 @@
-// The rare cases of argument checking.
+// The rare cases of argument checking, and results that are bytes or text.
 #include "api/boundary.h"
 
 #include <algorithm>
@@ -23,6 +23,20 @@ void reject_flags() {
 void reject_gpu_memory(memory::Gpus& gpus, const void* address, const char* what) {
     if (address != nullptr && gpus.look_up(address).type != memory::Type::host)
         throw Error(WEFT_ERR_UNSUPPORTED, std::string(what) + " cannot lie in GPU memory; pass host memory");
+}
+
+Status hand_out(std::span<const std::byte> own, const void** bytes, std::size_t* length) {
+    require(bytes != nullptr && length != nullptr, "this call needs places for the bytes and their length");
+    *bytes = own.data();
+    *length = own.size();
+    return WEFT_OK;
+}
+
+Status write_text(const std::string& whole, char* text, std::size_t size, std::size_t* length) {
+    require(text != nullptr || size == 0, "this call needs a place for the text, unless its size is 0");
+    if (size != 0) text[whole.copy(text, size - 1)] = '\0';
+    if (length != nullptr) *length = whole.size();
+    return WEFT_OK;
 }
 
 std::optional<Seconds> read_timeout(double seconds) {

@@ -81,6 +81,12 @@ inline void require_host_memory(protocol::Context& context, const void* address,
         reject_gpu_memory(context.gpus, address, what);
 }
 
+// Gives the caller bytes that stay weft's.
+Status hand_out(std::span<const std::byte> own, const void** bytes, std::size_t* length);
+
+// Cuts the text to `size` bytes with the final 0. `length` may be nullptr.
+Status write_text(const std::string& whole, char* text, std::size_t size, std::size_t* length);
+
 // Nothing for no limit.
 std::optional<Seconds> read_timeout(double seconds);
 

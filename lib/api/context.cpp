@@ -78,3 +78,28 @@ weft_status_t weft_context_query_host(weft_context_t* context, weft_host_info_t*
                             topology.home_node()});
     });
 }
+
+weft_status_t weft_context_invalidate(weft_context_t* context, const void* address, size_t length) {
+    return guarded([&] {
+        require(context != nullptr, "weft_context_invalidate needs a context");
+        const auto begin = reinterpret_cast<std::uintptr_t>(address);
+        if (length != 0)
+            from(context)->pins.invalidate({begin, begin + std::min(length, UINT64_MAX - begin)});
+        return WEFT_OK;
+    });
+}
+
+weft_status_t weft_context_query_memory(weft_context_t* context, const void* address,
+                                        weft_memory_info_t* info) {
+    return guarded([&] {
+        require(context != nullptr, "weft_context_query_memory needs a context");
+        const memory::Allocation found = from(context)->gpus.detect(address);
+        const memory::Gpu* gpu = memory::Gpus::copier_of(found);
+        const std::uint64_t types =
+            WEFT_MEMORY_HOST |
+            (from(context)->gpus.detects() ? WEFT_MEMORY_CUDA | WEFT_MEMORY_CUDA_MANAGED : 0);
+        if (gpu == nullptr) return write(info, {0, WEFT_MEMORY_HOST, -1, nullptr, 0, types});
+        return write(info, {0, static_cast<std::uint64_t>(found.type), gpu->ordinal,
+                            reinterpret_cast<void*>(found.range.begin), found.range.size(), types});
+    });
+}

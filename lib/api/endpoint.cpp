@@ -1,6 +1,4 @@
 // The C functions of endpoints.
-#include <cstdio>
-
 #include "api/operation.h"
 
 using namespace weft;
@@ -64,12 +62,9 @@ weft_status_t weft_endpoint_query_counters(weft_endpoint_t* endpoint, size_t lan
 
 weft_status_t weft_endpoint_describe(weft_endpoint_t* endpoint, char* text, size_t size, size_t* length) {
     return guarded([&] {
-        require(endpoint != nullptr && (text != nullptr || size == 0),
-                "weft_endpoint_describe needs an endpoint, and a place for the text unless its size is 0");
+        require(endpoint != nullptr, "weft_endpoint_describe needs an endpoint");
         const Gate::Pass pass(from(endpoint)->worker.gate);
-        const int whole = std::snprintf(text, size, "%s", from(endpoint)->describe().c_str());
-        if (length != nullptr) *length = whole;
-        return WEFT_OK;
+        return write_text(from(endpoint)->describe(), text, size, length);
     });
 }
 

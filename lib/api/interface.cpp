@@ -108,13 +108,7 @@ weft_status_t weft_interface_query_counters(weft_interface_t* interface, weft_co
 }
 
 weft_status_t weft_interface_address(weft_interface_t* interface, const void** address, size_t* length) {
-    return guarded([&] {
-        require(address != nullptr && length != nullptr,
-                "weft_interface_address needs places for the address and its length");
-        *address = interface_of(interface).published_address.data();
-        *length = interface_of(interface).published_address.size();
-        return WEFT_OK;
-    });
+    return guarded([&] { return hand_out(interface_of(interface).published_address, address, length); });
 }
 
 unsigned weft_interface_progress(weft_interface_t* interface) {

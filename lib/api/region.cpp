@@ -31,13 +31,6 @@ Region& region_of(weft_region_t* handle) {
     return *reinterpret_cast<Region*>(handle);
 }
 
-Status hand_out(const void* own, size_t size, const void** bytes, size_t* length) {
-    require(bytes != nullptr && length != nullptr, "this call needs places for the bytes and their length");
-    *bytes = own;
-    *length = size;
-    return WEFT_OK;
-}
-
 }  // namespace
 
 weft_status_t weft_region_register(weft_context_t* context, void* address, size_t length,
@@ -81,31 +74,6 @@ void weft_region_destroy(weft_region_t* region) {
     if (region != nullptr) region_of(region).owner->remove(region_of(region));
 }
 
-weft_status_t weft_context_invalidate(weft_context_t* context, const void* address, size_t length) {
-    return guarded([&] {
-        require(context != nullptr, "weft_context_invalidate needs a context");
-        const auto begin = reinterpret_cast<std::uintptr_t>(address);
-        if (length != 0)
-            from(context)->pins.invalidate({begin, begin + std::min(length, UINT64_MAX - begin)});
-        return WEFT_OK;
-    });
-}
-
-weft_status_t weft_context_query_memory(weft_context_t* context, const void* address,
-                                        weft_memory_info_t* info) {
-    return guarded([&] {
-        require(context != nullptr, "weft_context_query_memory needs a context");
-        const memory::Allocation found = from(context)->gpus.detect(address);
-        const memory::Gpu* gpu = memory::Gpus::copier_of(found);
-        const std::uint64_t types =
-            WEFT_MEMORY_HOST |
-            (from(context)->gpus.detects() ? WEFT_MEMORY_CUDA | WEFT_MEMORY_CUDA_MANAGED : 0);
-        if (gpu == nullptr) return write(info, {0, WEFT_MEMORY_HOST, -1, nullptr, 0, types});
-        return write(info, {0, static_cast<std::uint64_t>(found.type), gpu->ordinal,
-                            reinterpret_cast<void*>(found.range.begin), found.range.size(), types});
-    });
-}
-
 weft_status_t weft_region_query(weft_region_t* region, weft_region_info_t* info) {
     return guarded([&] {
         const Region& self = region_of(region);
@@ -117,7 +85,7 @@ weft_status_t weft_region_query(weft_region_t* region, weft_region_info_t* info)
 weft_status_t weft_region_pack_key(weft_region_t* region, const void** packed, size_t* length) {
     return guarded([&] {
         const memory::PackedKey& key = region_of(region).key;
-        return hand_out(&key, key.size(), packed, length);
+        return hand_out(std::as_bytes(std::span(&key, 1)).first(key.size()), packed, length);
     });
 }
 
@@ -130,7 +98,7 @@ weft_status_t weft_region_export(weft_region_t* region, const void** exported, s
                 "another process can map only host memory that this one has allocated; export a region from "
                 "weft_region_allocate");
         }
-        return hand_out(&self.exported, sizeof self.exported, exported, length);
+        return hand_out(std::as_bytes(std::span(&self.exported, 1)), exported, length);
     });
 }
 

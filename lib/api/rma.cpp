@@ -100,11 +100,6 @@ template <class Send>
            });
 }
 
-Status done(weft_request_t** request) {
-    request_slot(request);
-    return WEFT_OK;
-}
-
 }  // namespace
 
 weft_status_t weft_put(weft_endpoint_t* endpoint, const void* buffer, size_t count, uint64_t address,
@@ -146,7 +141,8 @@ weft_status_t weft_atomic(weft_endpoint_t* endpoint, const weft_atomic_t* atomic
         if (std::byte* element = reach(endpoint, key, memory::may_update, address, width, params)) {
             memory::Update::of(atomic->op, atomic->element)
                 .apply(from(key)->guard(), element, memory::operands_of(*atomic), result, 1);
-            return done(request);
+            request_slot(request);
+            return WEFT_OK;
         }
         const protocol::rma::Place place{from(key), address};
         if (result == nullptr && try_emulated(endpoint, place, memory::may_update, width, params, request,

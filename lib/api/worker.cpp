@@ -24,9 +24,7 @@ weft_status_t weft_worker_create(weft_context_t* context, const weft_worker_para
                 "weft_worker_create needs a context and a place for the worker");
         const weft_worker_params_t given = read(params);
         require(given.thread_mode <= WEFT_THREAD_MULTI, "params->thread_mode must be one of WEFT_THREAD_*");
-        if ((given.flags & ~std::uint64_t{WEFT_WORKER_NO_WAKEUP}) != 0)
-            throw Error(WEFT_ERR_UNSUPPORTED,
-                        "params->flags has a flag that this release lacks; link a later weft");
+        require_flags(given.flags, WEFT_WORKER_NO_WAKEUP);
         require(given.am_alignment == 0 || (std::has_single_bit(given.am_alignment) &&
                                             given.am_alignment <= protocol::am::most_alignment),
                 "params->am_alignment must be a power of two, up to weft_worker_query's max_am_alignment");
@@ -42,11 +40,8 @@ void weft_worker_destroy(weft_worker_t* worker) { delete from(worker); }
 
 weft_status_t weft_worker_address(weft_worker_t* worker, const void** address, size_t* length) {
     return guarded([&] {
-        require(worker != nullptr && address != nullptr && length != nullptr,
-                "weft_worker_address needs a worker, and places for the address and its length");
-        *address = from(worker)->station.address.bytes().data();
-        *length = from(worker)->station.address.bytes().size();
-        return WEFT_OK;
+        require(worker != nullptr, "weft_worker_address needs a worker");
+        return hand_out(from(worker)->station.address.bytes(), address, length);
     });
 }
 
@@ -67,12 +62,9 @@ unsigned weft_worker_progress_or_yield(weft_worker_t* worker) {
 
 weft_status_t weft_worker_describe_pending(weft_worker_t* worker, char* text, size_t size, size_t* length) {
     return guarded([&] {
-        require(worker != nullptr && (text != nullptr || size == 0),
-                "weft_worker_describe_pending needs a worker, and a place for the text unless its size is 0");
+        require(worker != nullptr, "weft_worker_describe_pending needs a worker");
         const Gate::Pass pass(from(worker)->gate);
-        const int whole = std::snprintf(text, size, "%s", protocol::describe_pending(*from(worker)).c_str());
-        if (length != nullptr) *length = whole;
-        return WEFT_OK;
+        return write_text(protocol::describe_pending(*from(worker)), text, size, length);
     });
 }
 
