@@ -23,9 +23,10 @@ template <class Call>
 }
 
 Payload read_lane_vector(const raw::Lane& lane, const weft_iov_t* vector, size_t count) {
-    constexpr weft_datatype_t datatype{sizeof datatype, WEFT_DATATYPE_IOV, nullptr, nullptr};
-    const Payload payload = read_datatype(vector, count, &datatype, Direction::send);
-    for (const weft_iov_t& entry : std::span(vector, count)) read_span(lane, entry.base, entry.length);
+    const Payload payload = read_vector(vector, count);
+    if (lane.interface.context.gpus.may_be_in_use()) [[unlikely]] {
+        for (const weft_iov_t& entry : std::span(vector, count)) read_span(lane, entry.base, entry.length);
+    }
     return payload;
 }
 

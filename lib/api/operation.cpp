@@ -2,10 +2,9 @@
 #include "api/operation.h"
 
 namespace weft::api {
-namespace {
 
-protocol::Payload read_vector(const void* buffer, std::size_t count) {
-    const std::span entries = read_entries(static_cast<const weft_iov_t*>(buffer), count);
+protocol::Payload read_vector(const weft_iov_t* vector, std::size_t count) {
+    const std::span entries = read_entries(vector, count);
     std::size_t length = 0;
     for (const weft_iov_t& entry : entries) {
         require(entry.base != nullptr || entry.length == 0,
@@ -17,14 +16,12 @@ protocol::Payload read_vector(const void* buffer, std::size_t count) {
     return {entries, length};
 }
 
-}  // namespace
-
 protocol::Payload read_datatype(const void* buffer, std::size_t count, const weft_datatype_t* given,
                                 Direction direction) {
     const weft_datatype_t datatype = read(given);
     switch (datatype.kind) {
     case WEFT_DATATYPE_CONTIGUOUS: return read_bytes(buffer, count);
-    case WEFT_DATATYPE_IOV: return read_vector(buffer, count);
+    case WEFT_DATATYPE_IOV: return read_vector(static_cast<const weft_iov_t*>(buffer), count);
     case WEFT_DATATYPE_GENERIC:
         if (direction == Direction::send) {
             require(datatype.pack != nullptr, "sending a generic datatype needs its pack callback");

@@ -41,6 +41,7 @@ inline bool is_plain(const weft_op_params_t& params, std::uint64_t flags) {
 
 enum class Direction { send, receive };
 
+protocol::Payload read_vector(const weft_iov_t* vector, std::size_t count);
 protocol::Payload read_datatype(const void* buffer, std::size_t count, const weft_datatype_t* given,
                                 Direction direction);
 
