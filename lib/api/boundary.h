@@ -47,6 +47,12 @@ inline void require(bool holds, const char* sentence) {
         reject(sentence);
 }
 
+// Comes before a call's checks, so that no failure leaves an earlier value in a result.
+template <class... Results>
+void clear_results(Results*... places) {
+    ((places != nullptr ? void(*places = {}) : void()), ...);
+}
+
 inline std::span<const weft_iov_t> read_entries(const weft_iov_t* vector, std::size_t count) {
     constexpr std::size_t most_entries = std::size_t{1} << 30;
     require(vector != nullptr || count == 0, "the vector is NULL, but count is not 0");
@@ -74,6 +80,12 @@ inline void require_host_memory(protocol::Context& context, const void* address,
     if (context.gpus.may_be_in_use()) [[unlikely]]
         reject_gpu_memory(context.gpus, address, what);
 }
+
+// Gives the caller bytes that stay weft's.
+Status hand_out(std::span<const std::byte> own, const void** bytes, std::size_t* length);
+
+// Cuts the text to `size` bytes with the final 0. `length` may be nullptr.
+Status write_text(const std::string& whole, char* text, std::size_t size, std::size_t* length);
 
 // Nothing for no limit.
 std::optional<Seconds> read_timeout(double seconds);

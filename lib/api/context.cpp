@@ -17,8 +17,8 @@ const char* weft_build_info() { return "compiler: " __VERSION__ "\nflags: " WEFT
 
 weft_status_t weft_context_create(const weft_context_params_t* params, weft_context_t** context) {
     return guarded([&] {
+        clear_results(context);
         require(context != nullptr, "weft_context_create needs a place for the context");
-        *context = nullptr;
         const weft_context_params_t given = read(params);
         auto* created = new protocol::Context(load_settings(environ, given.settings), transport::table(),
                                               given.expected_endpoints);
@@ -76,5 +76,30 @@ weft_status_t weft_context_query_host(weft_context_t* context, weft_host_info_t*
         const Topology::Summary summary = topology.summary();
         return write(info, {0, summary.cpu_model, summary.packages, summary.cores, summary.numa_nodes,
                             topology.home_node()});
+    });
+}
+
+weft_status_t weft_context_invalidate(weft_context_t* context, const void* address, size_t length) {
+    return guarded([&] {
+        require(context != nullptr, "weft_context_invalidate needs a context");
+        const auto begin = reinterpret_cast<std::uintptr_t>(address);
+        if (length != 0)
+            from(context)->pins.invalidate({begin, begin + std::min(length, UINT64_MAX - begin)});
+        return WEFT_OK;
+    });
+}
+
+weft_status_t weft_context_query_memory(weft_context_t* context, const void* address,
+                                        weft_memory_info_t* info) {
+    return guarded([&] {
+        require(context != nullptr, "weft_context_query_memory needs a context");
+        const memory::Allocation found = from(context)->gpus.detect(address);
+        const memory::Gpu* gpu = memory::Gpus::copier_of(found);
+        const std::uint64_t types =
+            WEFT_MEMORY_HOST |
+            (from(context)->gpus.detects() ? WEFT_MEMORY_CUDA | WEFT_MEMORY_CUDA_MANAGED : 0);
+        if (gpu == nullptr) return write(info, {0, WEFT_MEMORY_HOST, -1, nullptr, 0, types});
+        return write(info, {0, static_cast<std::uint64_t>(found.type), gpu->ordinal,
+                            reinterpret_cast<void*>(found.range.begin), found.range.size(), types});
     });
 }

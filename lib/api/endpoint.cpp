@@ -1,6 +1,4 @@
 // The C functions of endpoints.
-#include <cstdio>
-
 #include "api/operation.h"
 
 using namespace weft;
@@ -9,9 +7,9 @@ using namespace weft::api;
 weft_status_t weft_endpoint_create(weft_worker_t* worker, const void* address, size_t length,
                                    const weft_endpoint_params_t* params, weft_endpoint_t** endpoint) {
     return guarded([&] {
+        clear_results(endpoint);
         require(worker != nullptr && address != nullptr && endpoint != nullptr,
                 "weft_endpoint_create needs a worker, an address and a place for the endpoint");
-        *endpoint = nullptr;
         const weft_endpoint_params_t given = read(params);
         require(given.channel <= UINT32_MAX, "params->channel must be below 2^32");
         wireup::Address peer({static_cast<const std::byte*>(address), length});
@@ -64,12 +62,9 @@ weft_status_t weft_endpoint_query_counters(weft_endpoint_t* endpoint, size_t lan
 
 weft_status_t weft_endpoint_describe(weft_endpoint_t* endpoint, char* text, size_t size, size_t* length) {
     return guarded([&] {
-        require(endpoint != nullptr && (text != nullptr || size == 0),
-                "weft_endpoint_describe needs an endpoint, and a place for the text unless its size is 0");
+        require(endpoint != nullptr, "weft_endpoint_describe needs an endpoint");
         const Gate::Pass pass(from(endpoint)->worker.gate);
-        const int whole = std::snprintf(text, size, "%s", from(endpoint)->describe().c_str());
-        if (length != nullptr) *length = whole;
-        return WEFT_OK;
+        return write_text(from(endpoint)->describe(), text, size, length);
     });
 }
 

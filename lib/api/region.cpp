@@ -13,9 +13,9 @@ template <class Make>
 Status make_region(weft_context_t* context, const weft_region_params_t* params, weft_region_t** region,
                    Make make) noexcept {
     return guarded([&] {
-        require(region != nullptr, "this call needs a place for the region");
-        *region = nullptr;
-        require(context != nullptr, "a region needs a context");
+        clear_results(region);
+        require(context != nullptr && region != nullptr,
+                "this call needs a context and a place for the region");
         const std::uint64_t flags = read(params).flags;
         require_flags(flags, memory::all_rights | WEFT_REGION_SPARSE | WEFT_REGION_LOCKED |
                                  WEFT_REGION_PINNED | WEFT_REGION_ADAPTER_ATOMICS | memory::gpu_flags);
@@ -31,79 +31,47 @@ Region& region_of(weft_region_t* handle) {
     return *reinterpret_cast<Region*>(handle);
 }
 
-Status hand_out(const void* own, size_t size, const void** bytes, size_t* length) {
-    require(bytes != nullptr && length != nullptr, "this call needs places for the bytes and their length");
-    *bytes = own;
-    *length = size;
-    return WEFT_OK;
-}
-
 }  // namespace
 
 weft_status_t weft_region_register(weft_context_t* context, void* address, size_t length,
                                    const weft_region_params_t* params, weft_region_t** region) {
     return make_region(context, params, region,
-                       [&](memory::Regions& regions, std::uint32_t denied) -> Region& {
-                           return regions.add(address, length, denied);
+                       [&](memory::Regions& regions, std::uint32_t flags) -> Region& {
+                           return regions.add(address, length, flags);
                        });
 }
 
 weft_status_t weft_region_allocate(weft_context_t* context, size_t length, const weft_region_params_t* params,
                                    weft_region_t** region) {
     return make_region(context, params, region,
-                       [&](memory::Regions& regions, std::uint32_t denied) -> Region& {
-                           return regions.allocate(length, denied);
+                       [&](memory::Regions& regions, std::uint32_t flags) -> Region& {
+                           return regions.allocate(length, flags);
                        });
 }
 
 weft_status_t weft_region_allocate_at(weft_context_t* context, void* address, size_t length,
                                       const weft_region_params_t* params, weft_region_t** region) {
     return make_region(
-        context, params, region, [&](memory::Regions& regions, std::uint32_t denied) -> Region& {
+        context, params, region, [&](memory::Regions& regions, std::uint32_t flags) -> Region& {
             require(address != nullptr && reinterpret_cast<std::uintptr_t>(address) % getpagesize() == 0 &&
                         length != 0,
                     "weft_region_allocate_at needs an address that starts a page, and a length");
-            if ((denied & (WEFT_REGION_LOCKED | memory::gpu_flags)) != 0) reject_flags();
-            return regions.allocate_at(address, length, denied);
+            if ((flags & (WEFT_REGION_LOCKED | memory::gpu_flags)) != 0) reject_flags();
+            return regions.allocate_at(address, length, flags);
         });
 }
 
 weft_status_t weft_region_import(weft_context_t* context, const void* exported, size_t length,
                                  const weft_region_params_t* params, weft_region_t** region) {
     return make_region(
-        context, params, region, [&](memory::Regions& regions, std::uint32_t denied) -> Region& {
+        context, params, region, [&](memory::Regions& regions, std::uint32_t flags) -> Region& {
             require(exported != nullptr, "weft_region_import needs the bytes from weft_region_export");
-            return regions.import(Voucher::read(exported, length, Voucher::Kind::exported), denied);
+            return regions.import(Voucher::read(exported, length, Voucher::Kind::exported), flags);
         });
 }
 
 void weft_region_destroy(weft_region_t* region) {
     if (region != nullptr) region_of(region).owner->remove(region_of(region));
-}
-
-weft_status_t weft_context_invalidate(weft_context_t* context, const void* address, size_t length) {
-    return guarded([&] {
-        require(context != nullptr, "weft_context_invalidate needs a context");
-        const auto begin = reinterpret_cast<std::uintptr_t>(address);
-        if (length != 0)
-            from(context)->pins.invalidate({begin, begin + std::min(length, UINT64_MAX - begin)});
-        return WEFT_OK;
-    });
-}
-
-weft_status_t weft_context_query_memory(weft_context_t* context, const void* address,
-                                        weft_memory_info_t* info) {
-    return guarded([&] {
-        require(context != nullptr, "weft_context_query_memory needs a context");
-        const memory::Allocation found = from(context)->gpus.detect(address);
-        const memory::Gpu* gpu = memory::Gpus::copier_of(found);
-        const std::uint64_t types =
-            WEFT_MEMORY_HOST |
-            (from(context)->gpus.detects() ? WEFT_MEMORY_CUDA | WEFT_MEMORY_CUDA_MANAGED : 0);
-        if (gpu == nullptr) return write(info, {0, WEFT_MEMORY_HOST, -1, nullptr, 0, types});
-        return write(info, {0, static_cast<std::uint64_t>(found.type), gpu->ordinal,
-                            reinterpret_cast<void*>(found.range.begin), found.range.size(), types});
-    });
 }
 
 weft_status_t weft_region_query(weft_region_t* region, weft_region_info_t* info) {
@@ -117,7 +85,7 @@ weft_status_t weft_region_query(weft_region_t* region, weft_region_info_t* info)
 weft_status_t weft_region_pack_key(weft_region_t* region, const void** packed, size_t* length) {
     return guarded([&] {
         const memory::PackedKey& key = region_of(region).key;
-        return hand_out(&key, key.size(), packed, length);
+        return hand_out(std::as_bytes(std::span(&key, 1)).first(key.size()), packed, length);
     });
 }
 
@@ -130,15 +98,15 @@ weft_status_t weft_region_export(weft_region_t* region, const void** exported, s
                 "another process can map only host memory that this one has allocated; export a region from "
                 "weft_region_allocate");
         }
-        return hand_out(&self.exported, sizeof self.exported, exported, length);
+        return hand_out(std::as_bytes(std::span(&self.exported, 1)), exported, length);
     });
 }
 
 weft_status_t weft_key_unpack(weft_context_t* context, const void* packed, size_t length, weft_key_t** key) {
     return guarded([&] {
-        require(key != nullptr, "weft_key_unpack needs a place for the key");
-        *key = nullptr;
-        require(context != nullptr && packed != nullptr, "weft_key_unpack needs a context and a packed key");
+        clear_results(key);
+        require(context != nullptr && packed != nullptr && key != nullptr,
+                "weft_key_unpack needs a context, a packed key and a place for the key");
         const auto checked = memory::PackedKey::read(packed, length);
         *key = reinterpret_cast<weft_key_t*>(new memory::Key(from(context)->regions, checked));
         return WEFT_OK;
