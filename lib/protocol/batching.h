@@ -5,38 +5,29 @@
 
 namespace weft::protocol {
 
-// While it lasts, the lane may keep what it takes.
-class Hold {
+// Keeps one of a lane's switches on while it lasts.
+template <void (transport::Lane::*set)(bool)>
+class LaneSwitch {
 public:
-    // nullptr for a lane that holds nothing.
-    explicit Hold(transport::Lane* lane) : lane_(lane) {
-        if (lane_ != nullptr) lane_->hold(true);
+    // nullptr for a lane that holds nothing back.
+    explicit LaneSwitch(transport::Lane* lane) : lane_(lane) {
+        if (lane_ != nullptr) (lane_->*set)(true);
     }
-    Hold(const Hold&) = delete;
-    Hold& operator=(const Hold&) = delete;
-    ~Hold() {
-        if (lane_ != nullptr) lane_->hold(false);
+    LaneSwitch(const LaneSwitch&) = delete;
+    LaneSwitch& operator=(const LaneSwitch&) = delete;
+    ~LaneSwitch() {
+        if (lane_ != nullptr) (lane_->*set)(false);
     }
 
 private:
     transport::Lane* lane_;
 };
+
+// What the lane takes meanwhile may stay there, until a flush, a progress or the backstop.
+using Hold = LaneSwitch<&transport::Lane::hold>;
 
 // What the lane takes meanwhile leaves together, at its end.
-class Gathering {
-public:
-    explicit Gathering(transport::Lane* lane) : lane_(lane) {
-        if (lane_ != nullptr) lane_->gather(true);
-    }
-    Gathering(const Gathering&) = delete;
-    Gathering& operator=(const Gathering&) = delete;
-    ~Gathering() {
-        if (lane_ != nullptr) lane_->gather(false);
-    }
-
-private:
-    transport::Lane* lane_;
-};
+using Gathering = LaneSwitch<&transport::Lane::gather>;
 
 // Deferrable sends to one peer that follow each other closely, with no progress in between. The first few
 // leave at once: most bursts end there, and their program may compute before it waits.

@@ -103,6 +103,10 @@ public:
     bool is_busy() const { return busy_; }
     Hold hold() const { return Hold(batches ? lane : nullptr); }
     Gathering gather() const { return Gathering(lends ? lane : nullptr); }
+    void extend_burst() {
+        burst.note_sent();
+        wake();  // the next progress ends the burst
+    }
 
     // Sends a notice behind the queued messages. The request is used up, and saves asking for memory now.
     void tell(Request& spare, wire::Id message, transport::Header header);

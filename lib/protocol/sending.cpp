@@ -110,10 +110,7 @@ Status send(Endpoint& endpoint, Payload& payload, const Envelope& envelope, cons
     // A stream has its credit instead.
     if (envelope.service != Service::stream && goes_eagerly(peer, envelope, payload))
         FlowControl::spend(peer, length + envelope.prefix.size());
-    if (deferrable && (!defer || status == WEFT_OK)) {
-        peer.burst.note_sent();
-        peer.wake();  // the next progress ends the burst
-    }
+    if (deferrable && (!defer || status == WEFT_OK)) peer.extend_burst();
     return status;
 }
 

@@ -14,9 +14,7 @@ bool joins_batch(const Peer& peer, bool deferrable) {
 }
 
 void note_burst(Peer& peer, bool deferrable) {
-    if (!deferrable || !peer.batches) return;
-    peer.burst.note_sent();
-    peer.wake();  // the next progress ends the burst
+    if (deferrable && peer.batches) peer.extend_burst();
 }
 
 void let_go_of_keys(Access& access) {
