@@ -45,11 +45,7 @@ unsigned send_fragments(Peer& peer, Request& send, wire::Id message, RequestId r
         }
         const std::span<std::byte> room = peer.lane->reserve(std::min(fragment, end - transfer.offset));
         if (room.empty()) break;
-        std::size_t packed = room.size();
-        if (send.payload.is_contiguous())
-            peer.lane->fill(room, send.payload.bytes() + transfer.offset);
-        else
-            packed = send.payload.pack(transfer.offset, room);
+        const std::size_t packed = pack_piece(*peer.lane, send.payload, transfer.offset, room);
         if (packed == 0) {
             send.result = WEFT_ERR_DATATYPE;
             continue;

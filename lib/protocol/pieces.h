@@ -1,9 +1,10 @@
-// The sizes in which a long payload is copied into a lane.
+// Copying a long payload into a lane, one piece at a time.
 #pragma once
 
 #include <algorithm>
 
-#include "transport/device.h"
+#include "protocol/payload.h"
+#include "transport/interface.h"
 
 namespace weft::protocol {
 
@@ -18,6 +19,14 @@ inline std::size_t fragment_size(const transport::Profile& lane, std::size_t len
 // The same for a payload that may as well be one message.
 inline std::size_t piece_size(const transport::Profile& lane, std::size_t length) {
     return length <= lane.max_buffered ? length : fragment_size(lane, length);
+}
+
+// As Payload::pack, into room that the lane has reserved.
+inline std::size_t pack_piece(transport::Lane& lane, Payload& payload, std::size_t offset,
+                              std::span<std::byte> room) {
+    if (!payload.is_contiguous()) return payload.pack(offset, room);
+    lane.fill(room, payload.bytes() + offset);
+    return room.size();
 }
 
 // Then the worker reads its own messages again.

@@ -135,6 +135,11 @@ struct Request : ListNode {
         set_envelope({.header = content});
     }
 
+    // Into a receive's payload. After a failure the rest is dropped.
+    [[gnu::always_inline]] void unpack(std::size_t offset, const std::byte* from, std::size_t size) {
+        if (result != WEFT_ERR_DATATYPE && !payload.unpack(offset, from, size)) result = WEFT_ERR_DATATYPE;
+    }
+
     bool is_queued() const {
         return stage != Stage::announced && stage != Stage::putting && stage != Stage::getting &&
                stage != Stage::assembling && stage != Stage::awaiting && stage != Stage::fetching &&

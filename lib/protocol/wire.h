@@ -192,6 +192,10 @@ struct Destination {
     std::uint64_t entries;  // 0 unless it is a vector
     std::uint64_t start;    // the first entry's offset in the message
     std::uint64_t pitch;    // 0, or no stripe should cross a multiple of it
+
+    std::size_t longest_stripe_at(std::size_t offset) const {
+        return pitch != 0 ? pitch - offset % pitch : SIZE_MAX;
+    }
 };
 static_assert(sizeof(Destination) == 32);
 

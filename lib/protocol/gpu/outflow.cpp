@@ -90,10 +90,9 @@ std::size_t Outflow::write(Request& send, Fragment& fragment) {
 
 std::size_t Outflow::send_stripe(Request& send, const Fragment& fragment) {
     transport::Lane& lane = *peer_.lane;
-    const std::size_t pitch = send.transfer.destination.pitch;
-    const std::size_t size =
-        std::min({fragment.range.end - fragment.moved, pitch != 0 ? pitch - fragment.moved % pitch : SIZE_MAX,
-                  peer_.lends ? peer_.profile->max_bulk : peer_.profile->max_buffered});
+    const std::size_t size = std::min({fragment.range.end - fragment.moved,
+                                       send.transfer.destination.longest_stripe_at(fragment.moved),
+                                       peer_.lends ? peer_.profile->max_bulk : peer_.profile->max_buffered});
     const transport::Header header{fragment.moved, index_of(send.transfer.remote_id)};
     if (peer_.lends)
         return lane.lend(wire::stripe, header, {}, {fragment.at(fragment.moved), size}) ? size : 0;

@@ -128,8 +128,7 @@ Then settle(Peer& peer, Request& receive, std::size_t bytes) {
 
 void accept(Peer& peer, Request& receive, const wire::Announce& announce, const std::byte* attached) {
     const std::size_t length = attached != nullptr ? 0 : std::min(announce.length, receive.payload.length());
-    if (attached != nullptr && !receive.payload.unpack(0, attached, announce.length))
-        receive.result = WEFT_ERR_DATATYPE;
+    if (attached != nullptr) receive.unpack(0, attached, announce.length);
     receive.peer = &peer;
     receive.transfer = {.id = 0,
                         .remote_id = announce.send,
@@ -234,9 +233,7 @@ Then on_data(Peer& peer, Header header, const std::byte* payload, std::size_t si
     }
     if (receive->payload.is_on_gpu()) return peer.gpu->inflow.take(*receive, payload, size);
     size = std::min(size, transfer.unsettled);
-    if (receive->result != WEFT_ERR_DATATYPE && !receive->payload.unpack(transfer.offset, payload, size)) {
-        receive->result = WEFT_ERR_DATATYPE;
-    }
+    receive->unpack(transfer.offset, payload, size);
     transfer.offset += size;
     return settle(peer, *receive, size);
 }
@@ -257,10 +254,7 @@ Then on_stripe(Peer& peer, Header header, const std::byte* payload, std::size_t 
     const bool in_place = place_stripe(peer, header, size) == payload;
     Request& receive = peer.worker.requests.at_index(header.extra, peer);
     if (receive.payload.is_on_gpu()) return peer.gpu->inflow.take(receive, payload, size);
-    if (!in_place && receive.result != WEFT_ERR_DATATYPE &&
-        !receive.payload.unpack(header.word, payload, size)) {
-        receive.result = WEFT_ERR_DATATYPE;
-    }
+    if (!in_place) receive.unpack(header.word, payload, size);
     // Otherwise it may have overtaken `written`, which needs the offset.
     if (!receive.transfer.in_any_order) receive.transfer.offset += size;
     return settle(peer, receive, size);

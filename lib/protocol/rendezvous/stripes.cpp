@@ -23,15 +23,14 @@ void Stripes::begin(Request& send, const wireup::Rails& rails) {
 
 // Up to max_bulk for each rail in a turn, so that all of them get going.
 unsigned Stripes::advance(const Request& send) {
-    const std::size_t pitch = send.transfer.destination.pitch;
     unsigned count = 0;
     bool finished = true;
     for (Stripe& stripe : std::span(stripes_).first(count_)) {
         const std::size_t end_of_turn = stripe.next + std::min(stripe.end - stripe.next, stripe.max_bulk);
         while (stripe.next != end_of_turn) {
-            const std::size_t to_border = pitch != 0 ? pitch - stripe.next % pitch : SIZE_MAX;
+            const std::size_t longest = send.transfer.destination.longest_stripe_at(stripe.next);
             const transport::Bytes run =
-                stripe.payload.run_at(stripe.next, std::min(end_of_turn - stripe.next, to_border));
+                stripe.payload.run_at(stripe.next, std::min(end_of_turn - stripe.next, longest));
             const transport::Header header{stripe.next, index_of(send.transfer.remote_id)};
             if (!stripe.lane->lend(wire::stripe, header, {}, run)) break;
             if (send.worker->context.settings.log_level == LogLevel::trace)

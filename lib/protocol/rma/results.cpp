@@ -28,9 +28,7 @@ void Origin::on_result(const std::byte* bytes, std::size_t size) {
     Request& request = *expected.request;
     std::size_t& received = request.access.received;
     wire::require(size <= expected.end - received);
-    if (request.payload.place_for(received, size) != bytes && request.result != WEFT_ERR_DATATYPE &&
-        !request.payload.unpack(received, bytes, size))
-        request.result = WEFT_ERR_DATATYPE;
+    if (request.payload.place_for(received, size) != bytes) request.unpack(received, bytes, size);
     received += size;
     if (received != expected.end) return;
     settle_result();

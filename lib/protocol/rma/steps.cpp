@@ -113,11 +113,7 @@ std::size_t Origin::put_piece(Request& request) {
     }
     const std::span<std::byte> room = lane.reserve(std::min(piece_size(profile, access.length), left));
     if (room.empty()) return 0;
-    std::size_t packed = room.size();
-    if (payload.is_contiguous())
-        lane.fill(room, payload.bytes() + access.offset);
-    else
-        packed = payload.pack(access.offset, room);
+    const std::size_t packed = pack_piece(lane, payload, access.offset, room);
     if (packed == 0) {
         lane.unreserve();
         request.result = WEFT_ERR_DATATYPE;

@@ -127,9 +127,8 @@ Then on_eager_more(Peer& peer, Header header, const std::byte* payload, std::siz
             peer.worker.unexpected.make_room(*assembly.unexpected, assembly.offset, assembly.offset + size);
             peer.worker.flow_control.note_stored(peer);
             copy_bytes(assembly.unexpected->data + assembly.offset, payload, size);
-        } else if (receive->result != WEFT_ERR_DATATYPE &&
-                   !receive->payload.unpack(assembly.offset, payload, size)) {
-            receive->result = WEFT_ERR_DATATYPE;
+        } else {
+            receive->unpack(assembly.offset, payload, size);
         }
     }
     assembly.offset += size;

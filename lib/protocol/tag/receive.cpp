@@ -32,7 +32,7 @@ void carry_on(const Unexpected& message, Request& receive) {
                                   {message.send, message.length, attached ? 0 : message.address},
                                   attached ? message.data : nullptr);
     }
-    if (!receive.payload.unpack(0, message.data, peer.assembly.offset)) receive.result = WEFT_ERR_DATATYPE;
+    receive.unpack(0, message.data, peer.assembly.offset);
     receive.peer = &peer;
     peer.assembly.unexpected = nullptr;
     peer.assembly.receive = &receive;
