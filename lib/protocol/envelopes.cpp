@@ -109,7 +109,7 @@ Whole send_whole(Peer& peer, Payload& payload, const Envelope& envelope) {
 
 Step step(Peer& peer, Request& send) {
     if (send.stage == Stage::telling)
-        return peer.lane->send_short(send.notice, send.header(), nullptr, 0) ? Step::finished : Step::blocked;
+        return peer.send(send.notice, send.header()) ? Step::finished : Step::blocked;
     if (send.stage == Stage::marking) return peer.origin.lets_pass(send) ? Step::finished : Step::blocked;
     if (send.stage == Stage::revoking)
         return rendezvous::revoke(peer, send) ? Step::announced : Step::blocked;

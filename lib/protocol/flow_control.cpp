@@ -19,14 +19,14 @@ void FlowControl::note_throttled() {
 void FlowControl::note_stored(Peer& sender) {
     if (!is_spent() || sender.advice_wanted.throttle) return;
     note_throttled();
-    sender.advise({true, sender.advice_wanted.eager_sizes});
+    sender.advise_throttle(true);
 }
 
 // Well below the budget, so that a receiver near it does not switch its senders with every message.
 void FlowControl::consider_release() {
     if (bytes_held() > worker_.context.settings.unexpected_budget / 4 * 3) return;
     throttling_ = false;
-    for (Peer& peer : worker_.peers.all) peer.advise({false, peer.advice_wanted.eager_sizes});
+    for (Peer& peer : worker_.peers.all) peer.advise_throttle(false);
     worker_.streams.grant_withheld();
 }
 

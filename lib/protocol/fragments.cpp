@@ -39,7 +39,7 @@ unsigned send_fragments(Peer& peer, Request& send, wire::Id message, RequestId r
     unsigned count = 0;
     for (; !has_sent_all(send) && transfer.offset < end_of_turn; count++) {
         if (send.result != WEFT_OK) {
-            if (!peer.lane->send_short(message, {receive, wire::pack_failed}, nullptr, 0)) break;
+            if (!peer.send(message, {receive, wire::pack_failed})) break;
             transfer.offset = transfer.end;
             continue;
         }

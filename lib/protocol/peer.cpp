@@ -28,8 +28,7 @@ void Peer::enqueue(List<Request>& queue, Request& request, Stage stage) {
 
 // At once if it can: the program may not make progress again.
 void Peer::tell(Request& spare, wire::Id message, transport::Header header) {
-    if (has_ended() || (envelopes.empty() && lane->send_short(message, header, nullptr, 0)))
-        return worker.requests.release(spare);
+    if (has_ended() || (envelopes.empty() && send(message, header))) return worker.requests.release(spare);
     spare.detached = true;
     spare.endpoint = nullptr;
     spare.set_notice(message, header);
@@ -55,9 +54,7 @@ void Peer::advise(Advice advice) {
 // Ahead of the queues: a throttle must not wait behind messages that the peer's own throttle holds up.
 unsigned Peer::send_advice() {
     if (advice_sent == advice_wanted) return 0;
-    if (!lane->send_short(wire::advice, {advice_wanted.throttle ? 1U : 0U, advice_wanted.eager_sizes},
-                          nullptr, 0))
-        return 0;
+    if (!send(wire::advice, {advice_wanted.throttle ? 1U : 0U, advice_wanted.eager_sizes})) return 0;
     advice_sent = advice_wanted;
     return 1;
 }

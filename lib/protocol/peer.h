@@ -93,6 +93,10 @@ public:
     std::vector<Endpoint*> endpoints;
     std::string name;
 
+    // These two go ahead of the queued messages, and return false if the lane is full.
+    bool send(wire::Id message, transport::Header header) {
+        return lane->send_short(message, header, nullptr, 0);
+    }
     template <class Body>
     bool send(wire::Id message, transport::Header header, const Body& body) {
         return lane->send_short(message, header, &body, sizeof body);
@@ -122,7 +126,8 @@ public:
     // fastest in chunks that take several network round trips.
     bool needs_short_steps() const;
 
-    void advise(Advice advice);
+    void advise_throttle(bool on) { advise({on, advice_wanted.eager_sizes}); }
+    void advise_eager(SizeClasses sizes) { advise({advice_wanted.throttle, sizes}); }
     static transport::Then on_advice(Peer& peer, transport::Header header, const std::byte* payload,
                                      std::size_t size);
 
@@ -169,6 +174,7 @@ private:
                     std::size_t /*size*/) override {}
     };
 
+    void advise(Advice advice);
     unsigned send_advice();
     unsigned finish_closers();
     void stop_sending();

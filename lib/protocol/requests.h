@@ -36,6 +36,9 @@ public:
         return request;
     }
 
+    // For Peer::tell.
+    Request& start_notice() { return start({}, Stage::finished, true); }
+
     // After this, so many starts cannot fail.
     void reserve(std::size_t count);
 

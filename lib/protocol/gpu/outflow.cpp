@@ -127,8 +127,7 @@ unsigned Outflow::send_unstaged(Request& send) {
 unsigned Outflow::conclude(Request& send) {
     Transfer& transfer = send.transfer;
     if (send.result != WEFT_OK) {
-        if (!peer_.lane->send_short(wire::data, {transfer.remote_id, wire::pack_failed}, nullptr, 0))
-            return 0;
+        if (!peer_.send(wire::data, {transfer.remote_id, wire::pack_failed})) return 0;
     } else if (transfer.method == CopyMethod::sender) {
         if (!peer_.send(wire::written, {transfer.remote_id, 0}, wire::Written{transfer.offset})) return 0;
         transfer.method = CopyMethod::staged;

@@ -60,7 +60,7 @@ CopyMethod begin_timing(Peer& peer, std::size_t length, std::optional<CopyMethod
     const bool crossed = std::exchange(peer.sent_while_receiving, false);
     const Traffic traffic = crossed || peer.large_sends != 0 ? Traffic::exchange : Traffic::one_way;
     const CopyMethod method = peer.method_choice->begin(length, traffic, given, now);
-    peer.advise({peer.advice_wanted.throttle, peer.method_choice->worth_sending_eagerly()});
+    peer.advise_eager(peer.method_choice->worth_sending_eagerly());
     return method;
 }
 

@@ -91,7 +91,7 @@ void Origin::note_flush() {
 
 // Returns whether a reply will confirm all that has been sent.
 bool Origin::ask() {
-    if (asked_ != sent_ && !peer_.lane->send_short(wire::rma_ask, {sent_, 0}, nullptr, 0)) return false;
+    if (asked_ != sent_ && !peer_.send(wire::rma_ask, {sent_, 0})) return false;
     asked_ = sent_;
     return true;
 }

@@ -178,10 +178,10 @@ Then on_ask(Peer& peer, Header /*header*/, const std::byte* /*payload*/, std::si
     Worker& worker = peer.worker;
     Stream* stream = worker.streams.find_or_add(peer, peer.incoming_stream);
     if (stream == nullptr || is_deaf(*stream)) {
-        grant(peer, worker.requests.start({}, Stage::finished, true), peer.incoming_stream, window);
+        grant(peer, worker.requests.start_notice(), peer.incoming_stream, window);
         return Then::go_on;
     }
-    if (stream->grant == nullptr) stream->grant = &worker.requests.start({}, Stage::finished, true);
+    if (stream->grant == nullptr) stream->grant = &worker.requests.start_notice();
     stream->asker = peer.id;
     grant_if_due(worker, *stream);
     return Then::go_on;

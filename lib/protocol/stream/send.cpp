@@ -12,11 +12,11 @@ namespace {
 bool prepare(Peer& peer, Stream& stream) {
     const Channel channel = stream.endpoint->remote_channel();
     if (peer.outgoing_stream != channel) {
-        if (!peer.lane->send_short(wire::stream_select, {channel, 0}, nullptr, 0)) return false;
+        if (!peer.send(wire::stream_select, {channel, 0})) return false;
         peer.outgoing_stream = channel;
     }
     if (stream.has_asked || stream.credit > stream.low_credit) return true;
-    stream.has_asked = peer.lane->send_short(wire::stream_ask, {}, nullptr, 0);
+    stream.has_asked = peer.send(wire::stream_ask, {});
     return stream.has_asked;
 }
 

@@ -21,7 +21,7 @@ void note_timely_receive(Peer& peer, std::size_t length) {
     constexpr unsigned enough = 4;
     constexpr SizeClasses below_2_mib = (1U << MethodChoice::class_of(2 * MiB)) - 1;
     if (peer.batches && length >= peer.limits.fragmented_eager && ++peer.timely_receives >= enough)
-        peer.advise({peer.advice_wanted.throttle, below_2_mib});
+        peer.advise_eager(below_2_mib);
 }
 
 // The advice to send eagerly costs another copy when receives come late, or into GPU memory. Timely ones
@@ -29,7 +29,7 @@ void note_timely_receive(Peer& peer, std::size_t length) {
 void note_late_receive(Peer& peer, std::size_t length) {
     if (length < peer.limits.fragmented_eager) return;
     peer.timely_receives = 0;
-    peer.advise({peer.advice_wanted.throttle, 0});
+    peer.advise_eager(0);
 }
 
 [[gnu::noinline]] Then take_eager(Peer& peer, Header header, const std::byte* payload, std::size_t size) {
@@ -185,8 +185,7 @@ Then on_revoke(Peer& peer, Header header, const std::byte* payload, std::size_t 
     Worker& worker = peer.worker;
     const RequestId send = wire::read<wire::Revoke>(payload, size).send;
     if (Unexpected* message = worker.unexpected.find_announcement(key_of(header), peer, send)) {
-        peer.tell(worker.requests.start({}, Stage::finished, true), wire::dropped,
-                  {send, -WEFT_ERR_CANCELED});
+        peer.tell(worker.requests.start_notice(), wire::dropped, {send, -WEFT_ERR_CANCELED});
         worker.unexpected.unlist(*message);
         worker.unexpected.free(*message);
         worker.flow_control.note_freed();
