@@ -42,9 +42,8 @@ Peer* Endpoint::sending_peer() const { return peer_ != nullptr ? peer_ : worker.
 Endpoint* Endpoint::find_heir(bool forced) {
     Peer* peer = sending_peer();
     if (peer == nullptr || (stream == nullptr && peer->inbox.empty())) return nullptr;
-    Endpoint* heir = worker.endpoints.find(*peer, channel_, this);
-    if (heir != nullptr && heir->is_unused() && !forced && !peer->has_ended()) heir->bind(*peer);
-    return heir;
+    return forced ? worker.endpoints.find(*peer, channel_, this)
+                  : worker.endpoints.paired_with(*peer, channel_, this);
 }
 
 void Endpoint::stop_receiving(Endpoint* heir) {

@@ -18,9 +18,7 @@ Endpoint* Endpoints::search(const Peer& peer, Channel channel, const Endpoint* e
         unused_ = std::move(unused);
     }
     for (auto [entry, end] = unused_->equal_range(peer.id); entry != end; ++entry) {
-        Endpoint* endpoint = entry->second;
-        if (endpoint->channel() != channel || endpoint->is_closing() || endpoint == except) continue;
-        return endpoint;
+        if (pairs(*entry->second, channel, except)) return entry->second;
     }
     return nullptr;
 }

@@ -16,16 +16,15 @@ public:
     Endpoint* find(const Peer& peer, Channel channel, const Endpoint* except) {
         if (!wireup::is_connection(channel)) {
             for (Endpoint* endpoint : peer.endpoints) {
-                if (endpoint->channel() == channel && !endpoint->is_closing() && endpoint != except)
-                    return endpoint;
+                if (pairs(*endpoint, channel, except)) return endpoint;
             }
         }
         return search(peer, channel, except);
     }
 
     // The same, and an unused one joins the connection.
-    Endpoint* paired_with(Peer& peer, Channel channel) {
-        Endpoint* endpoint = find(peer, channel, nullptr);
+    Endpoint* paired_with(Peer& peer, Channel channel, const Endpoint* except = nullptr) {
+        Endpoint* endpoint = find(peer, channel, except);
         if (endpoint != nullptr && endpoint->is_unused() && !peer.has_ended()) endpoint->bind(peer);
         return endpoint;
     }
@@ -43,6 +42,9 @@ public:
     List<Endpoint> all;
 
 private:
+    static bool pairs(const Endpoint& endpoint, Channel channel, const Endpoint* except) {
+        return endpoint.channel() == channel && !endpoint.is_closing() && &endpoint != except;
+    }
     Endpoint* search(const Peer& peer, Channel channel, const Endpoint* except);
 
     Worker& worker_;
