@@ -33,24 +33,27 @@ bool covers(const Peer* only, const Peer& peer) { return only == nullptr || only
 void Origin::fence() {
     if (is_flushed()) return;
     if (queue_.empty()) {
-        peer_.lane->fence();
-        barrier_ = sent_;
-        barrier_holds_all_ = gets_ != 0;
+        raise_barrier();
     } else if (queue_.last()->access.kind != Kind::fence) {
         Request& marker = start_marker(peer_.worker, Kind::fence, {}, true);
         marker.access.sequence = queued_fence_ = ++peer_.worker.origins.fences_;
         enqueue(marker, true);
     }
     for (Endpoint* endpoint : peer_.endpoints) endpoint->close_for_mapped();
-    // A message follows the other accesses through the lane.
-    if (!queue_.empty() || gets_ != 0) {
+    if (may_be_overtaken()) {
         has_new_fence_ = true;
         peer_.update_limits();
     }
 }
 
+void Origin::raise_barrier() {
+    peer_.lane->fence();
+    barrier_ = sent_;
+    barrier_holds_all_ = gets_ != 0;
+}
+
 void Origin::fence_messages() {
-    if (!queue_.empty() || gets_ != 0) mark_messages(peer_, queued_fence_);
+    if (may_be_overtaken()) mark_messages(peer_, queued_fence_);
     has_new_fence_ = false;
     peer_.update_limits();
 }

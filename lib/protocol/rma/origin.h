@@ -36,6 +36,7 @@ public:
     bool lets_pass(const Request& mark) const;
     Status flush(Endpoint& endpoint, const weft_op_params_t& params, Request** request);
     bool is_flushed() const { return queue_.empty() && confirmed_ == sent_ && by_adapter_ == 0; }
+    // Then flush would succeed and change nothing, so a hot path may skip it.
     bool has_nothing_to_flush() const { return is_flushed() && flushed_at_ == sent_ && failure_ == WEFT_OK; }
 
     bool has_queue() const { return !queue_.empty(); }
@@ -86,6 +87,8 @@ private:
 
     // steps.cpp
     Step step(Request& request);
+    Step await_barrier();
+    Step send_signal(Request& request);
     Step access_mapped(Request& request);
     Step put(Request& request);
     std::size_t put_piece(Request& request);
@@ -115,6 +118,9 @@ private:
     bool await_adapter();
 
     // flushing.cpp
+    void raise_barrier();
+    // A message follows all other accesses through the lane.
+    bool may_be_overtaken() const { return !queue_.empty() || gets_ != 0; }
     bool ask();
     void add_flush(Request& request);
     void note_flush();
@@ -135,8 +141,8 @@ private:
     std::uint64_t asked_by_access_ = 0;
     std::uint64_t flushed_at_ = 0;
     std::uint64_t barrier_ = 0;  // at the latest fence
-    bool barrier_holds_all_ =
-        false;  // a get before it may have yet to read; otherwise only mapped accesses wait
+    // A get before it may have yet to read. Otherwise only mapped accesses and those by RDMA wait.
+    bool barrier_holds_all_ = false;
     bool queue_is_fenced_ = false;
     bool has_new_fence_ = false;
     std::uint64_t queued_fence_ = 0;  // the latest of each

@@ -44,9 +44,7 @@ std::optional<Origin::Step> Origin::access_by_adapter(Request& request) {
     if (access.kind != Access::Kind::update) {
         const std::optional<Remote> start = remote_of(access.place);
         if (!start || !request.payload.has_long_runs()) return std::nullopt;
-        if (confirmed_ >= barrier_) return transfer_by_adapter(request, *start);
-        if (asked_ < barrier_) ask();
-        return Step::blocked;
+        return confirmed_ >= barrier_ ? transfer_by_adapter(request, *start) : await_barrier();
     }
     const auto direct = word_update_for(access.place, access.atomic);
     if (!direct || access.operands != nullptr || access.is_signal) return std::nullopt;

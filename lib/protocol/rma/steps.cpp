@@ -31,25 +31,28 @@ Origin::Step Origin::step(Request& request) {
     if (access.kind == Kind::flush) return ask() && settle_adapter() ? Step::finished : Step::blocked;
     if (access.kind == Kind::fence) {
         fence_mapped();
-        peer_.lane->fence();
-        barrier_ = sent_;
-        barrier_holds_all_ = gets_ != 0;
+        raise_barrier();
         return Step::finished;
     }
-    if (confirmed_ < barrier_ && (barrier_holds_all_ || access.is_mapped())) {
-        if (asked_ < barrier_) ask();
-        return Step::blocked;
-    }
+    if (confirmed_ < barrier_ && (barrier_holds_all_ || access.is_mapped())) return await_barrier();
     if (access.is_mapped() && access_mapped(request) == Step::finished) return Step::finished;
     if (!peer_.is_connected()) return Step::blocked;
     if (access.place.key->is_pinned()) {
-        if (const std::optional<Step> outcome = access_by_adapter(request)) {
-            if (*outcome != Step::finished || !turn_to_signal(request)) return *outcome;
-            return update(request) == Step::finished ? Step::finished : Step::advanced;
-        }
+        if (const std::optional<Step> outcome = access_by_adapter(request))
+            return *outcome == Step::finished ? send_signal(request) : *outcome;
     }
     if (access.kind == Kind::put) return put(request);
     return access.kind == Kind::get ? get(request) : update(request);
+}
+
+Origin::Step Origin::await_barrier() {
+    if (asked_ < barrier_) ask();
+    return Step::blocked;
+}
+
+// Once the lane has taken all of an access, which need not have one.
+Origin::Step Origin::send_signal(Request& request) {
+    return !turn_to_signal(request) || update(request) == Step::finished ? Step::finished : Step::advanced;
 }
 
 // It has finished unless an emulated signal is left.
@@ -91,8 +94,7 @@ Origin::Step Origin::put(Request& request) {
     }
     if (access.offset < access.length && request.result == WEFT_OK)
         return access.offset != start ? Step::advanced : Step::blocked;
-    if (!turn_to_signal(request)) return Step::finished;
-    return update(request) == Step::finished ? Step::finished : Step::advanced;
+    return send_signal(request);
 }
 
 // Returns how many bytes the lane has taken.

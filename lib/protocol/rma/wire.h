@@ -36,8 +36,7 @@ struct Update {
     Reply reply;
     std::uint8_t is_signal;
     std::uint32_t count;
-    memory::RegionNumber
-        guard;  // a signal's put went there, and if that region is gone it may have been refused
+    memory::RegionNumber guard;  // of a signal's put, which may have been refused if that region is gone
 };
 static_assert(sizeof(Update) == 12);
 
