@@ -26,8 +26,7 @@ unsigned Inflow::read(Request& receive) {
         const std::size_t before = last->moved;
         if (!fetch(*last)) {
             transfer.offset = last->range.begin;
-            peer_.worker.fragments.give_back(reading_.pop_back());
-            held_--;
+            give_back(*last);
             rendezvous::fall_back(peer_, transfer, CopyMethod::staged);
         }
         count += last->moved != before ? 1 : 0;
@@ -109,12 +108,9 @@ transport::Then Inflow::give_up(Request& receive) {
 
 // It takes the fragment out of its list, with the bytes that it has.
 void Inflow::start_copy(Fragment& fragment) {
-    fragment.unlink();
     fragment.range.end = fragment.moved;
-    if (fragment.range.size() == 0) {
-        held_--;
-        return peer_.worker.fragments.give_back(fragment);
-    }
+    if (fragment.range.size() == 0) return give_back(fragment);
+    fragment.unlink();
     note_staged(peer_, fragment, copying_);
     Payload& payload = fragment.request->payload;
     fragment.copy.begin(*payload.gpu());
@@ -126,10 +122,14 @@ void Inflow::start_copy(Fragment& fragment) {
 void Inflow::settle(Fragment& fragment) {
     Request& receive = *fragment.request;
     if (!fragment.copy.finish()) receive.result = WEFT_ERR_DATATYPE;
+    give_back(fragment);
+    rendezvous::settle(peer_, receive, fragment.range.size());
+}
+
+void Inflow::give_back(Fragment& fragment) {
     fragment.unlink();
     peer_.worker.fragments.give_back(fragment);
     held_--;
-    rendezvous::settle(peer_, receive, fragment.range.size());
 }
 
 unsigned Inflow::advance() {
@@ -145,7 +145,7 @@ unsigned Inflow::advance() {
 
 void Inflow::end() {
     for (List<Fragment>* list : {&reading_, &filling_}) {
-        while (!list->empty()) peer_.worker.fragments.give_back(list->pop_front());
+        while (!list->empty()) give_back(list->front());
     }
     while (!copying_.empty()) settle(copying_.front());
 }

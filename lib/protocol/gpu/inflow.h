@@ -4,11 +4,7 @@
 
 #include "protocol/gpu/fragments.h"
 
-namespace weft::protocol {
-
-class Peer;
-
-namespace gpu {
+namespace weft::protocol::gpu {
 
 class Inflow {
 public:
@@ -46,6 +42,7 @@ private:
     bool fetch(Fragment& fragment);
     void start_copy(Fragment& fragment);
     void settle(Fragment& fragment);
+    void give_back(Fragment& fragment);
 
     Peer& peer_;
     Rail rail_;
@@ -55,5 +52,4 @@ private:
     List<Fragment> copying_;
 };
 
-}  // namespace gpu
-}  // namespace weft::protocol
+}  // namespace weft::protocol::gpu

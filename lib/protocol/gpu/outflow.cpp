@@ -144,7 +144,7 @@ void Outflow::give_back(List<Fragment>& list) {
     held_--;
 }
 
-void Outflow::clear() {
+Outflow::~Outflow() {
     while (!copying_.empty()) give_back(copying_);
     while (!lent_.empty()) give_back(lent_);
 }

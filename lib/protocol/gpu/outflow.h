@@ -4,18 +4,14 @@
 
 #include "protocol/gpu/fragments.h"
 
-namespace weft::protocol {
-
-class Peer;
-
-namespace gpu {
+namespace weft::protocol::gpu {
 
 class Outflow {
 public:
     explicit Outflow(Peer& peer) : peer_(peer) {}
     Outflow(const Outflow&) = delete;
     Outflow& operator=(const Outflow&) = delete;
-    ~Outflow() { clear(); }
+    ~Outflow();
 
     // One turn, after which the send may have finished. Returns 0 if nothing moved.
     unsigned advance(Request& send);
@@ -32,7 +28,6 @@ private:
     unsigned send_unstaged(Request& send);
     unsigned conclude(Request& send);
     void give_back(List<Fragment>& list);
-    void clear();
 
     Peer& peer_;
     bool is_under_way_ = false;
@@ -45,5 +40,4 @@ private:
     List<Fragment> lent_;
 };
 
-}  // namespace gpu
-}  // namespace weft::protocol
+}  // namespace weft::protocol::gpu
