@@ -61,7 +61,7 @@ struct Envelope {
 };
 
 // Where PostedReceives keeps a receive.
-enum class Place : std::uint8_t { recent, table, other_masks };
+enum class PostedIn : std::uint8_t { recent, table, other_masks };
 
 // A message of several steps. Each field is set by the stage that first needs it.
 struct Transfer {
@@ -88,7 +88,7 @@ struct Request : ListNode {
     Stage stage;
     bool pooled;    // the memory is weft's
     bool detached;  // nobody will free it
-    Place place;
+    PostedIn posted_in;
     weft_callback_t callback;
     void* user_data;
     Payload payload;

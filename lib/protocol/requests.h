@@ -31,7 +31,7 @@ public:
         request.stage = stage;
         request.pooled = false;
         request.detached = false;
-        request.place = Place::recent;
+        request.posted_in = PostedIn::recent;
         request.result = WEFT_OK;
         return request;
     }

@@ -18,7 +18,7 @@ Worker::Worker(Context& owner, weft_thread_mode_t mode, bool may_sleep, std::siz
       wakeup(
           gate, [this] { return prepare_to_sleep(); }, events, may_sleep, mode == WEFT_THREAD_MULTI),
       backstop(owner.helper, gate, [this] { return poller_.assist(); }),
-      deputy(owner.helper, gate, events, [this] { return stand_in(); }),
+      deputy(owner.helper, gate, events, [this] { return deputize(); }),
       station(owner.inventory,
               {owner.settings, owner.log, owner.topology, events, backstop, identity, *this, may_sleep},
               owner.expected_endpoints),

@@ -15,6 +15,7 @@
 #include "protocol/set_aside.h"
 #include "protocol/stall_report.h"
 #include "protocol/stream/streams.h"
+#include "protocol/sweeper.h"
 #include "protocol/tag/posted.h"
 #include "protocol/tag/unexpected.h"
 #include "protocol/wakeup.h"
@@ -63,7 +64,7 @@ public:
     memory::Reader regions{context.regions, deputy};
     wireup::Station station;
     rma::Origins origins{*this};
-    gpu::Fragments fragments{context.settings};
+    gpu::Fragments gpu_fragments{context.settings};
     Peers peers{*this};
     Endpoints endpoints{*this};
     Connections connections{*this};
@@ -72,7 +73,7 @@ public:
     am::Dispatcher am;
     stream::Streams streams{*this};
     SetAside set_aside{*this, *this};
-    rendezvous::Sweeper sweeper{events};
+    Sweeper sweeper{events};
 
 private:
     template <bool may_yield>
@@ -85,8 +86,8 @@ private:
     unsigned advance_peers();
     unsigned run_callbacks();
 
-    // stand_in.cpp
-    Assisted stand_in() noexcept;
+    // deputizing.cpp
+    Assisted deputize() noexcept;
     unsigned reply_to_peers();
 
     void* lane_opened(transport::Lane& lane, const transport::Device& device, std::uint64_t worker) override;

@@ -49,7 +49,7 @@ void Fragments::give_back(Fragment& fragment) noexcept {
 
 Fragment* take_fragment(Peer& peer, Request& request, rendezvous::Range rest,
                         memory::Adapter* adapter) noexcept {
-    Fragments& fragments = peer.worker.fragments;
+    Fragments& fragments = peer.worker.gpu_fragments;
     if (Fragment* near = adapter != nullptr ? fragments.take(request, rest.begin, rest.end, true) : nullptr) {
         near->pin =
             peer.worker.context.gpus.pins.pin(*adapter, memory::Range::of(near->bytes, fragments.size));

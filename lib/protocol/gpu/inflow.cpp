@@ -128,7 +128,7 @@ void Inflow::settle(Fragment& fragment) {
 
 void Inflow::give_back(Fragment& fragment) {
     fragment.unlink();
-    peer_.worker.fragments.give_back(fragment);
+    peer_.worker.gpu_fragments.give_back(fragment);
     held_--;
 }
 

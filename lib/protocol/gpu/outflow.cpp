@@ -140,7 +140,7 @@ unsigned Outflow::conclude(Request& send) {
 }
 
 void Outflow::give_back(List<Fragment>& list) {
-    peer_.worker.fragments.give_back(list.pop_front());
+    peer_.worker.gpu_fragments.give_back(list.pop_front());
     held_--;
 }
 

@@ -13,7 +13,7 @@ Interface::Interface(Context& owner, const transport::Device& opened, const Opti
       events(owner.helper),
       wakeup(
           access.gate, [this] { return prepare_to_sleep(); }, events, options.may_sleep, options.is_shared),
-      deputy(owner.helper, access.gate, events, [this] { return stand_in(); }),
+      deputy(owner.helper, access.gate, events, [this] { return deputize(); }),
       address{wireup::new_identity(owner.host), opened.transport->number, {}},
       receiver(*this, options.placement, options.most_receive_buffers),
       backstop_(owner.helper, access.gate, [this] { return transport_->assist(); }) {
@@ -94,7 +94,7 @@ bool Interface::prepare_to_sleep() {
     return idle;
 }
 
-Assisted Interface::stand_in() noexcept {
+Assisted Interface::deputize() noexcept {
     // The owner may be waiting at the gate.
     constexpr unsigned most_rounds = 16;
     const Access::Calling calling(access);

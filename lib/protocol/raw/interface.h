@@ -68,7 +68,7 @@ private:
     unsigned poll();
     unsigned follow_up(Runner runner);
     bool prepare_to_sleep();
-    Assisted stand_in() noexcept;
+    Assisted deputize() noexcept;
 
     void* lane_opened(transport::Lane& lane, const transport::Device& on, std::uint64_t peer) override;
     void lane_ready(void* owner, transport::Lane& lane) noexcept override;

@@ -23,7 +23,7 @@ class Origin {
 public:
     explicit Origin(Link& link) : link_(link) {}
 
-    // accesses.cpp. With no `pack`, `state` is the payload.
+    // origin.cpp. With no `pack`, `state` is the payload.
     Status put(Lane& lane, const Order& order, weft_pack_t pack, const void* state, std::size_t length);
     Status put_lent(Lane& lane, const Order& order, Payload payload);
     Status get(Lane& lane, const Order& order, Payload payload);

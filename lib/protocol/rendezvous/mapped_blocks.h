@@ -4,7 +4,6 @@
 
 #include <vector>
 
-#include "base/events.h"
 #include "memory/block_index.h"
 
 namespace weft::protocol::rendezvous {
@@ -36,20 +35,6 @@ private:
     const std::byte* search(std::uint64_t address, std::size_t length);
 
     std::vector<Entry> entries_;  // the latest first
-};
-
-// A mapping keeps a destroyed region's pages, and its owner tells nobody; the same goes for GPU memory that
-// is shared or registered. So a worker looks once a second, for as long as it has any.
-class Sweeper {
-public:
-    explicit Sweeper(Events& events) : alarm_(events, is_due_) {}
-
-    void note_mapping() { alarm_.set(Clock::now() + std::chrono::seconds(1)); }
-    bool take_turn() { return std::exchange(is_due_, false); }
-
-private:
-    bool is_due_ = false;
-    Alarm alarm_;
 };
 
 }  // namespace weft::protocol::rendezvous

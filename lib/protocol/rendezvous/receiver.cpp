@@ -82,7 +82,7 @@ void copy_segment(Peer& peer, Request& receive) {
 wire::Destination destination_of(const Request& receive) {
     const Payload& payload = receive.payload;
     const auto address = reinterpret_cast<std::uint64_t>(payload.bytes());
-    if (payload.is_on_gpu()) return {0, 0, 0, receive.worker->fragments.size};
+    if (payload.is_on_gpu()) return {0, 0, 0, receive.worker->gpu_fragments.size};
     if (payload.is_contiguous()) return {address, 0, 0, 0};
     if (receive.transfer.method == CopyMethod::sender)
         return {address, payload.entries().size(), payload.entry_offset(), 0};

@@ -41,17 +41,17 @@ void PostedReceives::index_oldest_recent() {
     receive.sequence = sequence_++;
     indexed_++;
     if (table == nullptr) {
-        receive.place = Place::other_masks;
+        receive.posted_in = PostedIn::other_masks;
         return other_masks_.push_back(receive);
     }
-    receive.place = Place::table;
+    receive.posted_in = PostedIn::table;
     table->mask = mask_of(receive.filter);
     table->push(&receive);
 }
 
 void PostedReceives::remove(Request& receive) {
-    if (receive.place != Place::recent) indexed_--;
-    if (receive.place != Place::table) return receive.unlink();
+    if (receive.posted_in != PostedIn::recent) indexed_--;
+    if (receive.posted_in != PostedIn::table) return receive.unlink();
     table_for(tables_, mask_of(receive.filter))->remove(&receive);
 }
 

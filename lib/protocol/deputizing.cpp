@@ -14,7 +14,7 @@ unsigned Worker::reply_to_peers() {
     return count;
 }
 
-Assisted Worker::stand_in() noexcept {
+Assisted Worker::deputize() noexcept {
     // The owner may be waiting at the gate.
     constexpr unsigned most_rounds = 16;
     // The owner computes in a handler, and so an interface may be in mid-poll.
