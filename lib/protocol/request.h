@@ -18,13 +18,13 @@ enum class Stage : std::uint8_t {
     // A send
     queued,       // Peer::envelopes, or Stream::suspended; the receiver knows nothing of it
     fragmenting,  // the same, ahead of those that must follow it
-    announced,
-    revoking,  // Peer::envelopes
-    pushing,   // Peer::pushes
-    staging,   // Peer::staged
-    putting,   // none; Peer::rdma points at it
-    lent,      // Peer::lent
-    marking,   // Peer::envelopes; it stands for a fence or a flush, and sends nothing
+    announced,    // none
+    revoking,     // Peer::envelopes
+    pushing,      // Peer::pushes
+    staging,      // Peer::staged
+    putting,      // none; Peer::rdma points at it
+    lent,         // Peer::lent
+    marking,      // Peer::envelopes; it stands for a fence or a flush, and sends nothing
 
     // A receive
     posted,       // the worker's posted receives
@@ -34,12 +34,12 @@ enum class Stage : std::uint8_t {
     pulling,      // Peer::pulls, at the front
     getting,      // none; Peer::rdma or Peer::gpu points at it
     answering,    // Peer::pulls, at the front
-    awaiting,
-    reading,  // Stream::receives
+    awaiting,     // none; it has answered
+    reading,      // Stream::receives
 
     // An access, a fence or a flush
     accessing,  // an Origin's queue, or its flushes
-    fetching,
+    fetching,   // none; it waits for results, or a worker's flush for its parts
 
     // Others
     telling,   // Peer::envelopes; a notice, which is a header alone

@@ -122,7 +122,7 @@ constexpr std::size_t most_prefix = 1 * KiB;
 // it arrives.
 constexpr std::size_t most_on_trust = 16 * MiB;
 
-// A longer eager one is announced, so that a receiver without the memory can tell its sender.
+// A longer eager active message is announced, so that a receiver without the memory can tell its sender.
 constexpr std::size_t longest_am_start = most_on_trust;
 
 constexpr std::size_t padded(std::size_t prefix_size) { return round_up(prefix_size, sizeof(std::uint64_t)); }

@@ -34,7 +34,7 @@ struct Parcel : ListNode {
     std::byte* header() { return reinterpret_cast<std::byte*>(this + 1); }
 };
 
-// A peer's parcels. Its list node stands in the dispatcher's list while some are waiting.
+// A peer's parcels. Its list node stands in Parcels::inboxes while some are waiting.
 struct Inbox : ListNode {
     List<Parcel> waiting;  // for their handlers, in the order sent
     List<Parcel> kept;

@@ -34,7 +34,7 @@ public:
     Status flush(Link* only, Completion completion);
     void fence();
 
-    // The steps of closing. The transport goes between the first two.
+    // The two steps of closing. The transport goes between them.
     void cancel_all() noexcept;
     void free_all() noexcept;
 

@@ -1,4 +1,4 @@
-// The four ways to send a packet. All run inside the gate, on checked arguments.
+// The ways to send a packet. All run inside the gate, on checked arguments.
 #pragma once
 
 #include "protocol/raw/interface.h"

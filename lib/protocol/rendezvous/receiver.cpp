@@ -89,6 +89,15 @@ wire::Destination destination_of(const Request& receive) {
     return {0, 0, 0, std::ranges::max(payload.entries(), {}, &weft_iov_t::length).length};
 }
 
+void finish_receive(Request& receive) {
+    const Transfer& transfer = receive.transfer;
+    if (receive.is_queued()) receive.unlink();
+    if (transfer.start != Clock::time_point{}) receive.peer->method_choice->end(transfer.start, Clock::now());
+    if (receive.peer->rdma) receive.peer->rdma->conceal(receive);
+    receive.worker->requests.release_id(receive);
+    receive.worker->requests.complete(receive);
+}
+
 bool answer(Peer& peer, Request& receive) {
     Transfer& transfer = receive.transfer;
     struct {
@@ -172,15 +181,6 @@ unsigned pull(Peer& peer) {
         if (!answer(peer, receive)) break;
     }
     return count;
-}
-
-void finish_receive(Request& receive) {
-    const Transfer& transfer = receive.transfer;
-    if (receive.is_queued()) receive.unlink();
-    if (transfer.start != Clock::time_point{}) receive.peer->method_choice->end(transfer.start, Clock::now());
-    if (receive.peer->rdma) receive.peer->rdma->conceal(receive);
-    receive.worker->requests.release_id(receive);
-    receive.worker->requests.complete(receive);
 }
 
 Then on_block(Peer& peer, Header /*header*/, const std::byte* payload, std::size_t size) {

@@ -6,7 +6,7 @@
 
 namespace weft::protocol::rendezvous {
 
-// The sender. The first two return false if the lane is full or the send has got an error as its result.
+// The sender. The first two return false if the lane is full, and the first also if packing has failed.
 bool announce(Peer& peer, Request& send, const Envelope& envelope);  // needs a reserved id
 bool revoke(Peer& peer, Request& send);
 void ask_to_revoke(Request& send);
@@ -14,7 +14,6 @@ void finish_send(Request& send, Status result);
 
 // The receiver, once a receive has matched. Needs a reserved id. `attached` is the message, if it came along.
 void accept(Peer& peer, Request& receive, const wire::Announce& announce, const std::byte* attached);
-void finish_receive(Request& receive);
 
 // So many more of its bytes are in its buffer, or never will be. The last finish it, once it has answered.
 transport::Then settle(Peer& peer, Request& receive, std::size_t bytes);
