@@ -119,7 +119,7 @@ private:
 
     // flushing.cpp
     void raise_barrier();
-    // A message follows all other accesses through the lane.
+    // By a message, which follows all other accesses through the lane.
     bool may_be_overtaken() const { return !queue_.empty() || gets_ != 0; }
     bool ask();
     void add_flush(Request& request);

@@ -50,7 +50,7 @@ Origin::Step Origin::await_barrier() {
     return Step::blocked;
 }
 
-// Once the lane has taken all of an access, which need not have one.
+// Once the lane has taken all of an access. One without a signal has then finished.
 Origin::Step Origin::send_signal(Request& request) {
     return !turn_to_signal(request) || update(request) == Step::finished ? Step::finished : Step::advanced;
 }
