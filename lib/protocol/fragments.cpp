@@ -39,17 +39,13 @@ unsigned send_fragments(Peer& peer, Request& send, wire::Id message, RequestId r
     unsigned count = 0;
     for (; !has_sent_all(send) && transfer.offset < end_of_turn; count++) {
         if (send.result != WEFT_OK) {
-            if (!peer.lane->send_short(message, {receive, wire::pack_failed}, nullptr, 0)) break;
+            if (!peer.send(message, {receive, wire::pack_failed})) break;
             transfer.offset = transfer.end;
             continue;
         }
         const std::span<std::byte> room = peer.lane->reserve(std::min(fragment, end - transfer.offset));
         if (room.empty()) break;
-        std::size_t packed = room.size();
-        if (send.payload.is_contiguous())
-            peer.lane->fill(room, send.payload.bytes() + transfer.offset);
-        else
-            packed = send.payload.pack(transfer.offset, room);
+        const std::size_t packed = pack_piece(*peer.lane, send.payload, transfer.offset, room);
         if (packed == 0) {
             send.result = WEFT_ERR_DATATYPE;
             continue;

@@ -93,6 +93,10 @@ public:
     std::vector<Endpoint*> endpoints;
     std::string name;
 
+    // These two go ahead of the queued messages, and return false if the lane is full.
+    bool send(wire::Id message, transport::Header header) {
+        return lane->send_short(message, header, nullptr, 0);
+    }
     template <class Body>
     bool send(wire::Id message, transport::Header header, const Body& body) {
         return lane->send_short(message, header, &body, sizeof body);
@@ -103,6 +107,10 @@ public:
     bool is_busy() const { return busy_; }
     Hold hold() const { return Hold(batches ? lane : nullptr); }
     Gathering gather() const { return Gathering(lends ? lane : nullptr); }
+    void extend_burst() {
+        burst.note_sent();
+        wake();  // the next progress ends the burst
+    }
 
     // Sends a notice behind the queued messages. The request is used up, and saves asking for memory now.
     void tell(Request& spare, wire::Id message, transport::Header header);
@@ -118,7 +126,8 @@ public:
     // fastest in chunks that take several network round trips.
     bool needs_short_steps() const;
 
-    void advise(Advice advice);
+    void advise_throttle(bool on) { advise({on, advice_wanted.eager_sizes}); }
+    void advise_eager(SizeClasses sizes) { advise({advice_wanted.throttle, sizes}); }
     static transport::Then on_advice(Peer& peer, transport::Header header, const std::byte* payload,
                                      std::size_t size);
 
@@ -165,6 +174,7 @@ private:
                     std::size_t /*size*/) override {}
     };
 
+    void advise(Advice advice);
     unsigned send_advice();
     unsigned finish_closers();
     void stop_sending();

@@ -18,13 +18,13 @@ enum class Stage : std::uint8_t {
     // A send
     queued,       // Peer::envelopes, or Stream::suspended; the receiver knows nothing of it
     fragmenting,  // the same, ahead of those that must follow it
-    announced,
-    revoking,  // Peer::envelopes
-    pushing,   // Peer::pushes
-    staging,   // Peer::staged
-    putting,   // none; Peer::rdma points at it
-    lent,      // Peer::lent
-    marking,   // Peer::envelopes; it stands for a fence or a flush, and sends nothing
+    announced,    // none
+    revoking,     // Peer::envelopes
+    pushing,      // Peer::pushes
+    staging,      // Peer::staged
+    putting,      // none; Peer::rdma points at it
+    lent,         // Peer::lent
+    marking,      // Peer::envelopes; it stands for a fence or a flush, and sends nothing
 
     // A receive
     posted,       // the worker's posted receives
@@ -34,12 +34,12 @@ enum class Stage : std::uint8_t {
     pulling,      // Peer::pulls, at the front
     getting,      // none; Peer::rdma or Peer::gpu points at it
     answering,    // Peer::pulls, at the front
-    awaiting,
-    reading,  // Stream::receives
+    awaiting,     // none; it has answered
+    reading,      // Stream::receives
 
     // An access, a fence or a flush
     accessing,  // an Origin's queue, or its flushes
-    fetching,
+    fetching,   // none; it waits for results, or a worker's flush for its parts
 
     // Others
     telling,   // Peer::envelopes; a notice, which is a header alone
@@ -61,7 +61,7 @@ struct Envelope {
 };
 
 // Where PostedReceives keeps a receive.
-enum class Place : std::uint8_t { recent, table, other_masks };
+enum class PostedIn : std::uint8_t { recent, table, other_masks };
 
 // A message of several steps. Each field is set by the stage that first needs it.
 struct Transfer {
@@ -88,7 +88,7 @@ struct Request : ListNode {
     Stage stage;
     bool pooled;    // the memory is weft's
     bool detached;  // nobody will free it
-    Place place;
+    PostedIn posted_in;
     weft_callback_t callback;
     void* user_data;
     Payload payload;
@@ -133,6 +133,11 @@ struct Request : ListNode {
     void set_notice(wire::Id message, transport::Header content) {
         notice = message;
         set_envelope({.header = content});
+    }
+
+    // Into a receive's payload. After a failure the rest is dropped.
+    [[gnu::always_inline]] void unpack(std::size_t offset, const std::byte* from, std::size_t size) {
+        if (result != WEFT_ERR_DATATYPE && !payload.unpack(offset, from, size)) result = WEFT_ERR_DATATYPE;
     }
 
     bool is_queued() const {

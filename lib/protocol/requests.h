@@ -31,10 +31,13 @@ public:
         request.stage = stage;
         request.pooled = false;
         request.detached = false;
-        request.place = Place::recent;
+        request.posted_in = PostedIn::recent;
         request.result = WEFT_OK;
         return request;
     }
+
+    // For Peer::tell.
+    Request& start_notice() { return start({}, Stage::finished, true); }
 
     // After this, so many starts cannot fail.
     void reserve(std::size_t count);

@@ -90,10 +90,9 @@ std::size_t Outflow::write(Request& send, Fragment& fragment) {
 
 std::size_t Outflow::send_stripe(Request& send, const Fragment& fragment) {
     transport::Lane& lane = *peer_.lane;
-    const std::size_t pitch = send.transfer.destination.pitch;
-    const std::size_t size =
-        std::min({fragment.range.end - fragment.moved, pitch != 0 ? pitch - fragment.moved % pitch : SIZE_MAX,
-                  peer_.lends ? peer_.profile->max_bulk : peer_.profile->max_buffered});
+    const std::size_t size = std::min({fragment.range.end - fragment.moved,
+                                       send.transfer.destination.longest_stripe_at(fragment.moved),
+                                       peer_.lends ? peer_.profile->max_bulk : peer_.profile->max_buffered});
     const transport::Header header{fragment.moved, index_of(send.transfer.remote_id)};
     if (peer_.lends)
         return lane.lend(wire::stripe, header, {}, {fragment.at(fragment.moved), size}) ? size : 0;
@@ -128,8 +127,7 @@ unsigned Outflow::send_unstaged(Request& send) {
 unsigned Outflow::conclude(Request& send) {
     Transfer& transfer = send.transfer;
     if (send.result != WEFT_OK) {
-        if (!peer_.lane->send_short(wire::data, {transfer.remote_id, wire::pack_failed}, nullptr, 0))
-            return 0;
+        if (!peer_.send(wire::data, {transfer.remote_id, wire::pack_failed})) return 0;
     } else if (transfer.method == CopyMethod::sender) {
         if (!peer_.send(wire::written, {transfer.remote_id, 0}, wire::Written{transfer.offset})) return 0;
         transfer.method = CopyMethod::staged;
@@ -142,11 +140,11 @@ unsigned Outflow::conclude(Request& send) {
 }
 
 void Outflow::give_back(List<Fragment>& list) {
-    peer_.worker.fragments.give_back(list.pop_front());
+    peer_.worker.gpu_fragments.give_back(list.pop_front());
     held_--;
 }
 
-void Outflow::clear() {
+Outflow::~Outflow() {
     while (!copying_.empty()) give_back(copying_);
     while (!lent_.empty()) give_back(lent_);
 }

@@ -82,11 +82,20 @@ void copy_segment(Peer& peer, Request& receive) {
 wire::Destination destination_of(const Request& receive) {
     const Payload& payload = receive.payload;
     const auto address = reinterpret_cast<std::uint64_t>(payload.bytes());
-    if (payload.is_on_gpu()) return {0, 0, 0, receive.worker->fragments.size};
+    if (payload.is_on_gpu()) return {0, 0, 0, receive.worker->gpu_fragments.size};
     if (payload.is_contiguous()) return {address, 0, 0, 0};
     if (receive.transfer.method == CopyMethod::sender)
         return {address, payload.entries().size(), payload.entry_offset(), 0};
     return {0, 0, 0, std::ranges::max(payload.entries(), {}, &weft_iov_t::length).length};
+}
+
+void finish_receive(Request& receive) {
+    const Transfer& transfer = receive.transfer;
+    if (receive.is_queued()) receive.unlink();
+    if (transfer.start != Clock::time_point{}) receive.peer->method_choice->end(transfer.start, Clock::now());
+    if (receive.peer->rdma) receive.peer->rdma->conceal(receive);
+    receive.worker->requests.release_id(receive);
+    receive.worker->requests.complete(receive);
 }
 
 bool answer(Peer& peer, Request& receive) {
@@ -128,8 +137,7 @@ Then settle(Peer& peer, Request& receive, std::size_t bytes) {
 
 void accept(Peer& peer, Request& receive, const wire::Announce& announce, const std::byte* attached) {
     const std::size_t length = attached != nullptr ? 0 : std::min(announce.length, receive.payload.length());
-    if (attached != nullptr && !receive.payload.unpack(0, attached, announce.length))
-        receive.result = WEFT_ERR_DATATYPE;
+    if (attached != nullptr) receive.unpack(0, attached, announce.length);
     receive.peer = &peer;
     receive.transfer = {.id = 0,
                         .remote_id = announce.send,
@@ -173,15 +181,6 @@ unsigned pull(Peer& peer) {
         if (!answer(peer, receive)) break;
     }
     return count;
-}
-
-void finish_receive(Request& receive) {
-    const Transfer& transfer = receive.transfer;
-    if (receive.is_queued()) receive.unlink();
-    if (transfer.start != Clock::time_point{}) receive.peer->method_choice->end(transfer.start, Clock::now());
-    if (receive.peer->rdma) receive.peer->rdma->conceal(receive);
-    receive.worker->requests.release_id(receive);
-    receive.worker->requests.complete(receive);
 }
 
 Then on_block(Peer& peer, Header /*header*/, const std::byte* payload, std::size_t size) {
@@ -234,9 +233,7 @@ Then on_data(Peer& peer, Header header, const std::byte* payload, std::size_t si
     }
     if (receive->payload.is_on_gpu()) return peer.gpu->inflow.take(*receive, payload, size);
     size = std::min(size, transfer.unsettled);
-    if (receive->result != WEFT_ERR_DATATYPE && !receive->payload.unpack(transfer.offset, payload, size)) {
-        receive->result = WEFT_ERR_DATATYPE;
-    }
+    receive->unpack(transfer.offset, payload, size);
     transfer.offset += size;
     return settle(peer, *receive, size);
 }
@@ -257,10 +254,7 @@ Then on_stripe(Peer& peer, Header header, const std::byte* payload, std::size_t 
     const bool in_place = place_stripe(peer, header, size) == payload;
     Request& receive = peer.worker.requests.at_index(header.extra, peer);
     if (receive.payload.is_on_gpu()) return peer.gpu->inflow.take(receive, payload, size);
-    if (!in_place && receive.result != WEFT_ERR_DATATYPE &&
-        !receive.payload.unpack(header.word, payload, size)) {
-        receive.result = WEFT_ERR_DATATYPE;
-    }
+    if (!in_place) receive.unpack(header.word, payload, size);
     // Otherwise it may have overtaken `written`, which needs the offset.
     if (!receive.transfer.in_any_order) receive.transfer.offset += size;
     return settle(peer, receive, size);
