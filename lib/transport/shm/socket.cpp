@@ -87,11 +87,12 @@ private:
 
     // A hang-up need not be a refusal: a callee also drops a caller that is slow to greet, and one that it
     // fails to serve. The channel is the same in each call, so what was sent meanwhile is kept.
+    // The name may have passed to another user's process, so the callee is identified anew.
     void call_again() {
         constexpr unsigned most_calls = 3;
         if (callee_ == 0 || ++failed_calls_ == most_calls || lane->peer_has_closed()) give_up();
         socket_.reset();
-        connected_ = greeted_ = false;
+        connected_ = identified_ = greeted_ = false;
     }
 
     [[noreturn]] void give_up() const {
