@@ -42,12 +42,12 @@ ManagedLine::ManagedLine(OwnedId caller, const Office& office) : office_(office)
         rdma_conn_param parameters = connection_parameters();
         check(rdma_accept(id_.get(), &parameters), "accept a call from rdmacm");
     } catch (...) {
-        rdma_destroy_qp(id_.get());
+        destroy_queue_pair();
         throw;
     }
 }
 
-ManagedLine::~ManagedLine() {
+void ManagedLine::destroy_queue_pair() {
     if (id_->qp != nullptr) rdma_destroy_qp(id_.get());
 }
 

@@ -21,7 +21,7 @@ public:
     // A client's, and a server's for the id of a connect request.
     ManagedLine(const SocketAddress& server, const Office& office);
     ManagedLine(OwnedId caller, const Office& office);
-    ~ManagedLine() override;
+    ~ManagedLine() override { destroy_queue_pair(); }
 
     bool is_connected() override;
     void say(const Note& request) override;
@@ -45,6 +45,7 @@ private:
     void read_events();
     void take(rdma_cm_event_type event);
     void create_queue_pair();
+    void destroy_queue_pair();
     bool post(ibv_wr_opcode opcode, const Note* note);
     void watch_host();
 
