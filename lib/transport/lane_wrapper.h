@@ -52,6 +52,7 @@ public:
     bool confirm_read(std::size_t size) override { return inner_.confirm_read(size); }
     std::atomic<std::uint64_t>* shared_word(Side owner) override { return inner_.shared_word(owner); }
     void withdraw() override { inner_.withdraw(); }
+    std::optional<unsigned> credit() const override { return inner_.credit(); }
     Traffic traffic() const override { return inner_.traffic(); }
     std::uint64_t unread() const override { return inner_.unread(); }
 

@@ -23,6 +23,7 @@ public:
     Ticket latest_ticket() const override { return queue_.latest(); }
     Ticket flush() override;
     bool has_delivered(Ticket ticket) const override;
+    std::optional<unsigned> credit() const override { return static_cast<std::uint16_t>(limit_ - sent_); }
     unsigned resume() override;
     bool has_output() const override {
         return queue_.has_chain() || queue_.is_partial || owed_ != 0 || queue_.error != 0;
@@ -71,7 +72,6 @@ private:
     };
 
     bool is_clear() const { return is_open_ && !queue_.is_partial && !ending; }
-    std::optional<unsigned> credit() const override { return static_cast<std::uint16_t>(limit_ - sent_); }
     bool has_credit() const { return static_cast<std::uint16_t>(sent_) != limit_; }
     Frame next_frame(MessageId id, Header header, std::size_t size);
     bool send_to_ring(MessageId id, Header header, const void* payload, std::size_t size);
