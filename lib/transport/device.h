@@ -3,6 +3,7 @@
 
 #include <weft/weft.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -24,6 +25,9 @@ struct Identity {
     std::uint64_t host;  // the same for all processes of one running kernel
     std::uint64_t worker;
     Token token;
+
+    // Takes the same time however much is right.
+    bool has_token(const Token& given) const { return ((token[0] ^ given[0]) | (token[1] ^ given[1])) == 0; }
 };
 
 using Capabilities = std::uint16_t;
@@ -106,6 +110,9 @@ struct Device {
     std::vector<std::byte> location{};  // what its transport needs to open it
     std::shared_ptr<memory::Adapter> adapter{};
     std::string obstacle{};  // why it cannot be opened, such as a port that is down
+
+    // The factor by which its NUMA distance makes it slower.
+    double remoteness() const { return 1 + (std::max(numa_distance, 10U) - 10) / 100.0; }
 };
 
 // What a context lends its transports to find their devices.

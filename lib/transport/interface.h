@@ -236,6 +236,11 @@ public:
     virtual Assisted assist() noexcept { return Assisted::finished; }
 };
 
+// From an interface whose destructor has waited in vain.
+constexpr const char* linger_warning =
+    "a worker was destroyed while a peer had not taken its data for WEFT_TCP_LINGER, so that data may be "
+    "lost; close endpoints first, or raise the setting";
+
 // What a worker lends its interfaces.
 struct Surroundings {
     const Settings& settings;

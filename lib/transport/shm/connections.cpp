@@ -62,7 +62,7 @@ Lane& Interface::lane_to(const Identity& peer, int numa_node) {
 
 Lane* Interface::admit(Segment& segment, std::uint32_t channel) {
     MappedChannel in = segment.map_channel(channel);
-    if (in->reader_token != surroundings_.identity.token) {
+    if (!surroundings_.identity.has_token(in->reader_token)) {
         throw Error(WEFT_ERR_PROTOCOL, "it does not know this worker's token");
     }
     const auto known = lanes_.find(segment.owner().identity.worker);

@@ -25,11 +25,6 @@ Descriptor listen_in_range(Listening<size>& place, PortRange ports) {
                        ports.first != 0 ? "WEFT_TCP_PORT_RANGE" : "the sysctl net.ipv4.ip_local_port_range"));
 }
 
-// Takes the same time however much is right.
-bool is_same(const Token& one, const Token& other) {
-    return ((one[0] ^ other[0]) | (one[1] ^ other[1])) == 0;
-}
-
 }  // namespace
 
 Interface::Interface(const Device& device, const Surroundings& surroundings)
@@ -61,12 +56,7 @@ void Interface::start_listening() {
 Interface::~Interface() {
     // No goodbye waits for the buffer of a lane that is stuck.
     send_buffers_left_ = lanes_.size();
-    if (!say_farewell(lanes_, surroundings_.settings.tcp_linger)) {
-        surroundings_.log.warn_once(
-            "a worker was destroyed while a peer had not taken its data for WEFT_TCP_LINGER, so that data "
-            "may be lost; "
-            "close endpoints first, or raise the setting");
-    }
+    if (!say_farewell(lanes_, surroundings_.settings.tcp_linger)) surroundings_.log.warn_once(linger_warning);
 }
 
 transport::Lane& Interface::connect(const Identity& peer, Bytes address, unsigned path) {
@@ -117,7 +107,7 @@ bool Interface::advance_call(Lane& lane) noexcept {
 bool Interface::admit(Conversation& caller, const Note& note) {
     const auto introduction = note.read<Introduction>(Note::introduction);
     const Identity& self = surroundings_.identity;
-    if (!is_same(introduction.token, self.token)) {
+    if (!self.has_token(introduction.token)) {
         caller.say({Note::refusal});
         throw Error(WEFT_ERR_PROTOCOL, "it does not know this worker's token");
     }

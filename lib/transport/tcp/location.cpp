@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "transport/ip.h"
+
 namespace weft::transport::tcp {
 namespace {
 
@@ -19,11 +21,7 @@ Way way(const Listening<size>& local, const Listening<size>& peer, bool same_sta
     if (same_stack) return Way::routed;
     // Every host has the same address on its container bridge, for one.
     if (local.ip == peer.ip) return Way::none;
-    for (std::size_t bit = 0; bit < std::min<std::size_t>(std::max(local.prefix, peer.prefix), 8 * size);
-         bit++) {
-        if (((local.ip[bit / 8] ^ peer.ip[bit / 8]) & (0x80 >> bit % 8)) != 0) return Way::routed;
-    }
-    return Way::direct;
+    return share_prefix(local.ip, peer.ip, std::max(local.prefix, peer.prefix)) ? Way::direct : Way::routed;
 }
 
 bool share_stack(const Location& local, const Location& peer, bool same_host) {
@@ -44,9 +42,7 @@ Bytes Location::bytes() const {
         .first(version_6.present != 0 ? sizeof *this : size_without_version_6);
 }
 
-bool Location::is_loopback() const {
-    return version_4.ip[0] == IN_LOOPBACKNET || std::ranges::equal(version_6.ip, in6addr_loopback.s6_addr);
-}
+bool Location::is_loopback() const { return is_loopback_ip(version_4.ip) || is_loopback_ip(version_6.ip); }
 
 std::vector<Target> targets(const Location& local, const Location& peer, bool same_host) {
     std::vector<Target> found;

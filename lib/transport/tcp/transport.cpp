@@ -8,12 +8,12 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
-#include <bit>
 #include <cerrno>
 #include <fstream>
 #include <map>
 
 #include "base/text.h"
+#include "transport/ip.h"
 #include "transport/tcp/interface.h"
 
 namespace weft::transport::tcp {
@@ -44,7 +44,7 @@ Device device_for(const std::string& name, const Location& location, Topology& t
     if (int node = 0; std::ifstream(hardware + "/numa_node") >> node) device.numa_node = node;
     device.numa_distance = topology.distance_to(device.numa_node);
 
-    const double remoteness = 1 + (std::max(device.numa_distance, 10U) - 10) / 100.0;
+    const double remoteness = device.remoteness();
     const double bandwidth = location.is_loopback() ? 5e9 : bandwidth_of(name);
     // A switch takes a packet in before it passes it on.
     const Seconds latency =
@@ -64,11 +64,8 @@ Device device_for(const std::string& name, const Location& location, Topology& t
 template <std::size_t size>
 void note_address(Listening<size>& place, const ifaddrs& found) {
     if (place.present != 0) return;
-    std::ranges::copy(
-        SocketAddress(found.ifa_addr, size == 4 ? sizeof(sockaddr_in) : sizeof(sockaddr_in6)).ip(),
-        place.ip.begin());
-    const SocketAddress mask(found.ifa_netmask, size == 4 ? sizeof(sockaddr_in) : sizeof(sockaddr_in6));
-    for (const std::uint8_t bits : mask.ip()) place.prefix += std::popcount(bits);
+    std::ranges::copy(listed_address(*found.ifa_addr).ip(), place.ip.begin());
+    place.prefix = prefix_length(*found.ifa_netmask);
     place.present = 1;
 }
 

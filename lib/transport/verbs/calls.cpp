@@ -8,11 +8,6 @@ namespace {
 
 using State = Lane::State;
 
-// Takes the same time however much is right.
-bool is_same(const Token& one, const Token& other) {
-    return ((one[0] ^ other[0]) | (one[1] ^ other[1])) == 0;
-}
-
 LaneKey key_of(std::uint64_t worker, const Location& location, std::uint32_t path) {
     return {worker, location.adapter, location.port, path};
 }
@@ -95,7 +90,7 @@ void Interface::answer(const Card& caller, Datagram::Kind kind, std::string_view
 
 // The lane that a first hello is about, or nullptr once it has another answer.
 Lane* Interface::admit(const Card& card) {
-    if (!is_same(card.token, surroundings.identity.token)) {
+    if (!surroundings.identity.has_token(card.token)) {
         answer(card, Datagram::refusal, "its token is another; use the worker's present address");
         return nullptr;
     }

@@ -157,9 +157,7 @@ void Interface::close() noexcept {
         check_lanes();
         if (static_cast<std::size_t>(std::ranges::count_if(lanes_, has_all)) == lanes_.size()) break;
         if (Clock::now() < deadline) continue;
-        surroundings.log.warn_once(
-            "a worker was destroyed while a peer had not taken its data for WEFT_TCP_LINGER, so that data "
-            "may be lost; close endpoints first, or raise the setting");
+        surroundings.log.warn_once(linger_warning);
         break;
     }
     for (const auto& [key, lane] : lanes_)

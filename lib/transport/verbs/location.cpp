@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "transport/ip.h"
+
 namespace weft::transport::verbs {
 
 std::optional<Location> Location::read(Bytes bytes) {
@@ -24,13 +26,6 @@ bool Location::is_version_4() const {
     return std::ranges::equal(std::span(gid).first(mapped.size()), mapped);
 }
 
-bool share_subnet(const Location& one, const Location& other) {
-    for (unsigned bit = 0; bit < std::max(one.prefix, other.prefix); bit++) {
-        if (((one.gid[bit / 8] ^ other.gid[bit / 8]) & (0x80 >> bit % 8)) != 0) return false;
-    }
-    return true;
-}
-
 Reach reach(Bytes local_bytes, Bytes peer_bytes, bool /*same_host*/) {
     const std::optional<Location> local = Location::read(local_bytes);
     const std::optional<Location> peer = Location::read(peer_bytes);
@@ -43,7 +38,7 @@ Reach reach(Bytes local_bytes, Bytes peer_bytes, bool /*same_host*/) {
     if (((local->partition ^ peer->partition) & ~full_member) != 0 ||
         ((local->partition | peer->partition) & full_member) == 0)
         return {"the peer is in another partition, or both are limited members; set WEFT_IB_PKEY"};
-    if (share_subnet(*local, *peer)) return {};
+    if (share_prefix(local->gid, peer->gid, std::max(local->prefix, peer->prefix))) return {};
     if (local->fabric == Fabric::roce_2) return {nullptr, true};
     return {"the peer is in another subnet, and only RoCE version 2 is routed"};
 }

@@ -42,8 +42,6 @@ struct Location {
 };
 static_assert(sizeof(Location) == 40);
 
-bool share_subnet(const Location& one, const Location& other);
-
 Reach reach(Bytes local, Bytes peer, bool same_host);
 
 }  // namespace weft::transport::verbs

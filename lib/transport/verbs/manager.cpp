@@ -1,8 +1,7 @@
 // Listening through rdmacm.
 #include "transport/verbs/manager.h"
 
-#include <algorithm>
-
+#include "transport/ip.h"
 #include "transport/verbs/line.h"
 
 namespace weft::transport::verbs {
@@ -13,9 +12,7 @@ constexpr std::size_t most_callers = 128;
 
 // rdmacm would give it to any InfiniBand device, which need not work.
 void refuse_loopback(const SocketAddress& address) {
-    const auto ip = address.ip();
-    if (ip.size() == 4 ? ip[0] == IN_LOOPBACKNET : std::ranges::equal(ip, in6addr_loopback.s6_addr))
-        throw Error(WEFT_ERR_UNREACHABLE, "loopback is no RDMA device");
+    if (is_loopback_ip(address.ip())) throw Error(WEFT_ERR_UNREACHABLE, "loopback is no RDMA device");
 }
 
 class ManagedPorter final : public Porter {

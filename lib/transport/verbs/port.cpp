@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/socket.h"
 #include "base/text.h"
+#include "transport/ip.h"
 
 namespace weft::transport::verbs {
 namespace {
@@ -22,16 +22,11 @@ std::uint8_t prefix_of(const Location& location) {
     ifaddrs* first = nullptr;
     if (getifaddrs(&first) != 0) throw system_error("list the network interfaces");
     const Owned<ifaddrs, freeifaddrs> list(first);
-    const std::size_t size = family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6);
     for (const ifaddrs* each = first; each != nullptr; each = each->ifa_next) {
-        if (each->ifa_addr == nullptr || each->ifa_netmask == nullptr ||
-            each->ifa_addr->sa_family != family ||
-            !std::ranges::equal(SocketAddress(each->ifa_addr, size).ip(), ip))
-            continue;
-        const SocketAddress mask(each->ifa_netmask, size);
-        unsigned prefix = 128 - 8 * ip.size();
-        for (const std::uint8_t bits : mask.ip()) prefix += std::popcount(bits);
-        return prefix;
+        if (each->ifa_addr != nullptr && each->ifa_netmask != nullptr &&
+            each->ifa_addr->sa_family == family &&
+            std::ranges::equal(listed_address(*each->ifa_addr).ip(), ip))
+            return 128 - 8 * ip.size() + prefix_length(*each->ifa_netmask);
     }
     return 64;
 }

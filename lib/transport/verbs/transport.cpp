@@ -68,12 +68,11 @@ void add_ports(std::vector<Device>& devices, const Transport& transport, ibv_dev
         for (const auto& [name, obstacle] : adapter.obstacles) add(name, obstacle);
         common.numa_node = search.topology.node_of_device(std::string(found.ibdev_path) + "/device");
         common.numa_distance = search.topology.distance_to(common.numa_node);
-        const double remoteness = 1 + (std::max(common.numa_distance, 10U) - 10) / 100.0;
         const bool is_reliable = &transport == &rc;
         for (const Port& port : adapter.ports) {
             const bool lacks_queue = is_reliable && adapter.limits.max_srq == 0;
             add(port.name, lacks_queue ? "the adapter has no shared receive queue" : "");
-            devices.back().profile = profile_of(port, is_reliable, remoteness);
+            devices.back().profile = profile_of(port, is_reliable, common.remoteness());
         }
     } catch (const Error& error) {
         add(common.name, error.what());
