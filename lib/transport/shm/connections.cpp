@@ -39,7 +39,7 @@ transport::Lane& Interface::connect(const Identity& peer, Bytes address, unsigne
     if (address.size() != sizeof where) throw Error(WEFT_ERR_INVALID_ARGUMENT, "its address is damaged");
     std::memcpy(&where, address.data(), sizeof where);
     Lane& lane = lane_to(peer, where.numa_node);
-    handshakes_.start(lane, peer.worker, where);
+    handshakes_.start(lane, where);
     return lane;
 }
 
@@ -105,15 +105,15 @@ void Interface::open_for_sending(Lane& lane) {
 unsigned Interface::attend() {
     alert_ = has_stalled_end_ = false;
     for (auto& [worker, lane] : lanes_) {
-        // Death first: a process that closed and then exited has not failed.
-        const bool dead = lane.process && lane.process->reported_dead();
+        // Looks for death first, but notes it last: a process that closed and then exited has not failed.
+        const bool dead = lane.peer_has_died();
         if (lane.peer_has_closed()) lane.ending.note(WEFT_ERR_PEER_CLOSED, closed_reason);
         if (dead) lane.ending.note(WEFT_ERR_PEER_FAILED, "its process ended");
     }
     for (auto next = dropped_.begin(); next != dropped_.end();) {
         const auto entry = next++;
         Lane& lane = entry->second;
-        if (!lane.peer_has_let_go() && !(lane.process && lane.process->reported_dead())) continue;
+        if (!lane.peer_has_let_go() && !lane.peer_has_died()) continue;
         reclaim(lane);
         dropped_.erase(entry);
     }

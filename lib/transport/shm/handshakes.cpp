@@ -16,10 +16,10 @@ Handshakes::Handshakes(Interface& interface)
                 interface.alert()),
       alarm_(interface.surroundings().events, interface.alert()) {}
 
-void Handshakes::start(Lane& lane, std::uint64_t worker, const Address& address) {
+void Handshakes::start(Lane& lane, const Address& address) {
     try {
-        auto handshake = call_socket(interface_, lane, worker);
-        if (!handshake) handshake = call_mailbox(interface_, lane, worker, address);
+        auto handshake = call_socket(interface_, lane);
+        if (!handshake) handshake = call_mailbox(interface_, lane, address);
         open_.push_back(std::move(handshake));
         if (advance(*open_.back())) open_.pop_back();
     } catch (...) {

@@ -39,7 +39,7 @@ public:
     explicit Handshakes(Interface& interface);
 
     // A failure ends the lane.
-    void start(Lane& lane, std::uint64_t worker, const Address& address);
+    void start(Lane& lane, const Address& address);
 
     // Takes new callers, and moves all handshakes on. Returns how many ended.
     unsigned advance();

@@ -75,6 +75,8 @@ public:
     // Pairs with close. All the peer's records can be seen once this is true.
     bool peer_has_closed() const { return is_attached() && in_->closed.load(std::memory_order_acquire); }
 
+    bool peer_has_died() const { return process && process->reported_dead(); }
+
     // Returns once the peer can no longer write to this process.
     void close();
 

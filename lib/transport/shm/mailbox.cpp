@@ -45,10 +45,10 @@ Descriptor sign_of_life(int process) {
 
 class MailboxCall final : public Handshake {
 public:
-    MailboxCall(Interface& interface, Lane& to, std::uint64_t worker, const Address& address)
+    MailboxCall(Interface& interface, Lane& to, const Address& address)
         : Handshake(&to), interface_(interface) {
         Descriptor process = sign_of_life(address.process);
-        callee_.emplace(open_segment(address.process, address.descriptor, name_for(worker)));
+        callee_.emplace(open_segment(address.process, address.descriptor, name_for(to.worker)));
         interface.watch(to, address.process, std::move(process));
     }
 
@@ -113,9 +113,8 @@ std::uint64_t take_call(Interface& interface, Letter letter) {
 
 }  // namespace
 
-std::unique_ptr<Handshake> call_mailbox(Interface& interface, Lane& lane, std::uint64_t worker,
-                                        const Address& address) {
-    return std::make_unique<MailboxCall>(interface, lane, worker, address);
+std::unique_ptr<Handshake> call_mailbox(Interface& interface, Lane& lane, const Address& address) {
+    return std::make_unique<MailboxCall>(interface, lane, address);
 }
 
 bool answer_mailbox(Interface& interface) {

@@ -6,8 +6,7 @@
 
 namespace weft::transport::shm {
 
-std::unique_ptr<Handshake> call_mailbox(Interface& interface, Lane& lane, std::uint64_t worker,
-                                        const Address& address);
+std::unique_ptr<Handshake> call_mailbox(Interface& interface, Lane& lane, const Address& address);
 // Returns false if a call has to wait.
 bool answer_mailbox(Interface& interface);
 

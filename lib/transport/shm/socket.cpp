@@ -42,12 +42,12 @@ bool with_name(int (*call)(int, const sockaddr*, socklen_t), int socket, std::ui
 
 class SocketHandshake final : public Handshake {
 public:
-    // `callee` is 0 on the side that was called.
-    SocketHandshake(Interface& interface, Lane* to, Descriptor socket, std::uint64_t callee, bool connected)
+    // `to` is nullptr on the side that was called.
+    SocketHandshake(Interface& interface, Lane* to, Descriptor socket, bool connected)
         : Handshake(to),
           interface_(interface),
           socket_(std::in_place, interface.surroundings().events, std::move(socket), interface.alert()),
-          callee_(callee),
+          is_caller_(to != nullptr),
           connected_(connected) {}
 
     State advance() override {
@@ -73,7 +73,7 @@ private:
         if (!socket_) socket_.emplace(interface_.surroundings().events, new_socket(), interface_.alert());
         if (!connected_ && !connect_again()) return State::blocked;
         if (!identified_) identify_peer();
-        if (callee_ != 0 && !greeted_ && !greet()) return State::blocked;
+        if (is_caller_ && !greeted_ && !greet()) return State::blocked;
         if (!heard_ && !hear()) {
             if (too_early_) return State::blocked;
             // No hang-up comes if a forked child has inherited the dead peer's socket.
@@ -90,7 +90,7 @@ private:
     // The name may have passed to another user's process, so the callee is identified anew.
     void call_again() {
         constexpr unsigned most_calls = 3;
-        if (callee_ == 0 || ++failed_calls_ == most_calls || lane->peer_has_closed()) give_up();
+        if (!is_caller_ || ++failed_calls_ == most_calls || lane->peer_has_closed()) give_up();
         socket_.reset();
         connected_ = identified_ = greeted_ = false;
     }
@@ -103,7 +103,7 @@ private:
     }
 
     bool connect_again() {
-        connected_ = with_name(connect, socket_->descriptor(), callee_);
+        connected_ = with_name(connect, socket_->descriptor(), lane->worker);
         if (!connected_ && errno != EAGAIN) give_up();
         return connected_;
     }
@@ -185,7 +185,7 @@ private:
 
     Interface& interface_;
     std::optional<Watch> socket_;
-    std::uint64_t callee_;
+    const bool is_caller_;
     unsigned failed_calls_ = 0;
     pid_t process_id_ = 0;
     std::optional<Watch> process_;
@@ -208,15 +208,15 @@ Descriptor listen_as(std::uint64_t worker) {
     return socket;
 }
 
-std::unique_ptr<Handshake> call_socket(Interface& interface, Lane& lane, std::uint64_t worker) {
+std::unique_ptr<Handshake> call_socket(Interface& interface, Lane& lane) {
     Descriptor socket = new_socket();
-    const bool connected = with_name(connect, socket.get(), worker);
+    const bool connected = with_name(connect, socket.get(), lane.worker);
     if (!connected && errno != EAGAIN) return nullptr;
-    return std::make_unique<SocketHandshake>(interface, &lane, std::move(socket), worker, connected);
+    return std::make_unique<SocketHandshake>(interface, &lane, std::move(socket), connected);
 }
 
 std::unique_ptr<Handshake> answer_socket(Interface& interface, Descriptor&& socket) {
-    return std::make_unique<SocketHandshake>(interface, nullptr, std::move(socket), 0, true);
+    return std::make_unique<SocketHandshake>(interface, nullptr, std::move(socket), true);
 }
 
 }  // namespace weft::transport::shm

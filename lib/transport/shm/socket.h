@@ -8,8 +8,8 @@ namespace weft::transport::shm {
 
 Descriptor listen_as(std::uint64_t worker);
 
-// nullptr if no such worker listens in this network namespace.
-std::unique_ptr<Handshake> call_socket(Interface& interface, Lane& lane, std::uint64_t worker);
+// nullptr if the lane's worker does not listen in this network namespace.
+std::unique_ptr<Handshake> call_socket(Interface& interface, Lane& lane);
 
 // Leaves the socket alone if memory runs out.
 std::unique_ptr<Handshake> answer_socket(Interface& interface, Descriptor&& socket);
