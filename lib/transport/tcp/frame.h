@@ -1,7 +1,6 @@
 // What a lane's socket carries after the handshake: frames, each followed by its payload, and last a goodbye.
 #pragma once
 
-#include "base/buffer_cache.h"
 #include "transport/interface.h"
 
 namespace weft::transport::tcp {
@@ -24,29 +23,5 @@ struct Frame {
     std::size_t length() const { return sizeof(Frame) + 2 * std::size_t{half_padding}; }
 };
 static_assert(sizeof(Frame) == 16);
-
-// A buffer that a lane holds only while it has bytes in it, so that idle lanes take no memory.
-class Borrowed {
-public:
-    static constexpr std::size_t size = 64 * KiB;
-
-    explicit Borrowed(BufferCache& cache) : cache_(cache) {}
-    Borrowed(const Borrowed&) = delete;
-    Borrowed& operator=(const Borrowed&) = delete;
-    ~Borrowed() { give_back(); }
-
-    std::byte* get() const { return bytes_; }
-
-    void take() {
-        if (bytes_ == nullptr) bytes_ = cache_.take(size);
-    }
-    void give_back() {
-        if (bytes_ != nullptr) cache_.give_back(std::exchange(bytes_, nullptr), size);
-    }
-
-private:
-    BufferCache& cache_;
-    std::byte* bytes_ = nullptr;
-};
 
 }  // namespace weft::transport::tcp

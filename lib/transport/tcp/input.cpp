@@ -35,8 +35,9 @@ bool Input::read(int socket, Sink& sink, void* owner, unsigned& count) {
     std::byte* place =
         rest_.size != 0 ? sink.placers[rest_.id](owner, {rest_.word, rest_.extra}, rest_.size) : nullptr;
     const bool keep_short = expects_long_ && (place != nullptr || rest_.size == 0);
-    std::array<iovec, 2> parts{{{place, place != nullptr ? rest_.size : std::size_t{0}},
-                                {buffer_.get() + end_, keep_short ? short_read : Borrowed::size - end_}}};
+    std::array<iovec, 2> parts{
+        {{place, place != nullptr ? rest_.size : std::size_t{0}},
+         {buffer_.get() + end_, keep_short ? short_read : BorrowedBuffer::size - end_}}};
     msghdr message{nullptr, 0, parts.data(), parts.size(), nullptr, 0, 0};
     const ssize_t size = place != nullptr ? recvmsg(socket, &message, 0)
                                           : recv(socket, parts[1].iov_base, parts[1].iov_len, 0);

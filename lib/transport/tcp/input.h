@@ -2,6 +2,7 @@
 // but the first bytes are read straight to where its placer wants them.
 #pragma once
 
+#include "transport/tcp/borrowed_buffer.h"
 #include "transport/tcp/frame.h"
 
 namespace weft::transport::tcp {
@@ -29,7 +30,7 @@ private:
     Then deliver(const Sink& sink, void* owner, unsigned& count);
     Then deliver_piece(const Sink& sink, void* owner, const std::byte* bytes, std::size_t size);
 
-    Borrowed buffer_;
+    BorrowedBuffer buffer_;
     std::size_t begin_ = 0;
     std::size_t end_ = 0;
     Frame rest_{};  // of a divisible message that has begun

@@ -1,7 +1,7 @@
 // One socket to one peer. It refuses messages until a handshake has brought the socket.
 #pragma once
 
-#include <tuple>
+#include <compare>
 
 #include "transport/tcp/call.h"
 #include "transport/tcp/input.h"
@@ -18,10 +18,7 @@ struct LaneKey {
     std::uint32_t path;
     bool own_call;  // an interface that calls itself holds both ends
 
-    bool operator<(const LaneKey& other) const {
-        return std::tie(worker, device, path, own_call) <
-               std::tie(other.worker, other.device, other.path, other.own_call);
-    }
+    auto operator<=>(const LaneKey&) const = default;  // NOLINT(modernize-use-nullptr): it sees a hidden 0
 };
 
 class Lane final : public transport::Lane {

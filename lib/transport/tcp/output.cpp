@@ -8,7 +8,7 @@
 namespace weft::transport::tcp {
 
 std::byte* Output::room_for(std::size_t size) noexcept {
-    if (used_ + sizeof(Frame) + size > Borrowed::size || end_piece_ + 2 > most_pieces) return nullptr;
+    if (used_ + sizeof(Frame) + size > BorrowedBuffer::size || end_piece_ + 2 > most_pieces) return nullptr;
     if (buffer_.get() == nullptr) {
         if (buffers_left_ == 0) return nullptr;
         try {

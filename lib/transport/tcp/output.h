@@ -4,6 +4,7 @@
 
 #include <sys/uio.h>
 
+#include "transport/tcp/borrowed_buffer.h"
 #include "transport/tcp/frame.h"
 
 namespace weft::transport::tcp {
@@ -35,7 +36,7 @@ public:
     void add(const Frame& frame, std::size_t size);
     void add_lent(Frame frame, Bytes prefix, Bytes payload);
 
-    // Copies what is left of it, if anything.
+    // Copies what the socket has yet to take of the last piece, and writes it from there.
     void move_last_piece(std::byte* to);
 
     // Writes what the socket takes. Returns 0, or the error that has broken it.
@@ -51,7 +52,7 @@ private:
     void pass(std::size_t size);
     void give_back();
 
-    Borrowed buffer_;
+    BorrowedBuffer buffer_;
     std::size_t& buffers_left_;
     std::size_t used_ = pieces_size;
     std::size_t first_piece_ = 0;
