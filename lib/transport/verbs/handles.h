@@ -1,4 +1,4 @@
-// Owned verbs objects, and their errors.
+// Owned verbs objects, their errors, and the parts of work requests.
 #pragma once
 
 #include <fcntl.h>
@@ -9,6 +9,7 @@
 
 #include "base/descriptor.h"
 #include "memory/adapter.h"
+#include "transport/interface.h"
 
 namespace weft::transport::verbs {
 
@@ -45,6 +46,12 @@ inline Descriptor watchable(int descriptor) {
 
 inline ibv_sge part_of(const void* bytes, std::size_t size, std::uint32_t key = 0) {
     return {reinterpret_cast<std::uint64_t>(bytes), static_cast<std::uint32_t>(size), key};
+}
+
+// Fills in what an atomic work request has of its own.
+inline void describe_atomic(ibv_send_wr& work, memory::WordUpdate update, Remote at) {
+    work.opcode = update.is_swap ? IBV_WR_ATOMIC_CMP_AND_SWP : IBV_WR_ATOMIC_FETCH_AND_ADD;
+    work.wr.atomic = {at.address, update.is_swap ? update.compare : update.operand, update.operand, at.key};
 }
 
 }  // namespace weft::transport::verbs

@@ -5,7 +5,7 @@
 #include <climits>
 #include <unordered_map>
 
-#include "transport/verbs/lane.h"
+#include "transport/verbs/lane_set.h"
 
 namespace weft::transport::verbs {
 

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <algorithm>
-#include <tuple>
+#include <compare>
 
 #include "transport/verbs/datagrams.h"
 
 namespace weft::transport::verbs {
+
+constexpr const char* breach_reason = "it sent a message that breaks the protocol";
 
 struct LaneKey {
     std::uint64_t worker;
@@ -83,52 +85,11 @@ protected:
         return sink.handlers[id](owner, header, payload.data(), payload.size());
     }
 
-    [[noreturn, gnu::cold]] static void reject() {
-        throw Error(WEFT_ERR_PROTOCOL, "it sent a message that breaks the protocol");
-    }
+    [[noreturn, gnu::cold]] static void reject() { throw Error(WEFT_ERR_PROTOCOL, breach_reason); }
 
     List<ReceiveBuffer> inbox_;
     Traffic traffic_;
     std::uint64_t unread_ = 0;
-};
-
-// Some of an interface's lanes. To add one allocates nothing, and is allowed during a sweep.
-template <std::uint8_t bit>
-class LaneSet {
-public:
-    bool empty() const { return lanes_.empty(); }
-    void reserve(std::size_t count) { lanes_.reserve(count); }
-    auto begin() const { return lanes_.begin(); }
-    auto end() const { return lanes_.end(); }
-
-    // Returns whether it is new.
-    bool add(Lane& lane) {
-        if ((lane.sets & bit) != 0) return false;
-        lane.sets |= bit;
-        lanes_.push_back(&lane);
-        return true;
-    }
-
-    void remove(Lane& lane) {
-        if ((lane.sets & bit) != 0) std::erase(lanes_, &lane);
-        lane.sets &= ~bit;
-    }
-
-    template <class Keep>
-    void sweep(Keep keep) {
-        for (std::size_t index = 0; index < lanes_.size();) {
-            if (Lane& lane = *lanes_[index]; keep(lane)) {
-                index++;
-            } else {
-                lane.sets &= ~bit;
-                lanes_[index] = lanes_.back();
-                lanes_.pop_back();
-            }
-        }
-    }
-
-private:
-    std::vector<Lane*> lanes_;
 };
 
 }  // namespace weft::transport::verbs

@@ -1,17 +1,10 @@
 // A queue pair that is connected to itself, through which a process has its adapter update its own memory.
 #pragma once
 
-#include "transport/interface.h"
 #include "transport/verbs/buffers.h"
 #include "transport/verbs/queue_pair.h"
 
 namespace weft::transport::verbs {
-
-// Fills in what an atomic work request has of its own.
-inline void describe_atomic(ibv_send_wr& work, memory::WordUpdate update, Remote at) {
-    work.opcode = update.is_swap ? IBV_WR_ATOMIC_CMP_AND_SWP : IBV_WR_ATOMIC_FETCH_AND_ADD;
-    work.wr.atomic = {at.address, update.is_swap ? update.compare : update.operand, update.operand, at.key};
-}
 
 class Loopback {
 public:

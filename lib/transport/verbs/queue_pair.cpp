@@ -82,10 +82,10 @@ void connect_reliably(ibv_qp& queue_pair, const Port& port, QueueEnd own, const 
             IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_TIMEOUT);
 }
 
-bool stop(ibv_qp& queue_pair, ibv_qp_state state) {
+void stop(ibv_qp& queue_pair, ibv_qp_state state) {
     ibv_qp_attr attributes{};
     attributes.qp_state = state;
-    return ibv_modify_qp(&queue_pair, &attributes, IBV_QP_STATE) == 0;
+    ibv_modify_qp(&queue_pair, &attributes, IBV_QP_STATE);
 }
 
 }  // namespace weft::transport::verbs

@@ -23,6 +23,6 @@ void connect_reliably(ibv_qp& queue_pair, const Port& port, QueueEnd own, const 
                       QueueEnd peers);
 
 // Its work requests complete as flushed, or with a reset vanish.
-bool stop(ibv_qp& queue_pair, ibv_qp_state state = IBV_QPS_ERR);
+void stop(ibv_qp& queue_pair, ibv_qp_state state = IBV_QPS_ERR);
 
 }  // namespace weft::transport::verbs

@@ -1,11 +1,16 @@
 // Puts, gets and atomics on an rc lane. Short ones, and long ones whose memory cannot be registered, go
 // through a send buffer.
-#include "transport/verbs/loopback.h"
 #include "transport/verbs/rc/lane.h"
 
 namespace weft::transport::verbs {
 
 using Held = SendQueue::Held;
+
+[[gnu::always_inline]] inline ibv_send_wr& ReliableLane::begin_access(ibv_wr_opcode opcode) {
+    queue_.take_ticket();
+    latest_access_ = queue_.latest();
+    return queue_.begin(opcode);
+}
 
 std::size_t ReliableLane::put(Bytes from, Remote to) {
     if (!is_clear() || !queue_.has_room()) return 0;
@@ -20,10 +25,8 @@ std::size_t ReliableLane::put(Bytes from, Remote to) {
         from = from.first(std::min(from.size(), max_buffered));
         copy_bytes(held.buffer, from.data(), from.size());
     }
-    queue_.take_ticket();
-    latest_access_ = queue_.latest();
     traffic_.sent += from.size();
-    ibv_send_wr& work = queue_.begin(IBV_WR_RDMA_WRITE);
+    ibv_send_wr& work = begin_access(IBV_WR_RDMA_WRITE);
     work.wr.rdma = {to.address, to.key};
     SendQueue::add(work, part_of(held.buffer != nullptr ? held.buffer : from.data(), from.size(),
                                  held.is_loan ? held.pin->local_key : queue_.buffer_key()));
@@ -42,9 +45,7 @@ std::size_t ReliableLane::get(std::span<std::byte> to, Remote from) {
         if (to.size() <= max_buffered) unpinnable_end_ = 0;
         held.result = to = to.first(std::min(to.size(), max_buffered));
     }
-    queue_.take_ticket();
-    latest_access_ = queue_.latest();
-    ibv_send_wr& work = queue_.begin(IBV_WR_RDMA_READ);
+    ibv_send_wr& work = begin_access(IBV_WR_RDMA_READ);
     work.wr.rdma = {from.address, from.key};
     SendQueue::add(work, held.pin != nullptr ? part_of(to.data(), to.size(), held.pin->local_key)
                                              : part_of(held.buffer, to.size(), queue_.buffer_key()));
@@ -57,9 +58,7 @@ std::size_t ReliableLane::post_pinned(ibv_wr_opcode opcode, Bytes local, const m
                                       Remote remote) {
     if (!is_clear() || !queue_.has_room()) return 0;
     const std::size_t size = std::min(local.size(), interface_.port.longest_message);
-    queue_.take_ticket();
-    latest_access_ = queue_.latest();
-    ibv_send_wr& work = queue_.begin(opcode);
+    ibv_send_wr& work = begin_access(opcode);
     work.wr.rdma = {remote.address, remote.key};
     SendQueue::add(work, part_of(local.data(), size, pin->local_key));
     queue_.finish(work, size, Held{.pin = pin, .is_loan = true});
@@ -82,10 +81,8 @@ bool ReliableLane::update(memory::WordUpdate update, void* result, Remote at) {
     constexpr std::size_t size = sizeof(std::uint64_t);
     std::byte* buffer = is_clear() ? queue_.next_buffer() : nullptr;
     if (buffer == nullptr) return false;
-    queue_.take_ticket();
-    latest_access_ = queue_.latest();
     traffic_.sent += size;
-    ibv_send_wr& work = queue_.begin(IBV_WR_ATOMIC_FETCH_AND_ADD);
+    ibv_send_wr& work = begin_access(IBV_WR_ATOMIC_FETCH_AND_ADD);
     describe_atomic(work, update, at);
     SendQueue::add(work, part_of(buffer, size, queue_.buffer_key()));
     const bool fetches = result != nullptr;

@@ -22,7 +22,7 @@ void ReliableLane::take_limit(std::uint16_t limit) {
 
 bool ReliableLane::take_arrival(ReceiveBuffer& buffer, unsigned& work) {
     if (buffer.size < sizeof(Frame)) [[unlikely]] {
-        interface_.end(*this, WEFT_ERR_PROTOCOL, "it sent a message that breaks the protocol");
+        interface_.end(*this, WEFT_ERR_PROTOCOL, breach_reason);
         return false;
     }
     const Frame& frame = frame_of(buffer);

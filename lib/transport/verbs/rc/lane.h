@@ -81,6 +81,7 @@ private:
     bool send_notice(Frame::Notice notice);
     void owe(std::uint8_t bit);
     void note_posted();
+    ibv_send_wr& begin_access(ibv_wr_opcode opcode);
     std::size_t post_pinned(ibv_wr_opcode opcode, Bytes local, const memory::Pin& pin, Remote remote);
     memory::Pin pin_for(Bytes bytes, unsigned access);
 

@@ -40,7 +40,7 @@ bool DatagramLane::claim(std::size_t buffers) {
 bool DatagramLane::take_piece(ReceiveBuffer& buffer) {
     const std::size_t size = Datagrams::body_of(buffer).size();
     if (partial_ + size > max_buffered || received_ - consumed_ >= most_unconsumed) [[unlikely]] {
-        interface_.end(*this, WEFT_ERR_PROTOCOL, "it sent a message that breaks the protocol");
+        interface_.end(*this, WEFT_ERR_PROTOCOL, breach_reason);
         return false;
     }
     const bool is_last = Datagrams::head_of(buffer).kind() == Datagram::last_piece;
