@@ -59,7 +59,7 @@ Lane& Interface::open_lane(const LaneKey& key, const Location& peer) {
         throw;
     }
     connecting_++;
-    time(lane);
+    keep_ticking(lane);
     check_lanes();
     return lane;
 }

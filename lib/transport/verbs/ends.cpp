@@ -33,7 +33,7 @@ void Interface::fail(Lane& lane, Status status, const char* reason) noexcept {
 
 void Interface::take_ending(Lane& lane, const Datagram& head, Bytes body) {
     if (head.kind() == Datagram::busy) return;
-    lane.is_quitted = true;
+    lane.needs_no_last_word = true;
     if (head.kind() == Datagram::goodbye) {
         if (lane.state == State::joined) confirm(lane);
         lane.take_goodbye(head);
@@ -80,7 +80,7 @@ void Interface::check_lanes() {
 }
 
 void Interface::say_last(Lane& lane, Datagram::Kind kind) {
-    if (std::exchange(lane.is_quitted, true) || lane.peer_session == 0) return;
+    if (std::exchange(lane.needs_no_last_word, true) || lane.peer_session == 0) return;
     Datagram head{};
     head.session = lane.peer_session;
     head.bits = kind;
@@ -99,7 +99,7 @@ void Interface::shut(Lane& lane) {
 }
 
 bool Interface::has_news(Lane& lane) {
-    return !lane.ending || !lane.is_shut || lane.is_over || !lane.has_message();
+    return !lane.ending || !lane.is_shut || lane.is_cut_off || !lane.has_message();
 }
 
 // Shutting a lane takes completions in, and so may change the set.

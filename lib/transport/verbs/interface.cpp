@@ -24,7 +24,7 @@ unsigned Interface::progress() {
     count += take_in();
     arrived_.sweep([&](Lane& lane) {
         count += deliver(lane);
-        return lane.is_polled() || (!lane.is_over && lane.has_message());
+        return lane.is_polled() || (!lane.is_cut_off && lane.has_message());
     });
     if (!unfinished_.empty()) count += resume_lanes();
     if (!changed_.empty()) [[unlikely]]
@@ -91,7 +91,7 @@ unsigned Interface::take_datagrams() {
 
 unsigned Interface::deliver(Lane& lane) {
     constexpr unsigned most_per_turn = 32;
-    if (lane.is_over) return 0;
+    if (lane.is_cut_off) return 0;
     if (lane.state == Lane::State::confirmed) [[unlikely]]
         report_ready(lane);
     unsigned count = 0;
@@ -103,7 +103,7 @@ unsigned Interface::deliver(Lane& lane) {
         }
     } catch (const Error& error) {
         end(lane, WEFT_ERR_PROTOCOL, error.what());
-        lane.is_over = true;
+        lane.is_cut_off = true;
     } catch (const std::bad_alloc&) {
         surroundings.log.warn_of_current_exception();
     }
@@ -119,10 +119,10 @@ unsigned Interface::resume_lanes() {
     return count;
 }
 
-void Interface::time(Lane& lane) {
+void Interface::keep_ticking(Lane& lane) {
     timed_.add(lane);
-    if (stride_ == 1) return;
-    stride_ = 1;
+    if (ticks_between_runs_ == 1) return;
+    ticks_between_runs_ = 1;
     next_tick_ = Clock::now() + tick_time;
     alarm_.set(next_tick_);
 }
@@ -131,16 +131,16 @@ void Interface::time(Lane& lane) {
 // one.
 void Interface::run_ticks() {
     if (const Clock::time_point now = Clock::now(); now >= next_tick_) {
-        const unsigned passed = std::exchange(stride_, UINT_MAX);
+        const unsigned passed = std::exchange(ticks_between_runs_, UINT_MAX);
         timed_.sweep([&](Lane& lane) {
             if (lane.ending) return false;
             const bool is_confirmed = lane.state >= Lane::State::confirmed;
             if (!is_confirmed && (std::has_single_bit(++lane.ticks) || lane.ticks % 16 == 0)) say_hello(lane);
             const unsigned rest = is_confirmed ? lane.tick(passed) : 1;
-            if (rest != 0) stride_ = std::min(stride_, rest);
+            if (rest != 0) ticks_between_runs_ = std::min(ticks_between_runs_, rest);
             return rest != 0;
         });
-        next_tick_ = timed_.empty() ? never : now + stride_ * tick_time;
+        next_tick_ = timed_.empty() ? never : now + ticks_between_runs_ * tick_time;
     }
     alarm_.set(next_tick_);
 }
@@ -152,7 +152,7 @@ bool Interface::arm() {
     notify();
     const unsigned count = take_all_in() + resume_lanes();
     const auto has_work = [](Lane* lane) {
-        return !lane->is_stalled && !lane->is_over && lane->has_message();
+        return !lane->is_stalled && !lane->is_cut_off && lane->has_message();
     };
     return count == 0 && std::ranges::none_of(arrived_, has_work) &&
            std::ranges::none_of(changed_, [&](Lane* lane) { return has_news(*lane); });

@@ -29,7 +29,7 @@ public:
     void note_output(Lane& lane) {
         if (unfinished_.add(lane) && is_owner_here_) surroundings.sink.expect_work();
     }
-    void time(Lane& lane);
+    void keep_ticking(Lane& lane);
     [[gnu::cold]] void end(Lane& lane, Status status, const char* reason) noexcept;
     [[gnu::cold]] void fail(Lane& lane, Status status, const char* reason) noexcept;  // or blames the port
     void withdraw(Lane& lane);
@@ -107,7 +107,7 @@ private:
     std::size_t connecting_ = 0;
     bool is_owner_here_ = true;  // otherwise the sink must not be called
     Clock::time_point next_tick_ = never;
-    unsigned stride_ = UINT_MAX;  // in ticks, from the last until then
+    unsigned ticks_between_runs_ = UINT_MAX;
     Clock::time_point next_check_ = never;
 
     const Device& device_;

@@ -73,13 +73,13 @@ public:
     bool is_stalled = false;
     bool is_heard = false;
     bool is_shut = false;
-    bool is_over = false;     // whatever has arrived
-    bool is_quitted = false;  // the peer needs no reset
+    bool is_cut_off = false;  // what has arrived is not delivered
+    bool needs_no_last_word = false;
     unsigned silent_checks = 0;
     unsigned ticks = 0;
 
 protected:
-    Then call(Sink& sink, MessageId id, Header header, Bytes payload) const {
+    Then call_handler(Sink& sink, MessageId id, Header header, Bytes payload) const {
         if (id >= message_ids) [[unlikely]]
             reject();
         return sink.handlers[id](owner, header, payload.data(), payload.size());

@@ -1,7 +1,7 @@
 // What RDMA lanes send. Both kinds begin, are watched and end by datagrams.
 //
 //   hello, with the token ------------------------>    repeated until it is answered
-//   <---------------- busy, from the helper thread
+//   <---------------------------------------- busy    from the helper thread, or while an earlier lane ends
 //   <------------- hello, with the caller's session    the callee has joined the caller's queue pair
 //   hello, with the callee's session ------------->    each side is ready once it has seen its own session
 //

@@ -63,12 +63,12 @@ bool ReliableLane::has_message() {
 Then ReliableLane::deliver(Sink& sink) {
     if (ring_ && ring_->has(consumed_)) {
         // A copy, since the peer could change it between a check and a use.
-        const Ring::Trailer trailer = ring_->trailer_of(consumed_);
+        const PolledRing::Trailer trailer = ring_->trailer_of(consumed_);
         const Frame& frame = trailer.frame;
         if (trailer.size > max_short) reject();
         take_limit(frame.limit);
-        const Then then =
-            call(sink, frame.id(), {frame.word, frame.extra}, ring_->payload_of(consumed_, trailer.size));
+        const Then then = call_handler(sink, frame.id(), {frame.word, frame.extra},
+                                       ring_->payload_of(consumed_, trailer.size));
         if (then == Then::again) return then;
         ring_->clear(consumed_);
         silent_checks = 0;
@@ -78,8 +78,9 @@ Then ReliableLane::deliver(Sink& sink) {
     ReceiveBuffer& buffer = inbox_.front();
     const Frame& frame = frame_of(buffer);
     if (frame.sequence != static_cast<std::uint8_t>(consumed_)) reject();
-    const Then then = call(sink, frame.id(), {frame.word, frame.extra},
-                           {reinterpret_cast<const std::byte*>(&frame + 1), buffer.size - sizeof frame});
+    const Then then =
+        call_handler(sink, frame.id(), {frame.word, frame.extra},
+                     {reinterpret_cast<const std::byte*>(&frame + 1), buffer.size - sizeof frame});
     if (then == Then::again) return then;
     unread_ -= buffer.size;
     note_consumed(frame, buffer.size);
@@ -102,7 +103,7 @@ void ReliableLane::offer_ring() {
     offer_ring_at_ = consumed_ + messages_per_ring_;
     if (ring_ || ending || stock_.rings == most_rings) return;
     try {
-        ring_ = std::make_unique<Ring>(*interface_.port.adapter);
+        ring_ = std::make_unique<PolledRing>(*interface_.port.adapter);
     } catch (const std::exception&) {
         offer_ring_at_ = UINT64_MAX;
         return;

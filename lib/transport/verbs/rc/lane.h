@@ -112,7 +112,7 @@ private:
     std::uint64_t consumed_ = 0;
     std::uint64_t told_limit_ = 0;
     std::size_t window_ = 0;
-    std::unique_ptr<Ring> ring_;
+    std::unique_ptr<PolledRing> ring_;
     std::uint64_t offer_ring_at_ = UINT64_MAX;
     std::uint64_t ring_ends_at_ = UINT64_MAX;
     std::uint64_t consumed_at_check_ = 0;

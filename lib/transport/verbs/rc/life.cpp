@@ -7,7 +7,7 @@ namespace weft::transport::verbs {
 
 // A lane's queue pair has no receive queue of its own.
 std::pair<OwnedQueuePair, std::size_t> ReliableLane::create(const Port& port, Stock& stock) {
-    constexpr auto wanted_inline = static_cast<std::uint32_t>(max_short + sizeof(Ring::Trailer));
+    constexpr auto wanted_inline = static_cast<std::uint32_t>(max_short + sizeof(PolledRing::Trailer));
     ibv_cq* completions = stock.completions.get();
     ibv_qp_init_attr wanted{nullptr,
                             completions,

@@ -48,12 +48,12 @@ bool ReliableLane::send_short(MessageId id, Header header, const void* payload, 
 
 // The credit in such a frame does not count as told: nobody reads it while the peer's lane is stalled.
 bool ReliableLane::send_to_ring(MessageId id, Header header, const void* payload, std::size_t size) {
-    std::array<std::byte, Ring::slot_size> on_stack;
-    const bool is_inline = queue_.can_inline(round_up(size, 8) + sizeof(Ring::Trailer));
+    std::array<std::byte, PolledRing::slot_size> on_stack;
+    const bool is_inline = queue_.can_inline(round_up(size, 8) + sizeof(PolledRing::Trailer));
     std::byte* bytes = is_inline ? on_stack.data() : queue_.next_buffer();
     if (bytes == nullptr) return false;
-    const std::uint64_t end = peer_ring_.address + Ring::end_of_slot(sent_);
-    const std::size_t length = Ring::compose(bytes, next_frame(id, header, size), payload, size);
+    const std::uint64_t end = peer_ring_.address + PolledRing::end_of_slot(sent_);
+    const std::size_t length = PolledRing::compose(bytes, next_frame(id, header, size), payload, size);
     queue_.take_ticket();
     ibv_send_wr& work = queue_.begin(IBV_WR_RDMA_WRITE);
     work.wr.rdma = {end - length, peer_ring_.key};

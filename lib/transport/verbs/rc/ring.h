@@ -14,7 +14,7 @@ namespace weft::transport::verbs {
 // The most credit that a lane has.
 constexpr std::size_t largest_window = 128;
 
-class Ring {
+class PolledRing {
 public:
     static constexpr std::size_t slot_size = 256;
 
@@ -39,7 +39,8 @@ public:
         return (message % largest_window + 1) * slot_size;
     }
 
-    explicit Ring(Adapter& adapter) : pages_(adapter, largest_window * slot_size, Adapter::remote_write) {}
+    explicit PolledRing(Adapter& adapter)
+        : pages_(adapter, largest_window * slot_size, Adapter::remote_write) {}
 
     Remote place() const { return {reinterpret_cast<std::uint64_t>(pages_.bytes()), pages_.remote_key()}; }
 

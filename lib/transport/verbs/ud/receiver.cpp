@@ -52,7 +52,7 @@ bool DatagramLane::take_piece(ReceiveBuffer& buffer) {
     received_++;
     has_told_of_gap_ = false;
     partial_ += size;
-    interface_.time(*this);
+    interface_.keep_ticking(*this);
     if (!is_last) return true;
     stock_.receive_buffers_held -= std::exchange(claimed_, 0);
     unread_ += sizeof(Datagram) + std::exchange(partial_, 0);
@@ -79,7 +79,7 @@ Then DatagramLane::deliver(Sink& sink) {
         payload = {stock_.whole.data(), end};
     }
     const Datagram& head = Datagrams::head_of(*last);
-    const Then then = call(sink, head.id, {head.word, head.extra}, payload);
+    const Then then = call_handler(sink, head.id, {head.word, head.extra}, payload);
     if (then == Then::again) return then;
     for (std::size_t count = 0; count < pieces; count++) give_back_front();
     consumed_ += pieces;

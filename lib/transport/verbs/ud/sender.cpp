@@ -37,7 +37,7 @@ std::span<std::byte> DatagramLane::reserve(std::size_t size) {
     const std::size_t pieces = divide_up(size, piece_size_);
     if (taken_ + pieces - peer_consumed_ > most_unconsumed) [[unlikely]] {
         is_starved_ = true;
-        interface_.time(*this);
+        interface_.keep_ticking(*this);
         return {};
     }
     try {
@@ -59,7 +59,7 @@ void DatagramLane::commit(MessageId id, Header header, std::size_t size) {
     unacknowledged_.push({bytes, static_cast<std::uint16_t>(size), id, header, std::exchange(room_, {})});
     taken_ = acknowledged_ + unacknowledged_.size();
     resume();
-    interface_.time(*this);
+    interface_.keep_ticking(*this);
     if (sent_ == taken_) return;
     interface_.note_output(*this);
     interface_.surroundings.backstop.request();
@@ -136,7 +136,7 @@ void DatagramLane::take_ack(const Datagram& head) {
         window_ = std::max<std::uint64_t>(window_ / 2, 4);
         ticks_without_ack_ = 0;
     }
-    if (ticks_without_ack_ == 0 && acknowledged_ != taken_) interface_.time(*this);
+    if (ticks_without_ack_ == 0 && acknowledged_ != taken_) interface_.keep_ticking(*this);
     if (sent_ != taken_) interface_.note_output(*this);
 }
 
