@@ -23,6 +23,7 @@ public:
     Ticket latest_ticket() const override { return queue_.latest(); }
     Ticket flush() override;
     bool has_delivered(Ticket ticket) const override;
+    std::optional<unsigned> credit() const override { return static_cast<std::uint16_t>(limit_ - sent_); }
     unsigned resume() override;
     bool has_output() const override {
         return queue_.has_chain() || queue_.is_partial || owed_ != 0 || queue_.error != 0;
@@ -71,7 +72,6 @@ private:
     };
 
     bool is_clear() const { return is_open_ && !queue_.is_partial && !ending; }
-    std::optional<unsigned> credit() const override { return static_cast<std::uint16_t>(limit_ - sent_); }
     bool has_credit() const { return static_cast<std::uint16_t>(sent_) != limit_; }
     Frame next_frame(MessageId id, Header header, std::size_t size);
     bool send_to_ring(MessageId id, Header header, const void* payload, std::size_t size);
@@ -81,6 +81,7 @@ private:
     bool send_notice(Frame::Notice notice);
     void owe(std::uint8_t bit);
     void note_posted();
+    ibv_send_wr& begin_access(ibv_wr_opcode opcode);
     std::size_t post_pinned(ibv_wr_opcode opcode, Bytes local, const memory::Pin& pin, Remote remote);
     memory::Pin pin_for(Bytes bytes, unsigned access);
 
@@ -111,7 +112,7 @@ private:
     std::uint64_t consumed_ = 0;
     std::uint64_t told_limit_ = 0;
     std::size_t window_ = 0;
-    std::unique_ptr<Ring> ring_;
+    std::unique_ptr<PolledRing> ring_;
     std::uint64_t offer_ring_at_ = UINT64_MAX;
     std::uint64_t ring_ends_at_ = UINT64_MAX;
     std::uint64_t consumed_at_check_ = 0;
