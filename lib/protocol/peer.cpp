@@ -43,7 +43,7 @@ void Peer::update_limits() {
 }
 
 bool Peer::needs_short_steps() const {
-    return (profile->capabilities & transport::can::share_copy) != 0 && worker.is_in_dialogue();
+    return profile->has(transport::can::share_copy) && worker.is_in_dialogue();
 }
 
 void Peer::advise(Advice advice) {

@@ -33,7 +33,7 @@ bool Peer::connect() {
         lane = link->lane;
         if (context.settings.log_level == LogLevel::trace) lane = &traced_lane_.emplace(*lane, *this);
         profile = &link->device->profile;
-        lends = (profile->capabilities & transport::can::lend) != 0;
+        lends = profile->has(transport::can::lend);
         batches = lends && !profile->does_rdma();
         limits = wireup::size_limits(*profile, context.settings);
         if (const transport::Profile* beside = wiring.rdma_profile()) {

@@ -93,9 +93,8 @@ struct Profile {
     std::uint8_t priority = 0;  // the higher one wins a near-tie
     Costs costs;
 
-    bool does_rdma() const {
-        return (capabilities & can::get) != 0 && (capabilities & can::register_memory) != 0;
-    }
+    bool has(Capabilities all) const { return (capabilities & all) == all; }
+    bool does_rdma() const { return has(can::get | can::register_memory); }
 };
 
 struct Transport;

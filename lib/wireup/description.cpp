@@ -55,7 +55,7 @@ std::string describe_lanes(const Machine& machine, const Selection& selection) {
     std::string text = format("  %-*s  %8s  %10s  roles\n", width, "lane", "latency", "bandwidth");
     for (std::size_t i = 0; i < selection.size(); i++) {
         const Profile& lane = selection[i].profile;
-        const bool sends = (lane.capabilities & can::send) != 0;
+        const bool sends = lane.has(can::send);
         std::string line =
             format("  %-*s  %8s  %10s ", width, labels[i].c_str(), in_words(lane.costs.latency).c_str(),
                    speed_in_words(sends ? lane.costs.bandwidth : lane.costs.direct_bandwidth).c_str());
@@ -92,7 +92,7 @@ struct Protocol {
 
 Protocol rendezvous(const Selection& selection, const Settings& settings) {
     std::vector<Profile> rails = rails_of(selection, Role::bulk_rma);
-    const bool copies = !rails.empty() && (rails[0].capabilities & can::copy_directly) != 0;
+    const bool copies = !rails.empty() && rails[0].has(can::copy_directly);
     const bool is_direct = !rails.empty() && !(copies && settings.pinned_method() == CopyMethod::staged);
     if (!is_direct) rails = rails_of(selection, Role::bulk_messages);
     if (rails.empty()) rails.push_back(selection[0].profile);
@@ -108,7 +108,7 @@ Protocol rendezvous(const Selection& selection, const Settings& settings) {
         protocol.bandwidth =
             1 / (time_for(1, protocol.bandwidth).count() + costs.registration_per_byte.count());
     }
-    if (is_direct || (rails[0].capabilities & can::lend) != 0) {
+    if (is_direct || rails[0].has(can::lend)) {
         protocol.name = is_direct && copies ? "rendezvous by direct copy" : "rendezvous, zero-copy";
     }
     if (rails.size() > 1) protocol.name += format(" over %zu rails", rails.size());
@@ -117,12 +117,15 @@ Protocol rendezvous(const Selection& selection, const Settings& settings) {
 
 std::string describe_protocols(const Selection& selection, const Settings& settings) {
     const Profile& lane = selection[0].profile;
-    const SizeLimits limits = size_limits(lane, settings);
+    const std::vector<Profile> rails = rails_of(selection, Role::bulk_rma);
+    const bool has_rdma_beside = !lane.has(can::lend) && !rails.empty() && rails[0].does_rdma();
+    const SizeLimits limits =
+        has_rdma_beside ? size_limits(lane, rails[0], settings) : size_limits(lane, settings);
     const Seconds fixed = message_time(lane);
     const double bandwidth = lane.costs.bandwidth;
     const double segment = std::max(static_cast<double>(lane.max_buffered), 1.0);
     const double in_fragments = 1 / (time_for(1, bandwidth).count() + lane.costs.overhead.count() / segment);
-    const bool lends = (lane.capabilities & can::lend) != 0;
+    const bool lends = lane.has(can::lend);
     const std::array protocols{
         Protocol{limits.short_eager, "short", fixed, bandwidth},
         Protocol{limits.buffered_eager, "buffered", fixed, bandwidth},

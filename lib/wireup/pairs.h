@@ -16,7 +16,7 @@ struct Pair {
     // Of one path. What the choice of the message lane reads of it is the same at both ends.
     transport::Profile profile;
 
-    bool has(transport::Capabilities wanted) const { return (profile.capabilities & wanted) == wanted; }
+    bool has(transport::Capabilities wanted) const { return profile.has(wanted); }
 };
 
 // The transport's name, and for a network device also its own: "shm", "tcp/eth0".

@@ -28,7 +28,7 @@ Seconds rma_time(const Profile& lane) { return direct_time(lane.costs, typical_r
 
 Seconds bulk_rma_time(const Profile& lane) {
     const Seconds transfer = direct_time(lane.costs, typical_bulk_size);
-    if ((lane.capabilities & can::copy_directly) != 0) return transfer;
+    if (lane.has(can::copy_directly)) return transfer;
     return transfer + lane.costs.registration + lane.costs.registration_per_byte * typical_bulk_size;
 }
 

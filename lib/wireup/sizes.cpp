@@ -24,7 +24,7 @@ std::size_t rendezvous_size(const Profile& lane) {
     const transport::Costs& costs = lane.costs;
     Seconds extra = 2 * message_time(lane) + costs.direct_overhead;
     double saved_per_byte = (time_for(1, costs.bandwidth) - time_for(1, costs.direct_bandwidth)).count();
-    if ((lane.capabilities & can::copy_directly) == 0) {
+    if (!lane.has(can::copy_directly)) {
         if (!lane.does_rdma()) return most_rendezvous_size;
         extra += costs.registration;
         saved_per_byte -= costs.registration_per_byte.count();
@@ -41,8 +41,7 @@ double sum(const Weights& weights) { return std::accumulate(weights.begin(), wei
 
 // The bandwidth of each rail that takes part, and zero for the others. The fastest always does.
 Weights weigh(std::span<const Profile> rails, double length, double alignment) {
-    const bool is_rma =
-        std::ranges::all_of(rails, [](const Profile& rail) { return (rail.capabilities & can::get) != 0; });
+    const bool is_rma = std::ranges::all_of(rails, [](const Profile& rail) { return rail.has(can::get); });
     Weights weights{};
     for (std::size_t i = 0; i < rails.size(); i++) {
         const transport::Costs& costs = rails[i].costs;

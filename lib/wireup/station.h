@@ -13,9 +13,8 @@ struct Inventory {
     Inventory(transport::Table transports, transport::Search search);
 
     bool has_any(transport::Capabilities capability) const {
-        return std::ranges::any_of(devices, [&](const transport::Device& device) {
-            return (device.profile.capabilities & capability) != 0;
-        });
+        return std::ranges::any_of(
+            devices, [&](const transport::Device& device) { return device.profile.has(capability); });
     }
 
     // Those of the devices that do RDMA, the nearest first.

@@ -135,7 +135,7 @@ void Wiring::open_rails() {
         for (Link& link : links_) link.as_rail.reset();
         bool complete = true;
         for (const SelectedLane& lane : select_lanes(station_.machine, address_, needs(), setbacks_)) {
-            const bool lends = (lane.profile.capabilities & transport::can::lend) != 0;
+            const bool lends = lane.profile.has(transport::can::lend);
             if (!lends || !lane.serves(lane.profile.does_rdma() ? Role::bulk_rma : Role::bulk_messages))
                 continue;
             Link* link = open(lane.route);

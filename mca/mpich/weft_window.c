@@ -117,7 +117,8 @@ static int introduce(MPIR_Win* win) {
     MPIDI_WEFT_window_t* window = MPIDI_WEFT_window(win);
     window->introduction_size = sizeof(introduction_t) + MPL_ROUND_UP_ALIGN(longest_keys, sizeof(uint64_t));
     window->introductions = MPL_calloc(win->comm_ptr->local_size, window->introduction_size, MPL_MEM_RMA);
-    if (window->introductions == NULL) return MPIDI_WEFT_no_memory();
+    result = agree(win, window->introductions != NULL ? MPI_SUCCESS : MPIDI_WEFT_no_memory(), &longest_keys);
+    if (window->introductions == NULL || result != MPI_SUCCESS) return result;
     introduction_t* mine = introduction_of(window, win->comm_ptr->rank);
     *mine = (introduction_t){(uintptr_t)win->base, exposed_size(win),    (uintptr_t)window->lock,
                              win->disp_unit,       (uint16_t)key.length, (uint16_t)lock_key.length};

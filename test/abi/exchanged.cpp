@@ -76,7 +76,7 @@ struct Exchanged {
     verbs::Card card;
     verbs::Frame verbs_frame;
     verbs::Frame::Notice notice;
-    verbs::Ring::Trailer trailer;
+    verbs::PolledRing::Trailer trailer;
 };
 
 [[gnu::used]] Exchanged* use_exchanged;

@@ -50,6 +50,22 @@ TEST(Shm, CallerThatWasDroppedCallsAgainAndLosesNothing) {
     EXPECT_TRUE(delivers(sender, endpoint, receiver));
 }
 
+TEST(Shm, PeerWhoseOwnCallSucceededLearnsThatTheOtherHasGivenUp) {
+    Node one({"WEFT_TLS=shm"});
+    Node other({"WEFT_TLS=shm"});
+    weft_endpoint_t* dropped = one.reach(other.address());
+    weft_endpoint_t* answered = other.reach(one.address());
+    ASSERT_EQ(one.send(dropped, {}, 0).status, WEFT_OK);
+    ASSERT_TRUE(drop_a_call());
+    ASSERT_EQ(other.send(answered, {}, 0).status, WEFT_OK);
+    auto& received = one.receive({}, anything);
+    while (received.status == WEFT_IN_PROGRESS) weft_worker_progress(one.worker);
+    for (; weft_endpoint_status(dropped) >= 0; drop_a_call()) weft_worker_progress(one.worker);
+
+    EXPECT_EQ(wait(other.receive({}, anything)), WEFT_OK);
+    EXPECT_EQ(wait(other.send(answered, {}, 0, 0, WEFT_OP_SYNC)), WEFT_ERR_PEER_CLOSED);
+}
+
 TEST(Shm, AllPairsMayConnectAtOnce) {
     std::array<Node, 12> nodes;
     for (std::uint32_t from = 0; from < nodes.size(); from++) {

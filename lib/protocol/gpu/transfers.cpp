@@ -85,7 +85,7 @@ CopyMethod Transfers::begin_into_gpu(Request& receive, bool is_from_gpu) {
 
 CopyMethod Transfers::begin_into_host(Request& receive) {
     if (!peer_.has_rdma) {
-        const bool is_near = (peer_.profile->capabilities & transport::can::copy_directly) != 0;
+        const bool is_near = peer_.profile->has(transport::can::copy_directly);
         return is_near && receive.payload.has_long_runs() ? CopyMethod::sender : CopyMethod::staged;
     }
     if (!Rdma::suits(peer_, receive.payload)) return CopyMethod::staged;

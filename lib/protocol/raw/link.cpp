@@ -11,7 +11,7 @@ namespace weft::protocol::raw {
 Link::Link(Interface& owner, std::uint64_t peer_id)
     : ListNode(),
       interface(owner),
-      lends((owner.device.profile.capabilities & transport::can::lend) != 0),
+      lends(owner.device.profile.has(transport::can::lend)),
       peer(peer_id),
       target(owner.regions) {
     add_lane({});

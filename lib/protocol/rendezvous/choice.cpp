@@ -12,9 +12,7 @@ const char* name_of(CopyMethod method) { return copy_method_names[static_cast<st
 CopyMethod best_method(Peer& peer, Request& receive) {
     Transfer& transfer = receive.transfer;
     const std::optional<CopyMethod> pinned = peer.worker.context.settings.pinned_method();
-    const auto lane_can = [&](transport::Capabilities what) {
-        return (peer.profile->capabilities & what) != 0;
-    };
+    const auto lane_can = [&](transport::Capabilities what) { return peer.profile->has(what); };
     if (transfer.remote_address == 0 || pinned == CopyMethod::staged) return CopyMethod::staged;
     if (peer.has_rdma)
         return Rdma::suits(peer, receive.payload) ? Rdma::of(peer).choose(receive) : CopyMethod::staged;

@@ -42,8 +42,7 @@ std::uint64_t address_to_announce(const Peer& peer, const Payload& payload) {
 // Returns false if the lane is full.
 bool name_block(Peer& peer, std::uint64_t address, std::size_t length) {
     const auto block = peer.worker.context.regions.allocated.find(address, length);
-    if (!block || block->name.serial == peer.named_block ||
-        (peer.profile->capabilities & transport::can::map_memory) == 0)
+    if (!block || block->name.serial == peer.named_block || !peer.profile->has(transport::can::map_memory))
         return true;
     if (!peer.send(wire::block, {}, *block)) return false;
     peer.named_block = block->name.serial;
@@ -160,7 +159,7 @@ Then on_share(Peer& peer, Header header, const std::byte* payload, std::size_t s
     transfer.length = transfer.end = share.length;
     transfer.round = share.round;
     // The receiver's lane to this side need not be the one that this side has picked.
-    if (peer.lane->can_write_peer() && (peer.profile->capabilities & transport::can::share_copy) != 0)
+    if (peer.lane->can_write_peer() && peer.profile->has(transport::can::share_copy))
         peer.enqueue(peer.pushes, *send, Stage::pushing);
     return Then::go_on;
 }

@@ -39,8 +39,8 @@ bool Target::send(Lane& lane, const Profile& profile, Reply& reply) {
     case Reply::Kind::values: taken = copy_piece(lane, profile, reply, reply.values.get(), nullptr); break;
     case Reply::Kind::memory: {
         const std::size_t left = reply.length - reply.sent;
-        const bool lends = (profile.capabilities & transport::can::lend) != 0 && !profile.does_rdma() &&
-                           left > profile.max_buffered;
+        const bool lends =
+            profile.has(transport::can::lend) && !profile.does_rdma() && left > profile.max_buffered;
         if (lends && !spare_) spare_.reset(new (std::nothrow) std::byte[longest_loan]);
         const std::byte* bytes = regions_.pin(reply.region, memory::may_get, reply.word, reply.length);
         if (bytes == nullptr) {

@@ -142,9 +142,13 @@ unsigned Interface::attend() {
         }
         count++;
         unlist(lane);
-        if (has_gone) reclaim(lane);
+        // When only this side's call has failed, the peer's own may have succeeded, and it has yet to read of
+        // the end.
+        const bool is_still_read = lane.ending.status() == WEFT_ERR_UNREACHABLE && lane.is_attached();
+        if (has_gone && !is_still_read) reclaim(lane);
         surroundings_.sink.lane_ended(lane.owner, lane, lane.ending);
-        lanes_.erase(entry);
+        auto node = lanes_.extract(entry);
+        if (is_still_read) dropped_.insert(std::move(node));
     }
     return count;
 }

@@ -1,9 +1,7 @@
 // A peer's process.
 #include "transport/shm/process.h"
 
-#include <poll.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 
 #include <cerrno>
@@ -19,17 +17,10 @@ bool copied(ssize_t result, std::size_t size, bool& is_allowed) {
 
 }  // namespace
 
-Descriptor open_process(pid_t id) { return Descriptor(static_cast<int>(syscall(SYS_pidfd_open, id, 0))); }
-
 void allow_siblings_to_copy() {
     // Every process descends from process 1. A kernel without Yama refuses the call, and needs none.
     const pid_t parent = getppid();
     if (parent > 1) prctl(PR_SET_PTRACER, parent, 0, 0, 0);
-}
-
-bool Process::dies_within(std::chrono::milliseconds time) const {
-    pollfd sign{.fd = watch_.descriptor(), .events = POLLIN, .revents = 0};
-    return poll(&sign, 1, static_cast<int>(time.count())) > 0;
 }
 
 bool Process::is_proven(const Owner& owner) {

@@ -1,16 +1,11 @@
 // A peer's process: whether it lives, and copies to and from its private memory.
 #pragma once
 
-#include <sys/types.h>
-
+#include "base/process.h"
 #include "transport/interface.h"
 #include "transport/shm/layout.h"
 
 namespace weft::transport::shm {
-
-// A pidfd. None if the process is gone, if `id` is 0, which the kernel gives for a process in another PID
-// namespace, or if the kernel is older than 5.3.
-Descriptor open_process(pid_t id);
 
 // Yama forbids copies between siblings. This allows them to the launcher's descendants.
 void allow_siblings_to_copy();
@@ -22,7 +17,9 @@ public:
         : id_(id), watch_(events, std::move(sign_of_life), alert) {}
 
     bool reported_dead() const { return watch_.fired(); }
-    bool dies_within(std::chrono::milliseconds time) const;
+    bool dies_within(std::chrono::milliseconds time) const {
+        return becomes_ready(watch_.descriptor(), POLLIN, time);
+    }
 
     // The first call proves that the id names the segment's owner, by reading its token.
     bool is_proven(const Owner& owner);
