@@ -30,7 +30,7 @@ bool drop_a_call() {
         int domain = 0;
         socklen_t size = sizeof domain;
         if (getsockopt(descriptor, SOL_SOCKET, SO_DOMAIN, &domain, &size) == 0 && domain == AF_UNIX &&
-            Descriptor(accept(descriptor, nullptr, nullptr)))
+            Descriptor(::accept(descriptor, nullptr, nullptr)))
             return true;
     }
     return false;

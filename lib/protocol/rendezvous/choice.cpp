@@ -12,23 +12,22 @@ const char* name_of(CopyMethod method) { return copy_method_names[static_cast<st
 CopyMethod best_method(Peer& peer, Request& receive) {
     Transfer& transfer = receive.transfer;
     const std::optional<CopyMethod> pinned = peer.worker.context.settings.pinned_method();
-    const auto lane_can = [&](transport::Capabilities what) { return peer.profile->has(what); };
     if (transfer.remote_address == 0 || pinned == CopyMethod::staged) return CopyMethod::staged;
     if (peer.has_rdma)
         return Rdma::suits(peer, receive.payload) ? Rdma::of(peer).choose(receive) : CopyMethod::staged;
     // One copy and no system call.
-    if (pinned.value_or(CopyMethod::mapped) == CopyMethod::mapped && lane_can(can::map_memory) &&
+    if (pinned.value_or(CopyMethod::mapped) == CopyMethod::mapped && peer.profile->has(can::map_memory) &&
         peer.blocks.find(transfer.remote_address, transfer.length) != nullptr) {
         peer.worker.sweeper.note_mapping();
         return CopyMethod::mapped;
     }
-    if (!receive.payload.has_long_runs() || !lane_can(can::copy_directly) ||
+    if (!receive.payload.has_long_runs() || !peer.profile->has(can::copy_directly) ||
         (!pinned && (transfer.length < MethodChoice::least_length || peer.needs_short_steps())))
         return CopyMethod::staged;
     if (pinned == CopyMethod::sender || transfer.remote_address == wire::Announce::scattered ||
         !peer.lane->can_read_peer())
         return CopyMethod::sender;
-    if (!lane_can(can::share_copy) || !receive.payload.is_contiguous()) return CopyMethod::receiver;
+    if (!peer.profile->has(can::share_copy) || !receive.payload.is_contiguous()) return CopyMethod::receiver;
     if (pinned) return pinned == CopyMethod::both ? CopyMethod::both : CopyMethod::receiver;
     if (!peer.method_choice) peer.method_choice = std::make_unique<MethodChoice>();
     transfer.start = Clock::now();
