@@ -42,28 +42,43 @@ namespace {
     });
 }
 
-[[gnu::always_inline]] inline bool try_post(protocol::Worker& worker, protocol::Endpoint* sender,
+// Posts a receive of plain bytes while no message is stored. The `barest` form makes no call, and for that
+// needs the caller's memory for the request, and a place for its handle.
+template <bool barest>
+[[gnu::always_inline]] inline bool try_post(protocol::Worker* worker, protocol::Endpoint* sender,
                                             void* buffer, size_t count, const weft_tag_filter_t* filter,
                                             weft_tag_info_t* info, const weft_op_params_t* params,
                                             weft_request_t** request) {
-    if (buffer == nullptr || filter == nullptr || request == nullptr || params == nullptr ||
-        !is_plain(*params, WEFT_OP_NOT_IMMEDIATE) || params->request_memory == nullptr ||
-        !is_aligned(params->request_memory) || !is_surely_host(worker, params) || !worker.gate.try_enter())
-        [[unlikely]]
+    if (worker == nullptr || buffer == nullptr || filter == nullptr || params == nullptr ||
+        !is_plain(*params, WEFT_OP_NOT_IMMEDIATE) || !is_aligned(params->request_memory) ||
+        (barest && (request == nullptr || params->request_memory == nullptr)) ||
+        !is_surely_host(*worker, params) || !worker->gate.try_enter()) [[unlikely]]
         return false;
-    if (!worker.unexpected.empty() || (sender != nullptr && sender->working_peer() == nullptr)) [[unlikely]] {
-        worker.gate.leave();
+    protocol::Requests& requests = worker->requests;
+    if (!worker->unexpected.empty() || (sender != nullptr && sender->working_peer() == nullptr) ||
+        (!barest && params->request_memory == nullptr && !requests.has_spare())) [[unlikely]] {
+        worker->gate.leave();
         return false;
     }
-    protocol::Request& posted =
-        worker.requests.start_at(params->request_memory, *params,
-                                 sender != nullptr ? protocol::Stage::posted_from : protocol::Stage::posted);
+    const protocol::Stage stage = sender != nullptr ? protocol::Stage::posted_from : protocol::Stage::posted;
+    protocol::Request& posted = barest ? requests.start_at(params->request_memory, *params, stage)
+                                       : requests.start(*params, stage, request == nullptr);
     posted.payload.set_bytes(buffer, count);
     if (sender != nullptr) posted.endpoint = sender;
-    protocol::tag::post(worker, posted, *filter, info);
-    worker.gate.leave();
-    *request = reinterpret_cast<weft_request_t*>(&posted);
+    protocol::tag::post(*worker, posted, *filter, info);
+    if (request != nullptr) *request = reinterpret_cast<weft_request_t*>(&posted);
+    worker->gate.leave();
     return true;
+}
+
+[[gnu::noinline]] Status post_or_receive(protocol::Worker* worker, protocol::Endpoint* sender, void* buffer,
+                                         size_t count, const weft_tag_filter_t* filter, weft_tag_info_t* info,
+                                         const weft_op_params_t* params, weft_request_t** request) {
+    static constexpr weft_op_params_t defaults{sizeof defaults, 0, nullptr, nullptr, nullptr, nullptr};
+    if (try_post<false>(worker, sender, buffer, count, filter, info, params != nullptr ? params : &defaults,
+                        request))
+        return WEFT_IN_PROGRESS;
+    return receive(worker, sender, buffer, count, filter, info, params, request);
 }
 
 }  // namespace
@@ -81,20 +96,18 @@ weft_status_t weft_tag_send(weft_endpoint_t* endpoint, const void* buffer, size_
 weft_status_t weft_tag_recv(weft_worker_t* worker, void* buffer, size_t count,
                             const weft_tag_filter_t* filter, weft_tag_info_t* info,
                             const weft_op_params_t* params, weft_request_t** request) {
-    if (worker != nullptr && try_post(*from(worker), nullptr, buffer, count, filter, info, params, request))
-        [[likely]]
+    if (try_post<true>(from(worker), nullptr, buffer, count, filter, info, params, request)) [[likely]]
         return WEFT_IN_PROGRESS;
-    return receive(from(worker), nullptr, buffer, count, filter, info, params, request);
+    return post_or_receive(from(worker), nullptr, buffer, count, filter, info, params, request);
 }
 
 weft_status_t weft_tag_recv_from(weft_endpoint_t* endpoint, void* buffer, size_t count,
                                  const weft_tag_filter_t* filter, weft_tag_info_t* info,
                                  const weft_op_params_t* params, weft_request_t** request) {
     protocol::Worker* worker = endpoint != nullptr ? &from(endpoint)->worker : nullptr;
-    if (endpoint != nullptr &&
-        try_post(*worker, from(endpoint), buffer, count, filter, info, params, request)) [[likely]]
+    if (try_post<true>(worker, from(endpoint), buffer, count, filter, info, params, request)) [[likely]]
         return WEFT_IN_PROGRESS;
-    return receive(worker, from(endpoint), buffer, count, filter, info, params, request);
+    return post_or_receive(worker, from(endpoint), buffer, count, filter, info, params, request);
 }
 
 weft_status_t weft_tag_probe(weft_worker_t* worker, const weft_tag_filter_t* filter, weft_tag_info_t* info,

@@ -50,11 +50,15 @@ template <auto copy_line>
 
 }  // namespace
 
-// On AMD's cores memcpy's string instruction asks for too few lines of another core's cache at a time.
+// On AMD's cores before Zen 5, memcpy's string instruction asks for too few lines of another core's cache at
+// a time. From Zen 5 on, which alone among them has VP2INTERSECT, it is a third faster than these loops on
+// long copies.
 void copy_long(std::byte* to, const std::byte* from, std::size_t size) {
     // Whole lines at once gain about a twentieth on short copies, and nothing on long ones.
     constexpr std::size_t longest_wide_copy = 16 * KiB;
-    if (__builtin_cpu_is("amd") && __builtin_cpu_supports("avx2")) {
+    constexpr std::size_t shortest_string_copy = 4 * KiB;
+    if (__builtin_cpu_is("amd") && __builtin_cpu_supports("avx2") &&
+        (size < shortest_string_copy || !__builtin_cpu_supports("avx512vp2intersect"))) {
         const bool is_wide = size <= longest_wide_copy && __builtin_cpu_supports("avx512f");
         return is_wide ? copy_with_avx512(to, from, size) : copy_with_avx2(to, from, size);
     }

@@ -48,7 +48,7 @@ public:
     };
 
     // For a hot path that wants no call in it. After false, it takes a Pass instead.
-    bool try_enter() {
+    [[gnu::always_inline]] bool try_enter() {
         owner_inside_.store(true, std::memory_order_relaxed);
         // The helper's membarrier turns this into a full fence.
         std::atomic_signal_fence(std::memory_order_seq_cst);

@@ -39,6 +39,9 @@ public:
     // For Peer::tell.
     Request& start_notice() { return start({}, Stage::finished, true); }
 
+    // Whether the next start cannot fail.
+    bool has_spare() const { return !spare_.empty(); }
+
     // After this, so many starts cannot fail.
     void reserve(std::size_t count);
 
