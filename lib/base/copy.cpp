@@ -56,7 +56,7 @@ template <auto copy_line>
 void copy_long(std::byte* to, const std::byte* from, std::size_t size) {
     // Whole lines at once gain about a twentieth on short copies, and nothing on long ones.
     constexpr std::size_t longest_wide_copy = 16 * KiB;
-    constexpr std::size_t shortest_string_copy = 4 * KiB;
+    constexpr std::size_t shortest_string_copy = 8 * KiB;
     if (__builtin_cpu_is("amd") && __builtin_cpu_supports("avx2") &&
         (size < shortest_string_copy || !__builtin_cpu_supports("avx512vp2intersect"))) {
         const bool is_wide = size <= longest_wide_copy && __builtin_cpu_supports("avx512f");
