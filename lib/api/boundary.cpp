@@ -17,7 +17,8 @@ bool is_zero(const void* bytes, std::size_t begin, std::size_t end) {
 void reject(const char* sentence) { throw Error(WEFT_ERR_INVALID_ARGUMENT, sentence); }
 
 void reject_flags() {
-    throw Error(WEFT_ERR_UNSUPPORTED, "the flags have one that this call does not take; see its man page");
+    throw Error(WEFT_ERR_UNSUPPORTED,
+                "the flags have one that this call does not take; see its man page, or link a later weft");
 }
 
 void reject_gpu_memory(memory::Gpus& gpus, const void* address, const char* what) {

@@ -7,6 +7,7 @@ using namespace weft::api;
 namespace {
 
 Status lend_address(const SocketAddress* own, const sockaddr** address, size_t* length) {
+    clear_results(address, length);
     require(own != nullptr && address != nullptr && length != nullptr,
             "this call needs a listener or a caller, and places for the address and its length");
     *address = own->get();

@@ -62,6 +62,7 @@ weft_status_t weft_endpoint_query_counters(weft_endpoint_t* endpoint, size_t lan
 
 weft_status_t weft_endpoint_describe(weft_endpoint_t* endpoint, char* text, size_t size, size_t* length) {
     return guarded([&] {
+        clear_results(size != 0 ? text : nullptr, length);
         require(endpoint != nullptr, "weft_endpoint_describe needs an endpoint");
         const Gate::Pass pass(from(endpoint)->worker.gate);
         return write_text(from(endpoint)->describe(), text, size, length);

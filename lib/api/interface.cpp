@@ -108,7 +108,10 @@ weft_status_t weft_interface_query_counters(weft_interface_t* interface, weft_co
 }
 
 weft_status_t weft_interface_address(weft_interface_t* interface, const void** address, size_t* length) {
-    return guarded([&] { return hand_out(interface_of(interface).published_address, address, length); });
+    return guarded([&] {
+        clear_results(address, length);
+        return hand_out(interface_of(interface).published_address, address, length);
+    });
 }
 
 unsigned weft_interface_progress(weft_interface_t* interface) {

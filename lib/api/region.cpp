@@ -78,12 +78,13 @@ weft_status_t weft_region_query(weft_region_t* region, weft_region_info_t* info)
     return guarded([&] {
         const Region& self = region_of(region);
         return write(info, {0, reinterpret_cast<void*>(self.extent.address), self.extent.length,
-                            self.extent.denied, self.block ? self.block->page_size() : 0});
+                            self.extent.flags, self.block ? self.block->page_size() : 0});
     });
 }
 
 weft_status_t weft_region_pack_key(weft_region_t* region, const void** packed, size_t* length) {
     return guarded([&] {
+        clear_results(packed, length);
         const memory::PackedKey& key = region_of(region).key;
         return hand_out(std::as_bytes(std::span(&key, 1)).first(key.size()), packed, length);
     });
@@ -91,6 +92,7 @@ weft_status_t weft_region_pack_key(weft_region_t* region, const void** packed, s
 
 weft_status_t weft_region_export(weft_region_t* region, const void** exported, size_t* length) {
     return guarded([&] {
+        clear_results(exported, length);
         const Region& self = region_of(region);
         if (!self.block || self.is_imported) {
             throw Error(
@@ -121,7 +123,7 @@ weft_status_t weft_key_query(const weft_key_t* key, weft_key_info_t* info) {
     return guarded([&] {
         const memory::Key& self = key_of(key);
         const memory::Extent& extent = self.extent;
-        return write(info, {0, extent.address, extent.length, extent.denied,
+        return write(info, {0, extent.address, extent.length, extent.flags,
                             self.is_mapped() ? self.pointer_to(extent.address) : nullptr});
     });
 }

@@ -40,6 +40,7 @@ void weft_worker_destroy(weft_worker_t* worker) { delete from(worker); }
 
 weft_status_t weft_worker_address(weft_worker_t* worker, const void** address, size_t* length) {
     return guarded([&] {
+        clear_results(address, length);
         require(worker != nullptr, "weft_worker_address needs a worker");
         return hand_out(from(worker)->station.address.bytes(), address, length);
     });
@@ -62,6 +63,7 @@ unsigned weft_worker_progress_or_yield(weft_worker_t* worker) {
 
 weft_status_t weft_worker_describe_pending(weft_worker_t* worker, char* text, size_t size, size_t* length) {
     return guarded([&] {
+        clear_results(size != 0 ? text : nullptr, length);
         require(worker != nullptr, "weft_worker_describe_pending needs a worker");
         const Gate::Pass pass(from(worker)->gate);
         return write_text(protocol::describe_pending(*from(worker)), text, size, length);

@@ -14,16 +14,16 @@ Key::Key(Regions& regions, const PackedKey& packed)
     if (!block_ || extent.length > block_->capacity()) return;
     pointer_ = block_->bytes();
     is_withdrawn_ = &block_->is_withdrawn();
-    if ((extent.denied & WEFT_REGION_LOCKED) != 0) guard_ = block_->guard();
+    if ((extent.flags & WEFT_REGION_LOCKED) != 0) guard_ = block_->guard();
 }
 
 void Key::refuse(Right right, std::uint64_t address, std::size_t size) const {
-    if (right == may_update && (extent.denied & gpu_flags) != 0) {
+    if (right == may_update && (extent.flags & gpu_flags) != 0) {
         throw Error(
             WEFT_ERR_UNSUPPORTED,
             "atomics, accumulates and signals do not work on GPU memory; keep their targets in host memory");
     }
-    if ((extent.denied & right) != 0) {
+    if ((extent.flags & right) != 0) {
         throw Error(
             WEFT_ERR_ACCESS,
             format("the key's region forbids this access; its owner must make it without WEFT_REGION_NO_%s",

@@ -17,7 +17,7 @@ unsigned access_for(std::uint32_t flags, bool does_atomics) {
 
 void Pinner::pin(Region& region) const {
     constexpr std::uint32_t wishes = WEFT_REGION_PINNED | WEFT_REGION_ADAPTER_ATOMICS;
-    std::uint32_t& flags = region.extent.denied;
+    std::uint32_t& flags = region.extent.flags;
     const std::uint32_t asked = std::exchange(flags, flags & ~wishes);
     const Range range = region.extent.range();
     const bool wants_atomics = (asked & WEFT_REGION_ADAPTER_ATOMICS) != 0;

@@ -31,14 +31,14 @@ struct Extent {
     std::uint64_t address;
     std::uint64_t length;
     RegionNumber number;
-    std::uint32_t denied;  // all of the region's WEFT_REGION_* flags; a Right that is set is denied
+    std::uint32_t flags;  // WEFT_REGION_*; a Right among them is denied
 
     Range range() const { return {address, address + length}; }
     bool contains(std::uint64_t at, std::size_t size) const {
         return at - address <= length && size <= length - (at - address);
     }
     bool allows(Right right, std::uint64_t at, std::size_t size) const {
-        return (denied & right) == 0 && contains(at, size);
+        return (flags & right) == 0 && contains(at, size);
     }
 };
 
@@ -76,7 +76,7 @@ struct PackedKey {
     static PackedKey read(const void* bytes, std::size_t size);
 
     std::size_t size() const {
-        return (voucher.extent.denied & WEFT_REGION_PINNED) != 0 ? sizeof *this : sizeof voucher;
+        return (voucher.extent.flags & WEFT_REGION_PINNED) != 0 ? sizeof *this : sizeof voucher;
     }
 
     Voucher voucher;

@@ -114,7 +114,7 @@ Region& Regions::import(const Voucher& exported, std::uint32_t flags) {
     if (exported.extent.length > block->capacity())
         throw Error(WEFT_ERR_INVALID_ARGUMENT, "the region is longer than its memory; export it again");
     // All users of a block must update it in the same way.
-    flags = (flags & ~WEFT_REGION_LOCKED) | (exported.extent.denied & WEFT_REGION_LOCKED);
+    flags = (flags & ~WEFT_REGION_LOCKED) | (exported.extent.flags & WEFT_REGION_LOCKED);
     Region made = describe(block->bytes(), exported.extent.length, flags);
     made.block = block;
     made.is_imported = true;
@@ -135,10 +135,10 @@ Region& Regions::insert(Region made) {
     }
     Region& region = all_.try_emplace(latest_, std::move(made)).first->second;
     region.extent.number = latest_;
-    if ((region.extent.denied & WEFT_REGION_LOCKED) != 0)
+    if ((region.extent.flags & WEFT_REGION_LOCKED) != 0)
         region.guard = region.block ? region.block->guard() : Guard{locks_.get(), 0, getpid()};
     seal(region);
-    if (region.exposure.count != 0 && (region.extent.denied & WEFT_REGION_NO_PUT) == 0)
+    if (region.exposure.count != 0 && (region.extent.flags & WEFT_REGION_NO_PUT) == 0)
         pinner_.cache.trust(region.extent.range());
     // Pairs with Reader::pin.
     slot(latest_).store(&region, std::memory_order_release);

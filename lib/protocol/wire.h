@@ -107,7 +107,7 @@ struct Label {
 
     std::uint32_t bits;
 
-    static Label of(std::uint16_t id, std::size_t header_length) {
+    static constexpr Label of(std::uint16_t id, std::size_t header_length) {
         return {id | static_cast<std::uint32_t>(header_length) << 16};
     }
     std::uint16_t id() const { return static_cast<std::uint16_t>(bits); }

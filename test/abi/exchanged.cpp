@@ -8,6 +8,7 @@
 #include "wireup/address.cpp"
 // NOLINTEND(bugprone-suspicious-include)
 #include "memory/block_index.h"
+#include "protocol/raw/wire.h"
 #include "protocol/rma/wire.h"
 #include "transport/tcp/frame.h"
 #include "transport/tcp/handshake.h"
@@ -33,8 +34,23 @@ enum class Versions {
     key = memory::Voucher::this_version,
 };
 
+// Values with a meaning that no layout shows.
+enum class Encodings : std::uint64_t {
+    address_magic = std::bit_cast<std::uint32_t>(wireup::address_magic),
+    interface_magic = std::bit_cast<std::uint32_t>(protocol::raw::interface_magic),
+    note_magic = std::bit_cast<std::uint32_t>(weft::note_magic),
+    sample_label = wire::Label::of(1, 2).bits,
+    whole_bit = wire::Label::whole_bit,
+    scattered = wire::Announce::scattered,
+    on_gpu = wire::Announce::on_gpu,
+    packet_message = protocol::raw::packet_message,
+    fence_message = protocol::raw::fence_message,
+    packet_ids = protocol::raw::packet_ids,
+};
+
 struct Exchanged {
     Versions versions;
+    Encodings encodings;
 
     wireup::AddressHeader worker_address;
     wireup::EntryHeader entry;

@@ -58,7 +58,7 @@ function print_member(owner, member,    type) {
 function visit(type,    name, is_ours, i, part) {
     if (type == "" || visited[type]++) return
     name = qualified(type)
-    is_ours = name ~ /^weft/ || name == "Versions"
+    is_ours = name ~ /^weft/ || name ~ /^(Versions|Encodings)$/
     if (name ~ /^weft_/ && tag[type] == "typedef") print "typedef", name, spelt(at[type, "type"])
     # A public struct that starts with its size may grow.
     if (is_ours && at[type, "byte_size"] != "" && !(name ~ /^weft_/ && at[child[type, 1], "name"] == "size"))

@@ -53,6 +53,21 @@ TEST_F(Api, ForgottenSizeOrUnknownFlagIsAnErrorAndNotADroppedArgument) {
     EXPECT_EQ(weft_context_query_host(node.context, &host), WEFT_ERR_INVALID_ARGUMENT);
 }
 
+TEST_F(Api, FailedCallLeavesNoEarlierBytesOrTextInItsResults) {
+    for (const auto call : {weft_region_pack_key, weft_region_export}) {
+        const void* bytes = this;
+        std::size_t length = 1;
+        EXPECT_EQ(call(nullptr, &bytes, &length), invalid);
+        EXPECT_EQ(bytes, nullptr);
+        EXPECT_EQ(length, 0);
+    }
+    std::string text = "earlier";
+    std::size_t length = 1;
+    EXPECT_EQ(weft_endpoint_describe(nullptr, text.data(), text.size(), &length), invalid);
+    EXPECT_EQ(text[0], '\0');
+    EXPECT_EQ(length, 0);
+}
+
 TEST_F(Api, MissingArgumentsAreErrors) {
     ASSERT_EQ(send(nullptr), WEFT_OK);
     EXPECT_EQ(weft_context_create(nullptr, nullptr), invalid);

@@ -130,7 +130,7 @@ TEST_P(IntegrityTest, TargetChecksBoundsAndRightsItself) {
         const TargetRegion region(target, Backing::registered, flags == 0 ? 64 : 100 * KiB, flags);
         auto voucher =
             memory::Voucher::read(region.packed.data(), region.packed.size(), memory::Voucher::Kind::key);
-        voucher.extent.denied = 0;
+        voucher.extent.flags = 0;
         voucher.extent.length = 1 * MiB;
         voucher.seal();
         const UnpackedKey generous(origin.node, {reinterpret_cast<const char*>(&voucher), sizeof voucher});

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "support/connection.h"
+#include "support/descriptors.h"
 #include "transport/shm/interface.h"
 
 namespace weft::test {
@@ -63,6 +64,22 @@ TEST(Shm, PeerWhoseOwnCallSucceededLearnsThatTheOtherHasGivenUp) {
     for (; weft_endpoint_status(dropped) >= 0; drop_a_call()) weft_worker_progress(one.worker);
 
     EXPECT_EQ(wait(other.receive({}, anything)), WEFT_OK);
+    EXPECT_EQ(wait(other.send(answered, {}, 0, 0, WEFT_OP_SYNC)), WEFT_ERR_PEER_CLOSED);
+}
+
+TEST(Shm, PeerWhoseOwnCallSucceededLearnsThatTheOtherHadNoDescriptor) {
+    Node one({"WEFT_TLS=shm"});
+    Node other({"WEFT_TLS=shm"});
+    weft_endpoint_t* failed = one.reach(other.address());
+    weft_endpoint_t* answered = other.reach(one.address());
+    {
+        const NoDescriptors none;
+        one.send(failed, {}, 0);
+    }
+    other.send(answered, {}, 0);
+    while (weft_endpoint_status(failed) >= 0) weft_worker_progress(one.worker);
+
+    EXPECT_EQ(weft_endpoint_status(failed), WEFT_ERR_LIMIT);
     EXPECT_EQ(wait(other.send(answered, {}, 0, 0, WEFT_OP_SYNC)), WEFT_ERR_PEER_CLOSED);
 }
 

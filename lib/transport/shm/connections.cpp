@@ -144,7 +144,9 @@ unsigned Interface::attend() {
         unlist(lane);
         // When only this side's call has failed, the peer's own may have succeeded, and it has yet to read of
         // the end.
-        const bool is_still_read = lane.ending.status() == WEFT_ERR_UNREACHABLE && lane.is_attached();
+        const Status cause = lane.ending.status();
+        const bool is_still_read =
+            has_gone && cause != WEFT_ERR_PEER_CLOSED && cause != WEFT_ERR_PEER_FAILED && lane.is_attached();
         if (has_gone && !is_still_read) reclaim(lane);
         surroundings_.sink.lane_ended(lane.owner, lane, lane.ending);
         auto node = lanes_.extract(entry);
