@@ -24,17 +24,17 @@ TEST(Shm, FirstSendNeedsNothingFromTheReceiverAndSurvivesItsSender) {
     EXPECT_TRUE(buffer.holds(1));
 }
 
-// Takes a waiting call away from its worker, and hangs up on it.
-bool drop_a_call() {
+// Takes a waiting call away from its worker, and hangs up on it. Gives that worker's socket.
+std::optional<int> drop_a_call() {
     for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
         const int descriptor = std::stoi(entry.path().filename());
         int domain = 0;
         socklen_t size = sizeof domain;
         if (getsockopt(descriptor, SOL_SOCKET, SO_DOMAIN, &domain, &size) == 0 && domain == AF_UNIX &&
             Descriptor(::accept(descriptor, nullptr, nullptr)))
-            return true;
+            return descriptor;
     }
-    return false;
+    return std::nullopt;
 }
 
 TEST(Shm, CallerThatWasDroppedCallsAgainAndLosesNothing) {
@@ -81,6 +81,20 @@ TEST(Shm, PeerWhoseOwnCallSucceededLearnsThatTheOtherHadNoDescriptor) {
 
     EXPECT_EQ(weft_endpoint_status(failed), WEFT_ERR_LIMIT);
     EXPECT_EQ(wait(other.send(answered, {}, 0, 0, WEFT_OP_SYNC)), WEFT_ERR_PEER_CLOSED);
+}
+
+TEST(Shm, PeerThatWasHeardAndThenLosesItsSocketHasFailed) {
+    Node one({"WEFT_TLS=shm"});
+    Node dying({"WEFT_TLS=shm"});
+    weft_endpoint_t* unanswered = one.reach(dying.address());
+    ASSERT_EQ(one.send(unanswered, {}, 0).status, WEFT_OK);
+    ASSERT_EQ(dying.send(dying.reach(one.address()), {}, 0).status, WEFT_OK);
+    auto& received = one.receive({}, anything);
+    while (received.status == WEFT_IN_PROGRESS) weft_worker_progress(one.worker);
+    ASSERT_EQ(shutdown(drop_a_call().value_or(-1), SHUT_RD), 0);
+    while (weft_endpoint_status(unanswered) >= 0) weft_worker_progress(one.worker);
+
+    EXPECT_EQ(weft_endpoint_status(unanswered), WEFT_ERR_PEER_FAILED);
 }
 
 TEST(Shm, AllPairsMayConnectAtOnce) {

@@ -77,7 +77,7 @@ private:
         if (!heard_ && !hear()) {
             if (too_early_) return State::blocked;
             // No hang-up comes if a forked child has inherited the dead peer's socket.
-            if (gone_ || (process_ && process_->fired())) give_up();
+            if (gone_ || (process_ && process_->fired())) give_up_on_the_dead();
             return State::waiting;
         }
         if (!greeted_ && !greet()) return State::blocked;
@@ -102,9 +102,17 @@ private:
                     "it hung up: it has ended, or it refused this worker's token or user");
     }
 
+    // A dying process closes its sockets before its pidfd fires. If its own call has come through, it was
+    // reached.
+    [[noreturn]] void give_up_on_the_dead() const {
+        if (lane != nullptr && lane->is_attached() && !lane->peer_has_closed())
+            throw Error(WEFT_ERR_PEER_FAILED, "its process ended");
+        give_up();
+    }
+
     bool connect_again() {
         connected_ = with_name(connect, socket_->descriptor(), lane->worker);
-        if (!connected_ && errno != EAGAIN) give_up();
+        if (!connected_ && errno != EAGAIN) give_up_on_the_dead();
         return connected_;
     }
 
