@@ -8,7 +8,6 @@
 
 NOTHING_TO_DO(comm_set_hints, MPIR_Comm* comm_ptr, MPIR_Info* info)
 NOTHING_TO_DO(mpi_comm_commit_pre_hook, MPIR_Comm* comm)
-NOTHING_TO_DO(mpi_comm_commit_post_hook, MPIR_Comm* comm)
 NOTHING_TO_DO(mpi_comm_free_hook, MPIR_Comm* comm)
 NOTHING_TO_DO(mpi_type_commit_hook, MPIR_Datatype* datatype_p)
 NOTHING_TO_DO(mpi_type_free_hook, MPIR_Datatype* datatype_p)

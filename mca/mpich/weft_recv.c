@@ -146,3 +146,12 @@ int MPIDI_WEFT_probe(uint64_t tag, int source, MPIR_Comm* comm, int* found, MPIR
     }
     return error;
 }
+
+/* MPI_Intercomm_merge works on an interim communicator, whose context may be that of the merge before, with
+ * the ranks in another order. A rank that is still in that one must not receive this one's messages. */
+int MPIDI_WEFT_mpi_comm_commit_post_hook(MPIR_Comm* comm) {
+    enum { INTERIM_OF_A_MERGE = 3 };
+    if (MPIR_CONTEXT_READ_FIELD(SUBCOMM, comm->context_id) != INTERIM_OF_A_MERGE) return MPI_SUCCESS;
+    MPIR_Errflag_t failure = MPIR_ERR_NONE;
+    return MPIR_Barrier_intra_dissemination(comm, &failure);
+}

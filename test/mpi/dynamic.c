@@ -221,6 +221,28 @@ static void threads_use_their_own_communicators(void) {
     for (int i = 0; i < THREADS; i++) MPI_Comm_free(&comms[i]);
 }
 
+/* Each merge numbers the ranks anew, while slow ones are still in the one before. */
+static void merges_in_turned_orders_do_not_mix(void) {
+    for (int round = 0; round < 60; round++) {
+        const int left_size = 1 + round % (ranks - 1);
+        const int is_left = rank < left_size;
+        MPI_Comm group;
+        MPI_Comm inter;
+        MPI_Comm merged[4];
+        MPI_Comm_split(WORLD, is_left, rank, &group);
+        MPI_Intercomm_create(group, 0, WORLD, is_left ? left_size : 0, 0, &inter);
+        for (int turn = 0; turn < 4; turn++) MPI_Intercomm_merge(inter, is_left == turn % 2, &merged[turn]);
+        for (int turn = 0; turn < 4; turn++) {
+            int first = rank;
+            MPI_Bcast(&first, 1, MPI_INT, 0, merged[turn]);
+            REQUIRE_EQUAL(first, turn % 2 == 0 ? 0 : left_size);
+            MPI_Comm_free(&merged[turn]);
+        }
+        MPI_Comm_free(&inter);
+        MPI_Comm_free(&group);
+    }
+}
+
 #define CASE(name, ranks, threads) \
     { #name, name, ranks, MPI_THREAD_##threads }
 
@@ -231,6 +253,7 @@ static const Case cases[] = {
     CASE(receive_outlasts_a_finalized_child, TWO_RANKS, SINGLE),
     CASE(serve_another_job, TWO_OR_MORE_RANKS, SINGLE),
     CASE(call_another_job, TWO_OR_MORE_RANKS, SINGLE),
+    CASE(merges_in_turned_orders_do_not_mix, TWO_OR_MORE_RANKS, SINGLE),
     CASE(one_host_shares_memory, TWO_OR_MORE_RANKS, SINGLE),
     CASE(threads_use_their_own_communicators, TWO_OR_MORE_RANKS, MULTIPLE),
 };

@@ -1,6 +1,8 @@
 // Nodes for tests.
 #include "support/node.h"
 
+#include <sys/resource.h>
+
 #include <sstream>
 #include <stdexcept>
 
@@ -8,6 +10,14 @@ namespace weft::test {
 namespace {
 
 thread_local std::vector<Node*> nodes;
+
+// Some cases hold a whole job's nodes in this process, with more descriptors than a login shell allows.
+[[gnu::constructor]] void allow_all_descriptors() {
+    rlimit limit{};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
 
 void completed(void* user_data, Status status) {
     auto& operation = *static_cast<Operation*>(user_data);
