@@ -1,4 +1,4 @@
-// Gathering frames, and writing them with one system call.
+// Gathering frames, and writing many with one system call.
 #include "transport/tcp/output.h"
 
 #include <sys/socket.h>
@@ -6,6 +6,13 @@
 #include <cerrno>
 
 namespace weft::transport::tcp {
+namespace {
+
+// After longer writes, or with MSG_MORE between these, BBR settles on half the path's speed and paces to
+// that. It is a little under six of the kernel's largest packets, so that no short seventh follows.
+constexpr std::size_t longest_write = 383 * KiB;
+
+}  // namespace
 
 std::byte* Output::room_for(std::size_t size) noexcept {
     if (used_ + sizeof(Frame) + size > BorrowedBuffer::size || end_piece_ + 2 > most_pieces) return nullptr;
@@ -62,14 +69,28 @@ void Output::move_last_piece(std::byte* to) {
 }
 
 int Output::write_to(int socket) {
-    if (empty()) return 0;
-    iovec* first = &pieces()[first_piece_];
-    const msghdr message{nullptr, 0, first, end_piece_ - first_piece_, nullptr, 0, 0};
-    const ssize_t size = message.msg_iovlen == 1 ? send(socket, first->iov_base, first->iov_len, MSG_NOSIGNAL)
-                                                 : sendmsg(socket, &message, MSG_NOSIGNAL);
-    if (size < 0) return errno == EAGAIN || errno == EINTR || errno == ENOBUFS || errno == ENOMEM ? 0 : errno;
-    pass(size);
+    while (!empty()) {
+        const std::size_t offered = std::min(size(), longest_write);
+        const ssize_t taken = offer(socket, offered);
+        if (taken < 0)
+            return errno == EAGAIN || errno == EINTR || errno == ENOBUFS || errno == ENOMEM ? 0 : errno;
+        pass(taken);
+        if (static_cast<std::size_t>(taken) < offered) break;
+    }
     return 0;
+}
+
+// One system call, with the first `length` bytes.
+ssize_t Output::offer(int socket, std::size_t length) {
+    iovec* first = &pieces()[first_piece_];
+    if (length <= first->iov_len) return send(socket, first->iov_base, length, MSG_NOSIGNAL);
+    iovec* last = first;
+    for (; length > last->iov_len; last++) length -= last->iov_len;
+    const std::size_t whole = std::exchange(last->iov_len, length);
+    const msghdr message{nullptr, 0, first, static_cast<std::size_t>(last - first + 1), nullptr, 0, 0};
+    const ssize_t taken = sendmsg(socket, &message, MSG_NOSIGNAL);
+    last->iov_len = whole;
+    return taken;
 }
 
 void Output::pass(std::size_t size) {

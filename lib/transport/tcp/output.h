@@ -49,6 +49,7 @@ private:
     // They stand at the front of the buffer.
     iovec* pieces() const { return reinterpret_cast<iovec*>(buffer_.get()); }
     void add_piece(const std::byte* bytes, std::size_t size);
+    ssize_t offer(int socket, std::size_t length);
     void pass(std::size_t size);
     void give_back();
 
