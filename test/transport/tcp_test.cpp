@@ -101,6 +101,47 @@ TEST(TcpFrames, CarryPayloadsFromEveryPlaceInACacheLine) {
     }
 }
 
+// The cut between two writes falls in front of a frame, into it, and into its payload.
+TEST(TcpFrames, SurviveBeingCutBetweenWrites) {
+    using transport::tcp::Output;
+    for (std::size_t first = Output::longest_write - 160; first < Output::longest_write + 16; first += 8) {
+        SCOPED_TRACE(first);
+        std::array<int, 2> ends{};
+        ASSERT_EQ(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()), 0);
+        const Descriptor from(ends[0]);
+        const Descriptor to(ends[1]);
+        set_option(from.get(), SOL_SOCKET, SO_SNDBUF, 1 * MiB);
+        std::vector<std::uint32_t> numbers(Output::longest_write);
+        std::iota(numbers.begin(), numbers.end(), 0);
+        const Bytes all = std::as_bytes(std::span(numbers));
+        const std::array payloads{all.first(first), all.subspan(first)};
+        transport::tcp::BufferCache cache;
+        std::size_t buffers = 1;
+        Output output(cache, buffers);
+        for (const Bytes payload : payloads) {
+            ASSERT_NE(output.room_for(Output::most_padding), nullptr);
+            output.add_lent({}, {}, payload);
+        }
+
+        std::vector<std::byte> stream(output.size());
+        for (std::size_t received = 0; received < stream.size();) {
+            ASSERT_EQ(output.write_to(from.get()), 0);
+            const ssize_t size = recv(to.get(), &stream[received], stream.size() - received, 0);
+            ASSERT_GT(size, 0);
+            received += size;
+        }
+        Bytes rest = stream;
+        for (const Bytes payload : payloads) {
+            Frame frame{};
+            std::memcpy(&frame, rest.data(), sizeof frame);
+            ASSERT_EQ(std::memcmp(&rest[frame.length()], payload.data(), payload.size()), 0);
+            rest = rest.subspan(frame.length() + payload.size());
+        }
+        EXPECT_TRUE(rest.empty());
+        EXPECT_EQ(buffers, 1);
+    }
+}
+
 TEST(TcpProtocols, LargeMessagesGoEagerlyOnlyWhileTheirReceivesAreTimely) {
     Node sender(only_tcp());
     Node receiver(only_tcp());

@@ -54,6 +54,7 @@ public:
         }
         if (!is_alone || !writer_.has_written_just_one() || !pace_.take_vigil()) return false;
         for (unsigned look = 0; look < Pace::looks_per_vigil; look++) {
+            Pace::wait_between_looks();
             expect_more();
             if (has_message()) return true;
         }

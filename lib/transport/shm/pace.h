@@ -35,7 +35,17 @@ public:
     }
 
     // About a tenth of a microsecond.
-    static constexpr unsigned looks_per_vigil = 192;
+    static constexpr unsigned looks_per_vigil = 4;
+
+    // Looks that overlap take the line back before the writer's store is through, which costs a further
+    // transfer. This lets each end before the next begins.
+    static void wait_between_looks() {
+#ifdef __x86_64__
+        __builtin_ia32_pause();
+#elif defined(__aarch64__)
+        asm volatile("isb");
+#endif
+    }
 
     // The program has what it was waiting for, or the message took long to write anyway.
     void end_run() { run_ = 0; }

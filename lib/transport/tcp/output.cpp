@@ -6,13 +6,6 @@
 #include <cerrno>
 
 namespace weft::transport::tcp {
-namespace {
-
-// After longer writes, or with MSG_MORE between these, BBR settles on half the path's speed and paces to
-// that. It is a little under six of the kernel's largest packets, so that no short seventh follows.
-constexpr std::size_t longest_write = 383 * KiB;
-
-}  // namespace
 
 std::byte* Output::room_for(std::size_t size) noexcept {
     if (used_ + sizeof(Frame) + size > BorrowedBuffer::size || end_piece_ + 2 > most_pieces) return nullptr;

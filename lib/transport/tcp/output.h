@@ -13,6 +13,10 @@ class Output {
 public:
     static constexpr std::size_t most_padding = cache_line - 2;
 
+    // After longer writes, or with MSG_MORE between these, BBR settles on half the path's speed and paces to
+    // that. It is a little under six of the kernel's largest packets, so that no short seventh follows.
+    static constexpr std::size_t longest_write = 383 * KiB;
+
     // The outputs of an interface share `buffers_left`.
     Output(BufferCache& cache, std::size_t& buffers_left) : buffer_(cache), buffers_left_(buffers_left) {}
     Output(const Output&) = delete;
