@@ -103,6 +103,7 @@ TEST(TcpFrames, CarryPayloadsFromEveryPlaceInACacheLine) {
 
 // The cut between two writes falls in front of a frame, into it, and into its payload.
 TEST(TcpFrames, SurviveBeingCutBetweenWrites) {
+    using transport::Bytes;
     using transport::tcp::Output;
     for (std::size_t first = Output::longest_write - 160; first < Output::longest_write + 16; first += 8) {
         SCOPED_TRACE(first);
@@ -115,7 +116,7 @@ TEST(TcpFrames, SurviveBeingCutBetweenWrites) {
         std::iota(numbers.begin(), numbers.end(), 0);
         const Bytes all = std::as_bytes(std::span(numbers));
         const std::array payloads{all.first(first), all.subspan(first)};
-        transport::tcp::BufferCache cache;
+        BufferCache cache;
         std::size_t buffers = 1;
         Output output(cache, buffers);
         for (const Bytes payload : payloads) {
