@@ -101,7 +101,8 @@ TEST(TcpFrames, CarryPayloadsFromEveryPlaceInACacheLine) {
     }
 }
 
-// The cut between two writes falls in front of a frame, into it, and into its payload.
+// The cut between two writes falls in front of a frame, into it, and into its payload. Every other
+// socket takes less than is offered.
 TEST(TcpFrames, SurviveBeingCutBetweenWrites) {
     using transport::Bytes;
     using transport::tcp::Output;
@@ -111,7 +112,7 @@ TEST(TcpFrames, SurviveBeingCutBetweenWrites) {
         ASSERT_EQ(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()), 0);
         const Descriptor from(ends[0]);
         const Descriptor to(ends[1]);
-        set_option(from.get(), SOL_SOCKET, SO_SNDBUF, 1 * MiB);
+        set_option(from.get(), SOL_SOCKET, SO_SNDBUF, first % 16 == 0 ? 1 * MiB : 64 * KiB);
         std::vector<std::uint32_t> numbers(Output::longest_write);
         std::iota(numbers.begin(), numbers.end(), 0);
         const Bytes all = std::as_bytes(std::span(numbers));

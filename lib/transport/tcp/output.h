@@ -14,7 +14,7 @@ public:
     static constexpr std::size_t most_padding = cache_line - 2;
 
     // After longer writes, or with MSG_MORE between these, BBR settles on half the path's speed and paces to
-    // that. It is a little under six of the kernel's largest packets, so that no short seventh follows.
+    // that. It is a little under six of loopback's packets, so that no short seventh follows there.
     static constexpr std::size_t longest_write = 383 * KiB;
 
     // The outputs of an interface share `buffers_left`.
